@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.24)
+
+# Real code for every major GPU generation that this CUDA knows, unless told otherwise.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES all-major CACHE STRING "GPUs to compile for")
+endif()
+set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type")
+project(petsc-cudamanaged VERSION 0.1.0 LANGUAGES C CXX CUDA)
+
+option(CUDAMANAGED_MANAGED_MEMORY "Allow managed allocations" ON)
+option(CUDAMANAGED_TESTS "Build the tests and the benchmark, which need GoogleTest" OFF)
+option(CUDAMANAGED_FORTRAN "Build the Fortran module, with the compiler that built PETSc's" OFF)
+option(CUDAMANAGED_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared) # A static runtime would keep errors and state apart from PETSc's.
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+if(CUDAMANAGED_FORTRAN)
+  enable_language(Fortran)
+endif()
+
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
+if(CUDAMANAGED_SANITIZE)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
+  add_link_options(-fsanitize=address -fsanitize=undefined)
+endif()
+
+include(petsc-config/FindPETSc.cmake)
+find_package(CUDAToolkit 12 REQUIRED)
+
+add_subdirectory(plugin)
+add_subdirectory(docs/examples)
+include(petsc-config/Install.cmake)
+if(CUDAMANAGED_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

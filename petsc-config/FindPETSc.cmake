@@ -1,0 +1,42 @@
+# Defines PETSc::PETSc, with the MPI that it was built with, from PETSC_DIR and PETSC_ARCH or else pkg-config.
+find_package(PkgConfig REQUIRED)
+set(PETSC_DIR "$ENV{PETSC_DIR}" CACHE PATH "PETSc's installation or source folder")
+set(PETSC_ARCH "$ENV{PETSC_ARCH}" CACHE STRING "The build within PETSc's source folder")
+
+if(PETSC_DIR)
+  cmake_path(APPEND PETSC_DIR "${PETSC_ARCH}" lib pkgconfig OUTPUT_VARIABLE petsc_pkgconfig)
+  if(NOT EXISTS "${petsc_pkgconfig}/PETSc.pc")
+    message(FATAL_ERROR "No PETSc.pc in ${petsc_pkgconfig}: check PETSC_DIR and PETSC_ARCH")
+  endif()
+  set(ENV{PKG_CONFIG_PATH} "${petsc_pkgconfig}:$ENV{PKG_CONFIG_PATH}")
+endif()
+pkg_check_modules(PETSC IMPORTED_TARGET PETSc>=3.23)
+if(NOT PETSC_FOUND)
+  message(FATAL_ERROR "PETSc 3.23 or later was not found: set PETSC_DIR, or run petsc-config/quickstart")
+endif()
+
+add_library(PETSc::PETSc INTERFACE IMPORTED)
+target_link_libraries(PETSc::PETSc INTERFACE PkgConfig::PETSC)
+# What libpetsc itself needs is its own business, and may be newer than the linker's defaults or, like the GPU
+# driver, absent here.
+target_link_options(PETSc::PETSc INTERFACE LINKER:--allow-shlib-undefined)
+
+find_file(PETSC_CONF petscconf.h PATHS ${PETSC_INCLUDE_DIRS} "${PETSC_INCLUDEDIR}" NO_DEFAULT_PATH REQUIRED)
+file(STRINGS "${PETSC_CONF}" PETSC_HAS_NO_MPI REGEX "define PETSC_HAVE_MPIUNI ")
+if(NOT PETSC_HAS_NO_MPI)
+  pkg_get_variable(petsc_c_compiler PETSc ccompiler)
+  pkg_get_variable(petsc_mpiexec PETSc mpiexec)
+  cmake_path(GET petsc_c_compiler FILENAME petsc_c_compiler_name)
+  if(petsc_c_compiler_name MATCHES "^mpi")
+    cmake_path(GET petsc_c_compiler PARENT_PATH petsc_c_compiler_folder)
+    find_program(MPI_C_COMPILER "${petsc_c_compiler_name}" HINTS "${petsc_c_compiler_folder}" "${PETSC_PREFIX}/bin")
+  endif()
+  if(petsc_mpiexec)
+    list(GET petsc_mpiexec 0 petsc_mpiexec)
+    find_program(MPIEXEC_EXECUTABLE "${petsc_mpiexec}" HINTS "${PETSC_PREFIX}/bin")
+  endif()
+  find_package(MPI REQUIRED COMPONENTS C)
+  # Not MPI::MPI_C, whose compiler flags nvcc and Fortran would reject.
+  target_include_directories(PETSc::PETSc INTERFACE ${MPI_C_INCLUDE_DIRS})
+  target_link_libraries(PETSc::PETSc INTERFACE ${MPI_C_LIBRARIES})
+endif()

@@ -1,0 +1,8 @@
+install(TARGETS petsccudamanaged LIBRARY DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)
+if(CUDAMANAGED_FORTRAN)
+  install(TARGETS petsccudamanagedf LIBRARY DESTINATION lib)
+  install(FILES ${PROJECT_BINARY_DIR}/include/petsccudamanaged.mod DESTINATION include)
+endif()
+configure_file(petsc-config/petsccudamanaged.pc.in petsccudamanaged.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/petsccudamanaged.pc DESTINATION lib/pkgconfig)

@@ -1,0 +1,136 @@
+// The public calls that share a Vec's array with the user's kernels.
+#include "api/arguments.hpp"
+#include "petsc/logging.hpp"
+#include "petsccudamanaged.h"
+
+using namespace cudamanaged;
+
+namespace {
+
+/// Without a stream, the host waits.
+using OnStream = std::optional<Stream>;
+
+template <class Entry>
+PetscErrorCode get(const char* function, Vec vec, Access access, Entry** array, OnStream stream) {
+  return guard(function, [&] {
+    VecState& state = our_vec(vec);
+    require_given(array, "The address for the array");
+    if (access != Access::read) call(VecSetErrorIfLocked(vec, 1));
+    state.require_restored(access, function);
+    Device& device = *context().device;
+    const TransferLog log(device);
+    Buffer& buffer = state.storage().buffer;
+
+    Visit visit = state.visit(Side::device, access, function);
+    visit.caught_up = true;  // The waiting is done below.
+    PetscScalar* const start = state.acquire(visit);
+    if (stream) {
+      device.queue.hand_to(*stream);
+    } else if (device.sync_device) {
+      device.queue.drain();
+    } else {
+      device.queue.wait();
+    }
+    buffer.set_stream_ordered(stream.has_value());
+    buffer.hold(Side::device);
+    if (access == Access::read) {
+      ++state.reads_out;
+    } else {
+      state.write_out = access;
+    }
+    *array = start;
+  });
+}
+
+template <class Entry>
+PetscErrorCode restore(const char* function, Vec vec, Access access, Entry** array, OnStream stream) {
+  return guard(function, [&] {
+    VecState& state = our_vec(vec);
+    require(access == Access::read ? state.reads_out > 0 : state.write_out == access, Failure::wrong_state, function,
+            "() has no matching get: the array was restored already, or was got for another kind of access");
+    Device& device = *context().device;
+    const TransferLog log(device);
+    if (stream) {
+      device.queue.take_from(*stream);
+    } else if (device.sync_device) {
+      device.queue.drain();
+    }
+    if (access == Access::read) {
+      --state.reads_out;
+    } else {
+      state.write_out.reset();
+      call(PetscObjectStateIncrease(object(vec)));
+    }
+    // This counts the user's kernels as pending work, which they may well be.
+    state.release(state.visit(Side::device, access, function));
+    Buffer& buffer = state.storage().buffer;
+    buffer.let_go(Side::device);
+    if (!stream && !device.sync_device && buffer.exposed()) device.queue.wait();
+    if (array) *array = nullptr;
+  });
+}
+
+}  // namespace
+
+PetscErrorCode VecCUDAManagedGetArray(Vec v, PetscScalar* a[]) {
+  return get(__func__, v, Access::update, a, std::nullopt);
+}
+
+PetscErrorCode VecCUDAManagedGetArrayRead(Vec v, const PetscScalar* a[]) {
+  return get(__func__, v, Access::read, a, std::nullopt);
+}
+
+PetscErrorCode VecCUDAManagedGetArrayWrite(Vec v, PetscScalar* a[]) {
+  return get(__func__, v, Access::write, a, std::nullopt);
+}
+
+PetscErrorCode VecCUDAManagedRestoreArray(Vec v, PetscScalar* a[]) {
+  return restore(__func__, v, Access::update, a, std::nullopt);
+}
+
+PetscErrorCode VecCUDAManagedRestoreArrayRead(Vec v, const PetscScalar* a[]) {
+  return restore(__func__, v, Access::read, a, std::nullopt);
+}
+
+PetscErrorCode VecCUDAManagedRestoreArrayWrite(Vec v, PetscScalar* a[]) {
+  return restore(__func__, v, Access::write, a, std::nullopt);
+}
+
+PetscErrorCode VecCUDAManagedGetArrayAsync(Vec v, PetscScalar* a[], CUstream_st* stream) {
+  return get(__func__, v, Access::update, a, stream);
+}
+
+PetscErrorCode VecCUDAManagedGetArrayReadAsync(Vec v, const PetscScalar* a[], CUstream_st* stream) {
+  return get(__func__, v, Access::read, a, stream);
+}
+
+PetscErrorCode VecCUDAManagedGetArrayWriteAsync(Vec v, PetscScalar* a[], CUstream_st* stream) {
+  return get(__func__, v, Access::write, a, stream);
+}
+
+PetscErrorCode VecCUDAManagedRestoreArrayAsync(Vec v, PetscScalar* a[], CUstream_st* stream) {
+  return restore(__func__, v, Access::update, a, stream);
+}
+
+PetscErrorCode VecCUDAManagedRestoreArrayReadAsync(Vec v, const PetscScalar* a[], CUstream_st* stream) {
+  return restore(__func__, v, Access::read, a, stream);
+}
+
+PetscErrorCode VecCUDAManagedRestoreArrayWriteAsync(Vec v, PetscScalar* a[], CUstream_st* stream) {
+  return restore(__func__, v, Access::write, a, stream);
+}
+
+PetscErrorCode VecCUDAManagedMarkModified(Vec v) {
+  return guard(__func__, [&] {
+    VecState& state = our_vec(v);
+    call(VecSetErrorIfLocked(v, 1));
+    call(PetscObjectStateIncrease(object(v)));
+    state.note_write_through_kept_pointer();
+  });
+}
+
+PetscErrorCode PetscCUDAManagedSynchronize() {
+  return guard(__func__, [] {
+    if (Context* const started = existing_context()) started->device->queue.drain();
+  });
+}

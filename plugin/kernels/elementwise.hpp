@@ -1,0 +1,153 @@
+// Kernels that treat each index on its own. A body has a size, load(i) and store(i, loaded). The GPU makes
+// several loads before the first store, so an output may be one of the inputs but must not overlap one.
+#pragma once
+
+#include <utility>
+
+#include "kernels/launch.hpp"
+
+namespace cudamanaged {
+
+template <class Body>
+struct ForEach {
+  Body body;
+  std::vector<Operand> operands() const { return body.operands(); }
+};
+
+template <class Body>
+void run_serial(const ForEach<Body>& kernel) {
+  const Body body = kernel.body;  // A local copy cannot alias the output, so the loop vectorises.
+  for (std::size_t i = 0; i < body.size; ++i) body.store(i, body.load(i));
+}
+
+template <class Body>
+int run_on_gpu(const ForEach<Body>& kernel, const Platform& platform);
+
+/// out[i] = formula(in[0][i], ...)
+template <class Formula>
+struct Map {
+  static constexpr int arity = Formula::arity;
+  using Loaded = Tuple<Scalar, arity>;
+
+  std::size_t size;
+  Scalar* out;
+  Tuple<const Scalar*, arity> in;
+  Formula formula;
+
+  CUDAMANAGED_INLINE Loaded load(std::size_t i) const {
+    Loaded loaded{};
+    if constexpr (arity > 0) {
+      for (int k = 0; k < arity; ++k) loaded.at[k] = in.at[k][i];
+    }
+    return loaded;
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, const Loaded& loaded) const {
+    out[i] = evaluate(loaded, std::make_index_sequence<arity>());
+  }
+  template <std::size_t... K>
+  CUDAMANAGED_INLINE Scalar evaluate([[maybe_unused]] const Loaded& loaded, std::index_sequence<K...>) const {
+    return formula(loaded.at[K]...);
+  }
+  std::vector<Operand> operands() const {
+    std::vector<Operand> all{writing(out, size)};
+    for (const Scalar* input : in.at) all.push_back(reading(input, size));
+    return all;
+  }
+};
+
+struct Swap {
+  std::size_t size;
+  Scalar* x;
+  Scalar* y;
+
+  CUDAMANAGED_INLINE Tuple<Scalar, 2> load(std::size_t i) const { return {{x[i], y[i]}}; }
+  CUDAMANAGED_INLINE void store(std::size_t i, const Tuple<Scalar, 2>& loaded) const {
+    x[i] = loaded.at[1];
+    y[i] = loaded.at[0];
+  }
+  std::vector<Operand> operands() const { return {writing(x, size), writing(y, size)}; }
+};
+
+/// y = beta y + sum of alpha[k] x[k]. A zero beta ignores y.
+struct LinearCombination {
+  static constexpr int max_terms = 32;
+
+  std::size_t size;
+  Scalar* y;
+  Scalar beta;
+  int terms;
+  Tuple<const Scalar*, max_terms> x;
+  Tuple<Scalar, max_terms> alpha;
+
+  CUDAMANAGED_INLINE Scalar load(std::size_t i) const {
+    constexpr int batch = 4;  // Loads in flight together.
+    Scalar sum = is_zero(beta) ? Scalar(0) : beta * y[i];
+    for (int first = 0; first < terms; first += batch) {
+      Scalar loaded[batch];
+      CUDAMANAGED_UNROLL
+      for (int k = 0; k < batch; ++k) loaded[k] = first + k < terms ? x.at[first + k][i] : Scalar(0);
+      CUDAMANAGED_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        if (first + k < terms) sum += alpha.at[first + k] * loaded[k];
+      }
+    }
+    return sum;
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, Scalar sum) const { y[i] = sum; }
+  std::vector<Operand> operands() const {
+    std::vector<Operand> all{writing(y, size)};
+    for (int k = 0; k < terms; ++k) all.push_back(reading(x.at[k], size));
+    return all;
+  }
+};
+
+/// out[i] = in[index[i]], or zero where the index is negative.
+struct Gather {
+  std::size_t size;
+  Scalar* out;
+  const Scalar* in;
+  std::size_t in_size;
+  const std::int32_t* index;
+
+  CUDAMANAGED_INLINE Scalar load(std::size_t i) const { return index[i] < 0 ? Scalar(0) : in[index[i]]; }
+  CUDAMANAGED_INLINE void store(std::size_t i, Scalar value) const { out[i] = value; }
+  std::vector<Operand> operands() const { return {writing(out, size), reading(in, in_size), reading(index, size)}; }
+};
+
+enum class Merge { insert, add, max, min };
+
+/// Merges in[source[k]], for k from first[i] up to first[i + 1], into out[target[i]]. Targets are distinct, so
+/// the order of a sum is fixed and no atomics are needed.
+struct Scatter {
+  std::size_t size;
+  Merge merge;
+  Scalar* out;
+  std::size_t out_size;
+  const Scalar* in;
+  std::size_t in_size;
+  const std::int32_t* target;
+  const std::int32_t* first;
+  const std::int32_t* source;
+  std::size_t sources;
+
+  CUDAMANAGED_INLINE Scalar load(std::size_t i) const {
+    if (merge == Merge::insert) return in[source[first[i + 1] - 1]];
+    Scalar merged = out[target[i]];
+    for (std::int32_t k = first[i]; k < first[i + 1]; ++k) {
+      const Scalar value = in[source[k]];
+      if (merge == Merge::add) {
+        merged += value;
+      } else if ((real_part(merged) < real_part(value)) == (merge == Merge::max)) {
+        merged = value;
+      }
+    }
+    return merged;
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, Scalar merged) const { out[target[i]] = merged; }
+  std::vector<Operand> operands() const {
+    return {writing(out, out_size), reading(in, in_size), reading(target, size), reading(first, size + 1),
+            reading(source, sources)};
+  }
+};
+
+}  // namespace cudamanaged

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "kernels/signal.hpp"
+
+namespace cudamanaged {
+
+inline constexpr int block_threads = 256;
+inline constexpr int warp_threads = 32;
+
+inline unsigned blocks_for(std::size_t items, std::size_t per_block) {
+  return static_cast<unsigned>((items + per_block - 1) / per_block);
+}
+
+/// Unlike <<<>>>, this returns the launch's own status and leaves other code's last error alone.
+template <class K>
+int start_grid(void (*entry)(K), const K& kernel, unsigned blocks, std::size_t shared_bytes = 0,
+               int threads = block_threads) {
+  void* arguments[] = {const_cast<K*>(&kernel)};
+  return cudaLaunchKernel(entry, dim3(blocks), dim3(threads), arguments, shared_bytes, default_stream);
+}
+
+/// Counts this block in; true for the one that completes `expected`, which leaves the counter at zero.
+__device__ inline bool arrives_last(unsigned* counter, unsigned expected) {
+  return atomicInc(counter, expected - 1) == expected - 1;
+}
+
+/// Tells the host, if it is listening, that the grid has done its reading. Every thread must call it.
+__device__ inline void signal_when_grid_ends(const Signal& signal) {
+  if (!signal.words) return;
+  __syncthreads();
+  if (threadIdx.x == 0 && arrives_last(signal.arrivals, gridDim.x)) signal.send(0);
+}
+
+}  // namespace cudamanaged

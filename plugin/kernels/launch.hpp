@@ -1,0 +1,42 @@
+// A kernel is a struct of arguments with three companions:
+//   kernel.operands()              the memory it touches
+//   run_serial(kernel)             the work as a loop
+//   run_on_gpu(kernel, platform)   the launch, defined in a .cu file
+#pragma once
+
+#include "kernels/scalar.hpp"
+#include "memory/queue.hpp"
+
+namespace cudamanaged {
+
+template <class T>
+Operand reading(const T* start, std::size_t count) {
+  return {start, start ? count * sizeof(T) : 0, false};
+}
+
+template <class T>
+Operand writing(const T* start, std::size_t count) {
+  return {start, start ? count * sizeof(T) : 0, true};
+}
+
+template <class K>
+int launch_of(const K& kernel, const Platform& platform) {
+  return run_on_gpu(kernel, platform);
+}
+
+template <class K>
+void launch(Queue& queue, const K& kernel) {
+  struct Erased final : Kernel {
+    explicit Erased(const K& arguments) : kernel(arguments) {}
+    int run_on_gpu(const Platform& platform) const override { return launch_of(kernel, platform); }
+    std::function<void()> serial_twin() const override {
+      return [copy = kernel] { run_serial(copy); };
+    }
+    std::vector<Operand> operands() const override { return kernel.operands(); }
+
+    const K& kernel;
+  };
+  queue.launch(Erased(kernel));
+}
+
+}  // namespace cudamanaged

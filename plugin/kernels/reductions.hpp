@@ -1,0 +1,152 @@
+// Reductions in one launch. The order of the sum depends only on the length and the GPU, so results repeat.
+//
+// A body reduces `width` values of type Value at once, of which the first count() are wanted. It has a size,
+// identity(), combine(a, b), and term(i, k), the i-th term of the k-th value.
+#pragma once
+
+#include "kernels/signal.hpp"
+
+namespace cudamanaged {
+
+template <class Body>
+using Reduced = Tuple<typename Body::Value, Body::width>;
+
+template <class Body>
+struct Reduce {
+  Body body;
+  Signal signal;
+  typename Body::Value* partial_results;
+
+  std::vector<Operand> operands() const {
+    std::vector<Operand> all = body.operands();
+    all.push_back(writing(partial_results, Mailbox::max_blocks * Body::width));
+    signal.add_operands(all);
+    return all;
+  }
+};
+
+template <class Body>
+Reduced<Body> reduce_serial(const Body& body) {
+  Reduced<Body> result{};
+  for (int k = 0; k < body.count(); ++k) {
+    auto value = Body::identity();
+    for (std::size_t i = 0; i < body.size; ++i) value = Body::combine(value, body.term(i, k));
+    result.at[k] = value;
+  }
+  return result;
+}
+
+template <class Body>
+void run_serial(const Reduce<Body>& kernel) {
+  const Reduced<Body> result = reduce_serial(kernel.body);
+  for (int k = 0; k < kernel.body.count(); ++k) kernel.signal.send(result.at[k], k);
+}
+
+template <class Body>
+int run_on_gpu(const Reduce<Body>& kernel, const Platform& platform);
+
+namespace reduction {
+
+template <class T, int Width>
+struct Summing {
+  using Value = T;
+  static constexpr int width = Width;
+  CUDAMANAGED_INLINE static Value identity() { return Value(0); }
+  CUDAMANAGED_INLINE static Value combine(Value a, Value b) { return a + b; }
+  CUDAMANAGED_INLINE static int count() { return width; }
+};
+
+/// The largest of some magnitudes, or NaN if there is one.
+struct Largest : Summing<Real, 1> {
+  CUDAMANAGED_INLINE static Real combine(Real a, Real b) { return a > b || a != a ? a : b; }
+};
+
+struct OneInput {
+  std::size_t size;
+  const Scalar* x;
+  std::vector<Operand> operands() const { return {reading(x, size)}; }
+};
+
+struct TwoInputs {
+  std::size_t size;
+  const Scalar* x;
+  const Scalar* y;
+  std::vector<Operand> operands() const { return {reading(x, size), reading(y, size)}; }
+};
+
+struct Sum : OneInput, Summing<Scalar, 1> {
+  CUDAMANAGED_INLINE Scalar term(std::size_t i, int) const { return x[i]; }
+};
+
+struct SumOfSquares : OneInput, Summing<Real, 1> {
+  CUDAMANAGED_INLINE Real term(std::size_t i, int) const { return magnitude_squared(x[i]); }
+};
+
+/// The sum of magnitudes, then the sum of squares.
+struct BothNorms : OneInput, Summing<Real, 2> {
+  CUDAMANAGED_INLINE Real term(std::size_t i, int k) const {
+    return k == 0 ? magnitude(x[i]) : magnitude_squared(x[i]);
+  }
+};
+
+struct MaxNorm : OneInput, Largest {
+  CUDAMANAGED_INLINE Real term(std::size_t i, int) const { return magnitude(x[i]); }
+};
+
+struct MaxRatio : TwoInputs, Largest {
+  CUDAMANAGED_INLINE Real term(std::size_t i, int) const { return magnitude(is_zero(y[i]) ? x[i] : x[i] / y[i]); }
+};
+
+/// y^H x, then y^H y.
+struct DotAndNorm : TwoInputs, Summing<Scalar, 2> {
+  CUDAMANAGED_INLINE Scalar term(std::size_t i, int k) const { return (k == 0 ? x[i] : y[i]) * conjugate(y[i]); }
+};
+
+/// The products of x with up to Width vectors, reading x once.
+template <int Width>
+struct Dots : Summing<Scalar, Width> {
+  std::size_t size;
+  const Scalar* x;
+  Tuple<const Scalar*, Width> y;
+  int vectors;
+  bool conjugated;
+
+  CUDAMANAGED_INLINE int count() const { return Width == 1 ? 1 : vectors; }
+  CUDAMANAGED_INLINE Scalar term(std::size_t i, int k) const {
+    return x[i] * (conjugated ? conjugate(y.at[k][i]) : y.at[k][i]);
+  }
+  std::vector<Operand> operands() const {
+    std::vector<Operand> all{reading(x, size)};
+    for (int k = 0; k < vectors; ++k) all.push_back(reading(y.at[k], size));
+    return all;
+  }
+};
+
+/// The first of the largest values. As in PETSc's scan, a NaN wins in first place.
+struct FirstLargest {
+  struct Value {
+    Real value;
+    std::int64_t index;  ///< Negative for no candidate.
+  };
+  static constexpr int width = 1;
+
+  CUDAMANAGED_INLINE static int count() { return 1; }
+  CUDAMANAGED_INLINE static Value identity() { return {0, -1}; }
+  CUDAMANAGED_INLINE static Value combine(Value a, Value b) {
+    if (a.index < 0 || b.index < 0) return a.index < 0 ? b : a;
+    const bool b_is_better = a.index < b.index ? b.value > a.value : !(a.value > b.value);
+    return b_is_better ? b : a;
+  }
+};
+
+/// The largest real part, or minus the smallest. A NaN counts only in first place.
+template <bool largest>
+struct Extreme : OneInput, FirstLargest {
+  CUDAMANAGED_INLINE Value term(std::size_t i, int) const {
+    const Real value = largest ? real_part(x[i]) : -real_part(x[i]);
+    return {value, value != value && i > 0 ? -1 : static_cast<std::int64_t>(i)};
+  }
+};
+
+}  // namespace reduction
+}  // namespace cudamanaged

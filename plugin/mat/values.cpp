@@ -1,0 +1,148 @@
+// The only code that reaches into Mat_SeqAIJ. That struct is not installed, so the few fields we need are found by
+// watching a probe matrix, and the result is tested before it is trusted.
+#include "mat/values.hpp"
+
+#include <petsc/private/matimpl.h>
+
+#include <cstring>
+#include <unordered_map>
+
+#include "petsc/allocation_watch.hpp"
+#include "petsc/context.hpp"
+
+namespace cudamanaged {
+namespace {
+
+constexpr const char* unknown_layout =
+    "This version of PETSc lays out AIJ matrices in a way that cudamanaged does not know. "
+    "-cudamanaged_memory device does not depend on it";
+
+/// Arrays of ours that PETSc believes it allocated. Never destroyed, so that leaked Mats call no CUDA at exit.
+auto& moved_arrays() {
+  static auto& map = *new std::unordered_map<const void*, std::shared_ptr<Buffer>>;
+  return map;
+}
+
+decltype(PetscTrFree) petsc_free = nullptr;
+
+PetscErrorCode free_either(void* array, int line, const char* function, const char* file) {
+  const bool may_be_ours = array && reinterpret_cast<std::uintptr_t>(array) % allocation_alignment == 0;
+  return may_be_ours && moved_arrays().erase(array) > 0 ? PETSC_SUCCESS : petsc_free(array, line, function, file);
+}
+
+void stop_intercepting_free() {
+  if (!moved_arrays().empty() || PetscTrFree != free_either) return;
+  PetscTrFree = std::exchange(petsc_free, nullptr);
+}
+
+void intercept_free() {
+  if (PetscTrFree == free_either) return;
+  petsc_free = std::exchange(PetscTrFree, free_either);
+  call(PetscRegisterFinalize(entry<stop_intercepting_free>));
+}
+
+PetscScalar* values_of(Mat mat) {
+  PetscScalar* values = nullptr;
+  call(MatSeqAIJGetCSRAndMemType(mat, nullptr, nullptr, &values, nullptr));
+  return values;
+}
+
+template <class T>
+T read_at(const void* data, std::size_t offset) {
+  T value;
+  std::memcpy(&value, static_cast<const std::byte*>(data) + offset, sizeof(T));
+  return value;
+}
+
+template <class T>
+void write_at(void* data, std::size_t offset, T value) {
+  std::memcpy(static_cast<std::byte*>(data) + offset, &value, sizeof(T));
+}
+
+/// Byte offsets in Mat_SeqAIJ.
+struct Fields {
+  std::size_t values;
+  std::vector<std::size_t> ownership_flags;  ///< For the values and for the indices, in either order.
+
+  bool petsc_owns_arrays(Mat mat) const {
+    bool owns = true;
+    for (const std::size_t flag : ownership_flags) owns = owns && read_at<PetscBool>(mat->data, flag);
+    return owns;
+  }
+};
+
+Fields find_fields() {
+  constexpr PetscInt size = 3;  // No count in the struct may be 1, which would look like a flag.
+  OwnedMat probe;
+  call(MatCreate(PETSC_COMM_SELF, probe.out()));
+  call(MatSetSizes(probe, size, size, size, size));
+  const std::size_t bytes = size_allocated_for([&] {
+    call(MatSetType(probe, MATSEQAIJ));
+    return probe->data;
+  });
+  call(MatSeqAIJSetPreallocation(probe, size, nullptr));
+  const auto* const start = static_cast<const std::byte*>(probe->data);
+  const std::vector<std::byte> owning(start, start + bytes);
+
+  std::vector<std::size_t> pointers;
+  for (std::size_t offset = 0; offset + sizeof(void*) <= bytes; offset += sizeof(void*)) {
+    if (read_at<void*>(start, offset) == values_of(probe)) pointers.push_back(offset);
+  }
+  // Skipping the allocation clears the two flags, and no other field goes from 1 to 0.
+  call(MatSeqAIJSetPreallocation(probe, MAT_SKIP_ALLOCATION, nullptr));
+  using Flag = std::conditional_t<sizeof(PetscBool) == 1, std::uint8_t, std::uint32_t>;
+  std::vector<std::size_t> flags;
+  for (std::size_t offset = 0; offset + sizeof(Flag) <= bytes; offset += sizeof(Flag)) {
+    if (read_at<Flag>(owning.data(), offset) == 1 && read_at<Flag>(start, offset) == 0) flags.push_back(offset);
+  }
+  std::memcpy(probe->data, owning.data(), bytes);
+  require(pointers.size() == 1 && flags.size() == 2, Failure::unsupported, unknown_layout);
+
+  // The self-test: PETSc must read the pointer from that field, and free it through PetscTrFree.
+  Fields fields{pointers.front(), flags};
+  alignas(allocation_alignment) static PetscScalar stand_in[size * size];
+  PetscScalar* original = values_of(probe);
+  write_at<void*>(probe->data, fields.values, stand_in);
+  if (values_of(probe) != stand_in) {
+    write_at<void*>(probe->data, fields.values, original);
+    fail(Failure::unsupported, unknown_layout);
+  }
+  moved_arrays()[stand_in] = nullptr;
+  call(PetscFree(original));
+  call(MatDestroy(probe.out()));
+  require(moved_arrays().erase(stand_in) == 0, Failure::unsupported, unknown_layout);
+  return fields;
+}
+
+}  // namespace
+
+void move_values(Mat mat) {
+  const DevicePtr& device = context().device;
+  // The linear solver server keeps matrices in shared memory, and frees them by other means.
+  if (!device->one_address() || !mat->preallocated || mat->hash_active || PCMPIServerActive) return;
+  PetscScalar* values = values_of(mat);
+  if (!values || moved_arrays().count(values) > 0) return;
+  intercept_free();
+  static const Fields fields = find_fields();
+  const PetscInt* row_start = nullptr;
+  call(MatSeqAIJGetCSRAndMemType(mat, &row_start, nullptr, nullptr, nullptr));
+  const auto used = static_cast<std::size_t>(row_start[mat->rmap->n]);
+  if (used == 0 || !fields.petsc_owns_arrays(mat)) return;
+
+  // MatResetPreallocation() counts on the unused room still being there.
+  MatInfo info;
+  call(MatGetInfo(mat, MAT_LOCAL, &info));
+  const std::size_t room = std::max(used, static_cast<std::size_t>(info.nz_allocated));
+  const std::shared_ptr<Buffer> buffer(new Buffer(Buffer::allocate(device, checked_bytes(room, sizeof(Scalar)))));
+  buffer->fill_from_host(values, used * sizeof(Scalar), "matrix values");
+  moved_arrays()[buffer->address(Side::host)] = buffer;
+  write_at<void*>(mat->data, fields.values, buffer->address(Side::host));
+  call(PetscFree(values));
+}
+
+std::shared_ptr<Buffer> buffer_for_values(PetscScalar* values, std::size_t count) {
+  if (const auto moved = moved_arrays().find(values); moved != moved_arrays().end()) return moved->second;
+  return std::shared_ptr<Buffer>(new Buffer(Buffer::track(context().device, values, count * sizeof(Scalar))));
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "memory/buffer.hpp"
+#include "petsc/handles.hpp"
+
+namespace cudamanaged {
+
+/// Moves the values of an assembled seqaij matrix into memory that has one address, if the device has such memory
+/// and the array is PETSc's own. PETSc goes on using, resizing and freeing it as before.
+void move_values(Mat mat);
+
+/// The buffer for a matrix's values: the one they were moved to, or else one that tracks the array where it is.
+std::shared_ptr<Buffer> buffer_for_values(PetscScalar* values, std::size_t count);
+
+}  // namespace cudamanaged

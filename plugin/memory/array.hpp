@@ -1,0 +1,46 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "memory/device.hpp"
+
+namespace cudamanaged {
+
+/// Typed memory from the pool that only the plugin sees: indices, scratch space, message buffers.
+template <class T>
+class Array {
+ public:
+  Array() = default;
+  Array(DevicePtr device, MemoryKind kind, std::size_t size)
+      : device_(std::move(device)), block_(device_->pool.take(kind, checked_bytes(size, sizeof(T)))), size_(size) {}
+  /// In device memory.
+  Array(const DevicePtr& device, const std::vector<T>& values, const char* reason)
+      : Array(device, MemoryKind::device, values.size()) {
+    device->queue.copy(data(), values.data(), size_ * sizeof(T), Side::device, reason);
+  }
+  Array(Array&& other) noexcept { swap(other); }
+  Array& operator=(Array&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Array() {
+    if (device_) device_->pool.give_back(block_);
+  }
+
+  T* data() const { return reinterpret_cast<T*>(block_.start); }
+  std::size_t size() const { return size_; }
+
+ private:
+  void swap(Array& other) noexcept {
+    std::swap(device_, other.device_);
+    std::swap(block_, other.block_);
+    std::swap(size_, other.size_);
+  }
+
+  DevicePtr device_;
+  Pool::Block block_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace cudamanaged

@@ -1,0 +1,72 @@
+#include "memory/pool.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "runtime/error.hpp"
+
+namespace cudamanaged {
+
+std::size_t checked_bytes(std::size_t count, std::size_t size) {
+  constexpr auto limit = static_cast<std::size_t>(std::numeric_limits<std::ptrdiff_t>::max());
+  require(count <= limit / size, Failure::out_of_range, "An array of ", count, " entries of ", size,
+          " bytes overflows the address space");
+  return count * size;
+}
+
+Pool::Block Pool::take(MemoryKind kind, std::size_t bytes) {
+  if (bytes == 0) return {nullptr, 0, kind};
+  constexpr std::size_t page = 4096;
+  const std::size_t unit = kind == MemoryKind::managed ? page : allocation_alignment;
+  Block block{nullptr, (bytes + unit - 1) / unit * unit, kind};
+
+  if (const auto cached = by_size_.find({kind, block.bytes}); cached != by_size_.end()) {
+    block = *cached->second;
+    by_age_.erase(cached->second);
+    by_size_.erase(cached);
+    cached_bytes_ -= block.bytes;
+  } else {
+    void* start = runtime_.allocate(kind, block.bytes);
+    if (!start && cached_bytes_ > 0) {
+      shrink_to(0);
+      start = runtime_.allocate(kind, block.bytes);
+    }
+    require(start, Failure::out_of_memory, "Could not allocate ", bytes, " bytes of ", name_of(kind), " memory, with ",
+            counters_.bytes_in_use, " in use. Use more ranks and GPUs, or a smaller problem");
+    block.start = static_cast<std::byte*>(start);
+    ++counters_.allocations;
+  }
+  counters_.bytes_in_use += block.bytes;
+  counters_.peak_bytes = std::max<Counters::Count>(counters_.peak_bytes, counters_.bytes_in_use + cached_bytes_);
+  return block;
+}
+
+void Pool::give_back(const Block& block) noexcept {
+  if (!block.start) return;
+  counters_.bytes_in_use -= block.bytes;
+  cached_bytes_ += block.bytes;
+  // A block too large to keep goes first, and spares the others.
+  const auto place = by_age_.insert(block.bytes > cache_limit_ ? by_age_.begin() : by_age_.end(), block);
+  by_size_.emplace(SizeClass{block.kind, block.bytes}, place);
+  shrink_to(cache_limit_);
+}
+
+void Pool::shrink_to(std::size_t bytes) noexcept {
+  if (cached_bytes_ <= bytes) return;
+  try {
+    queue_.wait();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a dead GPU runs nothing, and says so again at the next call
+  }
+  while (cached_bytes_ > bytes) {
+    const Block oldest = by_age_.front();
+    auto entry = by_size_.lower_bound({oldest.kind, oldest.bytes});
+    while (entry->second != by_age_.begin()) ++entry;
+    by_size_.erase(entry);
+    by_age_.pop_front();
+    cached_bytes_ -= oldest.bytes;
+    runtime_.release(oldest.kind, oldest.start);
+    ++counters_.frees;
+  }
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "memory/queue.hpp"
+
+namespace cudamanaged {
+
+/// Keeps freed allocations for requests of the same size, which is how PETSc's work vectors come and go.
+///
+/// Each block is an allocation of its own, so unrelated arrays never migrate together. A block that comes from
+/// the cache may still have work pending: kernels can use it at once, the host must wait for the queue first.
+class Pool {
+ public:
+  struct Block {
+    std::byte* start = nullptr;
+    std::size_t bytes = 0;
+    MemoryKind kind = MemoryKind::device;
+    std::optional<Side> pages =
+        std::nullopt;  ///< Where a managed block was last prefetched to, if all of it is still there.
+  };
+
+  Pool(Runtime& runtime, Queue& queue, Counters& counters, std::size_t cache_limit)
+      : runtime_(runtime), queue_(queue), counters_(counters), cache_limit_(cache_limit) {}
+  ~Pool() { shrink_to(0); }
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  /// A request for nothing gives an empty block.
+  Block take(MemoryKind kind, std::size_t bytes);
+  void give_back(const Block& block) noexcept;
+  std::size_t cached_bytes() const { return cached_bytes_; }
+
+ private:
+  using SizeClass = std::pair<MemoryKind, std::size_t>;
+
+  void shrink_to(std::size_t bytes) noexcept;
+
+  Runtime& runtime_;
+  Queue& queue_;
+  Counters& counters_;
+  std::size_t cache_limit_;
+  std::size_t cached_bytes_ = 0;
+  std::list<Block> by_age_;
+  std::multimap<SizeClass, std::list<Block>::iterator> by_size_;
+};
+
+/// count * size, or an error if no machine could hold it.
+std::size_t checked_bytes(std::size_t count, std::size_t size);
+
+}  // namespace cudamanaged

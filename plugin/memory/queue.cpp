@@ -1,0 +1,78 @@
+#include "memory/queue.hpp"
+
+namespace cudamanaged {
+
+void Queue::follow_peer() {
+  if (peer_ && *peer_ != default_stream) runtime_.order(*peer_, default_stream);
+}
+
+void Queue::lead_peer() {
+  if (peer_ && *peer_ != default_stream) runtime_.order(default_stream, *peer_);
+}
+
+void Queue::launch(const Kernel& kernel) {
+  follow_peer();
+  runtime_.launch(kernel);
+  ++counters_.launches;
+  lead_peer();
+}
+
+void Queue::hand_to(Stream stream) {
+  follow_peer();
+  runtime_.order(default_stream, stream);
+}
+
+void Queue::take_from(Stream stream) {
+  runtime_.order(stream, default_stream);
+  lead_peer();
+}
+
+void Queue::copy(void* to, const void* from, std::size_t bytes, Side to_side, const char* reason) {
+  if (bytes == 0) return;
+  follow_peer();
+  runtime_.copy(to, from, bytes);
+  (to_side == Side::host ? counters_.copied_to_host : counters_.copied_to_device) += bytes;
+  counters_.bytes_moved_by[reason] += bytes;
+}
+
+bool Queue::prefetch(const void* start, std::size_t bytes, Side to, const char* reason) {
+  const Platform& platform = runtime_.platform();
+  // An array that fills most of the GPU would only evict the other operands.
+  if (bytes == 0 || !platform.can_prefetch() || bytes > platform.memory_bytes / 2) return false;
+  if (!runtime_.prefetch(start, bytes, to)) {
+    ++counters_.refused_prefetches;
+    return false;
+  }
+  (to == Side::host ? counters_.prefetched_to_host : counters_.prefetched_to_device) += bytes;
+  counters_.bytes_moved_by[reason] += bytes;
+  return true;
+}
+
+void Queue::wait() {
+  if (runtime_.platform().limited()) {
+    drain();
+    return;
+  }
+  follow_peer();
+  runtime_.wait_for_stream();
+  ++counters_.stream_waits;
+  ++epoch_;
+}
+
+void Queue::drain() {
+  runtime_.wait_for_device();
+  ++counters_.device_waits;
+  ++epoch_;
+}
+
+void Queue::wait_for_mark() {
+  runtime_.wait_for_mark();
+  ++counters_.signal_waits;
+}
+
+void Queue::wait_for_signal(const SignalWord* words, int count, std::uint32_t tag) {
+  for (int word = 0; word < count; ++word) runtime_.wait_for_signal(words + word, tag);
+  ++counters_.signal_waits;
+}
+
+}  // namespace cudamanaged

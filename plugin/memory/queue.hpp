@@ -1,0 +1,48 @@
+#pragma once
+
+#include "memory/counters.hpp"
+#include "runtime/runtime.hpp"
+
+namespace cudamanaged {
+
+/// The runtime's stream, with every launch, wait and transfer counted.
+///
+/// Time is divided into epochs by the host's waits: work is pending if it was queued in the current one.
+class Queue {
+ public:
+  using Epoch = std::uint64_t;
+
+  /// `peer` is where PETSc keeps its own stream, if it can queue work on our arrays without telling us.
+  Queue(Runtime& runtime, Counters& counters, const Stream* peer)
+      : runtime_(runtime), counters_(counters), peer_(peer) {}
+
+  Epoch epoch() const { return epoch_; }
+  bool has_peer() const { return peer_ != nullptr; }
+
+  void launch(const Kernel& kernel);
+  void copy(void* to, const void* from, std::size_t bytes, Side to_side, const char* reason);
+  /// Returns whether a prefetch was queued.
+  bool prefetch(const void* start, std::size_t bytes, Side to, const char* reason);
+
+  /// Waits for our stream. On class L that is not enough for managed memory, so it drains.
+  void wait();
+  /// Waits for every stream of the device.
+  void drain();
+  /// Orders a stream of the user's after our work so far, or our later work after theirs. The host does not wait.
+  void hand_to(Stream stream);
+  void take_from(Stream stream);
+  void set_mark() { runtime_.set_mark(); }
+  void wait_for_mark();
+  void wait_for_signal(const SignalWord* words, int count, std::uint32_t tag);
+
+ private:
+  void follow_peer();
+  void lead_peer();
+
+  Runtime& runtime_;
+  Counters& counters_;
+  const Stream* peer_;
+  Epoch epoch_ = 1;
+};
+
+}  // namespace cudamanaged

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+namespace cudamanaged {
+
+/// What the plugin and the PETSc that loads it must agree on.
+struct PetscBuild {
+  int major;
+  int minor;
+  int index_bits;
+  int real_bits;
+  bool is_complex;
+
+  static PetscBuild compiled_for();
+  static PetscBuild running();
+  std::string describe() const;
+};
+
+/// Safe to call before PetscInitialize() has finished.
+void require_same_build(const PetscBuild& compiled_for, const PetscBuild& running);
+
+/// Catches the options that change PETSc's structs: debugging and GPU support. Needs PETSc initialised.
+void require_same_object_layout();
+
+}  // namespace cudamanaged

@@ -1,0 +1,115 @@
+#include "petsc/context.hpp"
+
+#include <petsc/private/petscimpl.h>
+#include <petscdevice.h>
+
+#include "petsc/build_check.hpp"
+#include "petsc/handles.hpp"
+#include "petsc/report.hpp"
+#include "runtime/cuda_backend.hpp"
+#include "runtime/host_backend.hpp"
+
+#if defined(PETSC_HAVE_CUDA)
+// Declared as in petscdevice_cuda.h, which would bring in the headers of all CUDA's libraries.
+PETSC_EXTERN CUstream_st* PetscDefaultCudaStream;
+#endif
+
+namespace cudamanaged {
+namespace {
+
+// Not a smart pointer: a program that skips PetscFinalize() must not call CUDA while it unloads.
+Context* current = nullptr;
+bool view_at_exit = false;
+
+std::function<std::unique_ptr<Runtime>()>& runtime_override() {
+  static std::function<std::unique_ptr<Runtime>()> factory;
+  return factory;
+}
+
+#if defined(PETSC_HAVE_CUDA)
+int choose_gpu(int) {
+  PetscDeviceContext petsc_context = nullptr;
+  PetscDevice device = nullptr;
+  PetscInt id = 0;
+  call(PetscDeviceContextGetCurrentContext(&petsc_context));
+  call(PetscDeviceContextGetDevice(petsc_context, &device));
+  call(PetscDeviceGetDeviceId(device, &id));
+  return static_cast<int>(id);
+}
+#else
+/// The rule and the options that PETSc has when it is built with CUDA.
+int choose_gpu(int count) {
+  PetscInt id = PETSC_DECIDE;
+  call(PetscOptionsGetInt(nullptr, nullptr, "-device_select", &id, nullptr));
+  call(PetscOptionsGetInt(nullptr, nullptr, "-device_select_cuda", &id, nullptr));
+  if (id == PETSC_DECIDE) return PetscGlobalRank % count;
+  require(id >= 0 && id < count, Failure::out_of_range, "-device_select ", id, " is not one of the ", count, " GPUs");
+  return static_cast<int>(id);
+}
+#endif
+
+std::unique_ptr<Runtime> choose_runtime(Backend backend) {
+  if (runtime_override()) return runtime_override()();
+  if (backend == Backend::host) return make_host_runtime();
+  const GpuCensus gpus = count_gpus();
+  if (gpus.count > 0) return make_cuda_runtime(choose_gpu(gpus.count));
+  require(backend != Backend::cuda, Failure::gpu, "-cudamanaged_backend cuda needs a GPU, but ", gpus.why_none,
+          ". To run on the CPU use -cudamanaged_backend host");
+  std::fprintf(stderr, "cudamanaged: %s; running on the CPU\n", gpus.why_none.c_str());
+  return make_host_runtime();
+}
+
+void start() {
+  require_same_object_layout();
+  Options options = read_options();
+  view_at_exit = options.view;
+  const bool managed = options.device.kind == MemoryKind::managed;
+  require(!managed || CUDAMANAGED_MANAGED_MEMORY, Failure::unsupported,
+          "This build has no managed memory. Use -cudamanaged_memory device or pinned, or configure with "
+          "-DCUDAMANAGED_MANAGED_MEMORY=ON");
+  std::unique_ptr<Runtime> runtime = choose_runtime(options.backend);
+  const Platform& platform = runtime->platform();
+  require(!managed || platform.managed_memory, Failure::unsupported, platform.name,
+          " does not support managed memory. Use -cudamanaged_memory device or pinned");
+
+  bool gpu_aware_mpi = false;
+#if defined(PETSC_HAVE_CUDA)
+  if (platform.is_gpu) {
+    options.device.peer_stream = &PetscDefaultCudaStream;
+    gpu_aware_mpi = use_gpu_aware_mpi;  // PETSc has tested the claim by now.
+  }
+#endif
+  current = new Context(options, std::move(runtime), gpu_aware_mpi);
+}
+
+void stop() {
+  const std::unique_ptr<Context> ending(std::exchange(current, nullptr));
+  if (!view_at_exit) return;
+  // Each rank writes its own report, whole: not every rank need have loaded the plugin.
+  std::fputs(describe_run(ending.get(), PetscGlobalRank).c_str(), PETSC_STDOUT);
+  std::fflush(PETSC_STDOUT);
+}
+
+}  // namespace
+
+Context::Context(const Options& chosen, std::unique_ptr<Runtime> runtime, bool mpi_reads_gpu)
+    : options(chosen),
+      gpu_aware_mpi(mpi_reads_gpu),
+      device(std::make_shared<Device>(std::move(runtime), chosen.device)),
+      mailbox(device) {}
+
+Context& context() {
+  if (!current) start();
+  return *current;
+}
+
+Context* existing_context() { return current; }
+
+void prepare_context() {
+  view_at_exit = read_options().view;
+  call(PetscRegisterFinalize(entry<stop>));
+}
+
+void override_runtime(std::function<std::unique_ptr<Runtime>()> factory) { runtime_override() = std::move(factory); }
+
+}  // namespace cudamanaged

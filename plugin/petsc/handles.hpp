@@ -1,0 +1,114 @@
+// Small conveniences for PETSc's objects and scalars in C++.
+#pragma once
+
+#include <petscmat.h>
+#include <petscsf.h>
+
+#include <cstring>
+#include <memory>
+#include <type_traits>
+
+#include "kernels/scalar.hpp"
+#include "petsc/errors.hpp"
+
+namespace cudamanaged {
+
+static_assert(std::is_same_v<Index, PetscInt> && sizeof(Scalar) == sizeof(PetscScalar));
+
+template <class Handle>
+PetscObject object(Handle handle) {
+  return reinterpret_cast<PetscObject>(handle);
+}
+
+template <class Handle>
+MPI_Comm comm_of(Handle handle) {
+  return PetscObjectComm(object(handle));
+}
+
+template <class Handle>
+PetscObjectState state_number(Handle handle) {
+  PetscObjectState state = 0;
+  call(PetscObjectStateGet(object(handle), &state));
+  return state;
+}
+
+template <class Handle>
+bool has_type(Handle handle, const char* type) {
+  PetscBool same = PETSC_FALSE;
+  call(PetscObjectTypeCompare(object(handle), type, &same));
+  return same;
+}
+
+template <class Handle>
+bool has_base_type(Handle handle, const char* type) {
+  PetscBool same = PETSC_FALSE;
+  call(PetscObjectBaseTypeCompare(object(handle), type, &same));
+  return same;
+}
+
+inline int size_of(MPI_Comm comm) {
+  int size = 0;
+  call_mpi(MPI_Comm_size(comm, &size));
+  return size;
+}
+
+/// Destroys a PETSc object on the way out of a scope, unless it is released to the caller.
+template <class Handle, PetscErrorCode (*Destroy)(Handle*)>
+class Owned {
+ public:
+  Owned() = default;
+  ~Owned() { static_cast<void>(Destroy(&handle_)); }
+  Owned(Owned&& other) noexcept : handle_(other.release()) {}
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+
+  operator Handle() const { return handle_; }
+  Handle get() const { return handle_; }
+  Handle operator->() const { return handle_; }
+  Handle* out() { return &handle_; }
+  Handle release() {
+    Handle released = handle_;
+    handle_ = nullptr;
+    return released;
+  }
+
+ private:
+  Handle handle_ = nullptr;
+};
+
+using OwnedVec = Owned<Vec, VecDestroy>;
+using OwnedMat = Owned<Mat, MatDestroy>;
+using OwnedIS = Owned<IS, ISDestroy>;
+using OwnedSF = Owned<PetscSF, PetscSFDestroy>;
+
+/// The local indices of an index set, for the length of a scope.
+class IndexList {
+ public:
+  explicit IndexList(IS set) : set_(set) {
+    call(ISGetLocalSize(set, &size_));
+    call(ISGetIndices(set, &indices_));
+  }
+  ~IndexList() { static_cast<void>(ISRestoreIndices(set_, &indices_)); }
+  IndexList(const IndexList&) = delete;
+  IndexList& operator=(const IndexList&) = delete;
+
+  PetscInt size() const { return size_; }
+  const PetscInt* data() const { return indices_; }
+
+ private:
+  IS set_;
+  PetscInt size_ = 0;
+  const PetscInt* indices_ = nullptr;
+};
+
+#if defined(PETSC_USE_COMPLEX)
+inline Scalar from_petsc(PetscScalar x) { return {PetscRealPart(x), PetscImaginaryPart(x)}; }
+inline PetscScalar to_petsc(Scalar x) { return PetscCMPLX(x.real(), x.imag()); }
+#else
+inline Scalar from_petsc(PetscScalar x) { return x; }
+inline PetscScalar to_petsc(Scalar x) { return x; }
+#endif
+
+}  // namespace cudamanaged

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "memory/device.hpp"
+#include "petsc/errors.hpp"
+
+namespace cudamanaged {
+
+/// Gives -log_view the bytes copied in its lifetime.
+class TransferLog {
+ public:
+  explicit TransferLog(const Device& device)
+      : device_(device), to_device_(device.counters.copied_to_device), to_host_(device.counters.copied_to_host) {}
+  ~TransferLog() {
+    const Counters& now = device_.counters;
+    if (!device_.platform.is_gpu || now.copied() == to_device_ + to_host_) return;
+    static_cast<void>(PetscLogCpuToGpu(static_cast<PetscLogDouble>(now.copied_to_device - to_device_)));
+    static_cast<void>(PetscLogGpuToCpu(static_cast<PetscLogDouble>(now.copied_to_host - to_host_)));
+  }
+  TransferLog(const TransferLog&) = delete;
+  TransferLog& operator=(const TransferLog&) = delete;
+
+ private:
+  const Device& device_;
+  Counters::Count to_device_;
+  Counters::Count to_host_;
+};
+
+/// Gives -log_view_gpu_time the time of the kernels queued in its lifetime.
+class GpuTimeLog {
+ public:
+  GpuTimeLog() { call(PetscLogGpuTimeBegin()); }
+  ~GpuTimeLog() { static_cast<void>(PetscLogGpuTimeEnd()); }
+  GpuTimeLog(const GpuTimeLog&) = delete;
+  GpuTimeLog& operator=(const GpuTimeLog&) = delete;
+};
+
+/// Only a PETSc built for GPUs has a column for theirs; it adds them to the total too.
+inline void log_flops(double flops, bool on_gpu) {
+  call(on_gpu && PetscDefined(HAVE_DEVICE) ? PetscLogGpuFlops(flops) : PetscLogFlops(flops));
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,68 @@
+#include "petsc/options.hpp"
+
+#include <array>
+
+#include "petsc/errors.hpp"
+
+namespace cudamanaged {
+namespace {
+
+/// Choices are in the order of the enumeration. PETSc's error for any other value lists them.
+template <class Enum, std::size_t N>
+PetscErrorCode choose(PetscOptionItems PetscOptionsObject, const char* name, const char* help,
+                      const std::array<const char*, N>& choices, Enum* value) {
+  auto chosen = static_cast<PetscInt>(*value);
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsEList(name, help, nullptr, choices.data(), N, choices[chosen], &chosen, nullptr));
+  *value = static_cast<Enum>(chosen);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode flag(PetscOptionItems PetscOptionsObject, const char* name, const char* help, bool* value) {
+  PetscBool chosen = PETSC_FALSE;
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsBool(name, help, nullptr, chosen, &chosen, nullptr));
+  *value = chosen;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode read_into(Options* options) {
+  // Every operation that changes a matrix's values runs on the host, so both policies are met already.
+  enum class HostValues { current, lazy } host_values = HostValues::current;
+  PetscInt pool_mebibytes = PETSC_DECIDE;
+  constexpr PetscInt most_mebibytes = PetscInt{1} << 30;
+
+  PetscFunctionBegin;
+  PetscOptionsBegin(PETSC_COMM_WORLD, nullptr, "Options of the cudamanaged Vec and Mat types", nullptr);
+  PetscCall(choose(PetscOptionsObject, "-cudamanaged_memory", "Kind of memory for arrays",
+                   std::array{"managed", "pinned", "device"}, &options->device.kind));
+  PetscCall(choose(PetscOptionsObject, "-cudamanaged_backend", "Where kernels run", std::array{"auto", "cuda", "host"},
+                   &options->backend));
+  PetscCall(choose(PetscOptionsObject, "-cudamanaged_spmv", "Kernel for matrix-vector products",
+                   std::array{"auto", "offsets16", "csr", "cusparse"}, &options->spmv));
+  PetscCall(choose(PetscOptionsObject, "-cudamanaged_mat_host_values",
+                   "With device memory, when a matrix's host values follow the device's", std::array{"current", "lazy"},
+                   &host_values));
+  PetscCall(PetscOptionsRangeInt("-cudamanaged_pool_limit", "MiB kept for reuse; -1 is an eighth of the GPU", nullptr,
+                                 pool_mebibytes, &pool_mebibytes, nullptr, PETSC_DECIDE, most_mebibytes));
+  PetscCall(flag(PetscOptionsObject, "-cudamanaged_sync_device", "Wait for all streams before using a lent array",
+                 &options->device.sync_device));
+  PetscCall(flag(PetscOptionsObject, "-cudamanaged_check_lent_arrays",
+                 "Look for lent arrays that were freed, or changed without notice (slow)",
+                 &options->check_lent_arrays));
+  PetscCall(flag(PetscOptionsObject, "-cudamanaged_view", "Report at exit what ran where", &options->view));
+  PetscOptionsEnd();
+  if (pool_mebibytes >= 0) options->device.pool_limit = static_cast<std::size_t>(pool_mebibytes) << 20;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+}  // namespace
+
+Options read_options() {
+  Options options;
+  options.device.kind = CUDAMANAGED_MANAGED_MEMORY ? MemoryKind::managed : MemoryKind::device;
+  call(read_into(&options));
+  return options;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,238 @@
+#include "runtime/cuda_backend.hpp"
+
+#include <cuda_runtime_api.h>
+
+#include <cstdio>
+
+#include "runtime/error.hpp"
+
+namespace cudamanaged {
+namespace {
+
+/// Our errors must not stay in the thread's slot, where PETSc would report them from an unrelated call.
+bool succeeded(cudaError_t status) {
+  if (status != cudaSuccess) cudaGetLastError();
+  return status == cudaSuccess;
+}
+
+void check(cudaError_t status, const char* action) {
+  if (succeeded(status)) return;
+  const char* remedy =
+      status == cudaErrorNoKernelImageForDevice ? ". Rebuild the plugin with this GPU in CMAKE_CUDA_ARCHITECTURES" : "";
+  fail(status == cudaErrorMemoryAllocation ? Failure::out_of_memory : Failure::gpu, "CUDA failed to ", action, ": ",
+       cudaGetErrorString(status), " (", cudaGetErrorName(status), ")", remedy);
+}
+
+class DeviceGuard {
+ public:
+  explicit DeviceGuard(int device) : ours_(device) {
+    check(cudaGetDevice(&callers_), "name the current GPU");
+    if (callers_ != ours_) check(cudaSetDevice(ours_), "select the GPU");
+  }
+  ~DeviceGuard() {
+    if (callers_ != ours_) succeeded(cudaSetDevice(callers_));
+  }
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
+
+ private:
+  int ours_;
+  int callers_ = 0;
+};
+
+Platform query_platform(int device) {
+  const auto has = [device](cudaDeviceAttr attribute) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, attribute, device), "describe the GPU");
+    return value != 0;
+  };
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
+
+  Platform platform;
+  platform.name = properties.name;
+  platform.is_gpu = true;
+  platform.managed_memory = has(cudaDevAttrManagedMemory);
+  platform.device = device;
+  platform.multiprocessors = properties.multiProcessorCount;
+  platform.memory_bytes = properties.totalGlobalMem;
+  if (!has(cudaDevAttrConcurrentManagedAccess)) {
+    platform.platform_class = Platform::Class::limited;
+  } else if (!has(cudaDevAttrPageableMemoryAccess)) {
+    platform.platform_class = Platform::Class::managed;
+  } else if (!has(cudaDevAttrPageableMemoryAccessUsesHostPageTables)) {
+    platform.platform_class = Platform::Class::hmm;
+  } else {
+    platform.platform_class = Platform::Class::ats;
+  }
+  return platform;
+}
+
+cudaError_t allocate_block(MemoryKind kind, void** block, std::size_t bytes) {
+  switch (kind) {
+    case MemoryKind::pinned: return cudaHostAlloc(block, bytes, cudaHostAllocMapped);
+    case MemoryKind::device: return cudaMalloc(block, bytes);
+    case MemoryKind::managed:
+#if CUDAMANAGED_MANAGED_MEMORY
+      return cudaMallocManaged(block, bytes, cudaMemAttachGlobal);
+#else
+      break;
+#endif
+  }
+  return cudaErrorNotSupported;
+}
+
+cudaError_t prefetch_range(const void* start, std::size_t bytes, Side to, int device) {
+#if CUDART_VERSION >= 13000
+  cudaMemLocation location{};
+  location.type = to == Side::host ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice;
+  location.id = to == Side::host ? 0 : device;
+  return cudaMemPrefetchAsync(start, bytes, location, 0, default_stream);
+#else
+  return cudaMemPrefetchAsync(start, bytes, to == Side::host ? cudaCpuDeviceId : device, default_stream);
+#endif
+}
+
+struct EventDeleter {
+  void operator()(cudaEvent_t event) const { succeeded(cudaEventDestroy(event)); }
+};
+using Event = std::unique_ptr<CUevent_st, EventDeleter>;
+
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  return Event(event);
+}
+
+class CudaRuntime final : public Runtime {
+ public:
+  explicit CudaRuntime(int device) : platform_(query_platform(device)) {
+    const DeviceGuard guard(device);
+    mark_ = make_event();
+    handover_ = make_event();
+  }
+
+  const Platform& platform() const override { return platform_; }
+
+  void* allocate(MemoryKind kind, std::size_t bytes) override {
+    const DeviceGuard guard = enter();
+    void* block = nullptr;
+    const cudaError_t status = allocate_block(kind, &block, bytes);
+    if (status != cudaErrorMemoryAllocation) check(status, "allocate memory");
+    return succeeded(status) ? block : nullptr;
+  }
+
+  // Fails only once the context is dead or unloading, and the memory is gone with it.
+  void release(MemoryKind kind, void* block) noexcept override {
+    succeeded(kind == MemoryKind::pinned ? cudaFreeHost(block) : cudaFree(block));
+  }
+
+  PointerInfo classify(const void* pointer) override {
+    const DeviceGuard guard = enter();
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, pointer), "classify a pointer");
+    switch (attributes.type) {
+      case cudaMemoryTypeManaged: return {PointerInfo::Kind::managed, attributes.device};
+      case cudaMemoryTypeDevice: return {PointerInfo::Kind::device, attributes.device};
+      case cudaMemoryTypeHost:
+        // Registered memory can have another address on the GPU, and is then no use as one array.
+        if (attributes.devicePointer == pointer) return {PointerInfo::Kind::pinned, attributes.device};
+        break;
+      default: break;
+    }
+    return {};
+  }
+
+  void launch(const Kernel& kernel) override {
+    const DeviceGuard guard = enter();
+    check(static_cast<cudaError_t>(kernel.run_on_gpu(platform_)), "launch a kernel");
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    const DeviceGuard guard = enter();
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, default_stream), "copy an array");
+    check(cudaStreamSynchronize(default_stream), "finish a copy");
+  }
+
+  bool prefetch(const void* start, std::size_t bytes, Side to) override {
+    const DeviceGuard guard = enter();
+    return succeeded(prefetch_range(start, bytes, to, platform_.device));
+  }
+
+  void wait_for_stream() override {
+    const DeviceGuard guard = enter();
+    check(cudaStreamSynchronize(default_stream), "finish queued work");
+  }
+
+  void wait_for_device() override {
+    const DeviceGuard guard = enter();
+    check(cudaDeviceSynchronize(), "finish queued work");
+  }
+
+  void set_mark() override {
+    const DeviceGuard guard = enter();
+    check(cudaEventRecord(mark_.get(), default_stream), "record an event");
+  }
+
+  void wait_for_mark() override { check(cudaEventSynchronize(mark_.get()), "finish queued work"); }
+
+  void wait_for_signal(const SignalWord* word, std::uint32_t tag) override {
+    const auto arrived = [=] { return static_cast<std::uint32_t>(__atomic_load_n(word, __ATOMIC_ACQUIRE)) == tag; };
+    // Spinning saves about 2 microseconds, which matters only for short kernels. Falling back to the stream
+    // also reports a kernel that died, and flushes drivers that batch launches.
+    constexpr int spins = 1 << 18;
+    for (int spin = 0; spin < spins; ++spin) {
+      if (arrived()) return;
+    }
+    wait_for_stream();
+    require(arrived(), Failure::gpu, "A kernel finished without reporting its result");
+  }
+
+  void order(Stream earlier, Stream later) override {
+    if (earlier == later) return;
+    const DeviceGuard guard = enter();
+    for (const Stream stream : {earlier, later}) {
+      cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+      check(cudaStreamIsCapturing(stream, &capture), "query a stream");
+      require(capture == cudaStreamCaptureStatusNone, Failure::wrong_state,
+              "The stream is being captured; get and restore arrays outside the capture");
+    }
+    check(cudaEventRecord(handover_.get(), earlier), "record an event");
+    check(cudaStreamWaitEvent(later, handover_.get(), 0), "order two streams");
+  }
+
+ private:
+  /// An error that other code left behind is theirs to read, so it is reported and left in place.
+  DeviceGuard enter() {
+    const cudaError_t earlier = cudaPeekAtLastError();
+    if (earlier != cudaSuccess && earlier != reported_) {
+      std::fprintf(stderr, "cudamanaged: an earlier CUDA call left the error %s unread\n", cudaGetErrorName(earlier));
+      reported_ = earlier;
+    }
+    return DeviceGuard(platform_.device);
+  }
+
+  Platform platform_;
+  Event mark_;
+  Event handover_;
+  cudaError_t reported_ = cudaSuccess;
+};
+
+}  // namespace
+
+GpuCensus count_gpus() {
+  GpuCensus census;
+  const cudaError_t status = cudaGetDeviceCount(&census.count);
+  if (succeeded(status) && census.count > 0) return census;
+  if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary) {
+    return {0, concat("no NVIDIA driver for CUDA ", CUDART_VERSION / 1000, " was found (install or update it)")};
+  }
+  if (status == cudaSuccess || status == cudaErrorNoDevice) {
+    return {0, "no GPU is visible (check nvidia-smi and CUDA_VISIBLE_DEVICES)"};
+  }
+  return {0, concat("CUDA did not start: ", cudaGetErrorString(status), " (check nvidia-smi)")};
+}
+
+std::unique_ptr<Runtime> make_cuda_runtime(int device) { return std::make_unique<CudaRuntime>(device); }
+
+}  // namespace cudamanaged

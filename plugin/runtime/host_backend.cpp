@@ -1,0 +1,49 @@
+#include "runtime/host_backend.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+
+namespace cudamanaged {
+namespace {
+
+class HostRuntime final : public Runtime {
+ public:
+  HostRuntime() {
+    platform_.name = "no GPU";
+    platform_.managed_memory = true;
+    platform_.memory_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  }
+
+  const Platform& platform() const override { return platform_; }
+
+  void* allocate(MemoryKind, std::size_t bytes) override {
+    void* block = nullptr;
+    return posix_memalign(&block, allocation_alignment, bytes) == 0 ? block : nullptr;
+  }
+  void release(MemoryKind, void* block) noexcept override { std::free(block); }
+  // Both sides can reach any address here, which is what pinned means.
+  PointerInfo classify(const void*) override { return {PointerInfo::Kind::pinned, 0}; }
+
+  void launch(const Kernel& kernel) override { kernel.serial_twin()(); }
+  void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
+  bool prefetch(const void*, std::size_t, Side) override { return false; }
+
+  // Nothing is ever pending.
+  void wait_for_stream() override {}
+  void wait_for_device() override {}
+  void set_mark() override {}
+  void wait_for_mark() override {}
+  void wait_for_signal(const SignalWord*, std::uint32_t) override {}
+  void order(Stream, Stream) override {}
+
+ private:
+  Platform platform_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_host_runtime() { return std::make_unique<HostRuntime>(); }
+
+}  // namespace cudamanaged

@@ -1,0 +1,102 @@
+// The seam between the plugin's policy and whatever runs its kernels: CUDA, the host, or a test's simulator.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+struct CUstream_st;
+
+namespace cudamanaged {
+
+/// A cudaStream_t. All our work goes to the legacy default stream, so it follows what users queue there.
+using Stream = CUstream_st*;
+inline constexpr CUstream_st* default_stream = nullptr;
+
+inline constexpr std::size_t allocation_alignment = 256;
+
+enum class MemoryKind { managed, pinned, device };
+enum class Side { host, device };
+
+inline const char* name_of(MemoryKind kind) {
+  return kind == MemoryKind::managed ? "managed" : kind == MemoryKind::pinned ? "pinned" : "device";
+}
+
+struct Platform {
+  enum class Class { host, limited, managed, hmm, ats };
+
+  std::string name;
+  Class platform_class = Class::host;
+  bool is_gpu = false;          ///< Pointers and streams mean something to other CUDA code.
+  bool managed_memory = false;  ///< Managed memory can be allocated.
+  int device = 0;
+  int multiprocessors = 1;
+  std::size_t memory_bytes = 0;
+
+  /// Class L: the host may touch no managed memory while any kernel is pending.
+  bool limited() const { return platform_class == Class::limited; }
+  bool can_prefetch() const { return platform_class != Class::host && !limited(); }
+};
+
+struct PointerInfo {
+  enum class Kind { heap, managed, pinned, device };
+
+  Kind kind = Kind::heap;
+  int device = 0;
+};
+
+/// Memory that a kernel touches.
+struct Operand {
+  const void* start;
+  std::size_t bytes;
+  bool written;
+};
+
+/// One launch, in the form that each runtime needs.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  /// Returns a cudaError_t.
+  virtual int run_on_gpu(const Platform& platform) const = 0;
+  /// The same work as a loop, holding its own copy of the arguments.
+  virtual std::function<void()> serial_twin() const = 0;
+  virtual std::vector<Operand> operands() const = 0;
+};
+
+/// A word of pinned memory that a kernel writes last: a tag in the low half, data in the high half.
+using SignalWord = std::uint64_t;
+
+/// Calls throw Error unless marked otherwise. Sizes are never zero.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  virtual const Platform& platform() const = 0;
+  /// Returns null when memory has run out. The contents are undefined.
+  virtual void* allocate(MemoryKind kind, std::size_t bytes) = 0;
+  /// No work on the block may be pending.
+  virtual void release(MemoryKind kind, void* block) noexcept = 0;
+  virtual PointerInfo classify(const void* pointer) = 0;
+
+  virtual void launch(const Kernel& kernel) = 0;
+  /// Between the heap and device memory, after all earlier work. Returns when it is done.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// A hint, for managed memory where Platform::can_prefetch. Returns false if it was refused.
+  virtual bool prefetch(const void* start, std::size_t bytes, Side to) = 0;
+
+  virtual void wait_for_stream() = 0;
+  virtual void wait_for_device() = 0;
+  /// Marks the work queued so far, so that wait_for_mark() does not wait for what follows.
+  virtual void set_mark() = 0;
+  virtual void wait_for_mark() = 0;
+  /// Spins until the word carries the tag. Kernels up to its writer have then done their reading; this
+  /// says nothing of their writes, and does not open managed memory to a class L host.
+  virtual void wait_for_signal(const SignalWord* word, std::uint32_t tag) = 0;
+  /// Work queued on `later` from now on follows what `earlier` holds. The host does not wait.
+  virtual void order(Stream earlier, Stream later) = 0;
+};
+
+}  // namespace cudamanaged

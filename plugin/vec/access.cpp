@@ -1,0 +1,100 @@
+// PETSc's array accessors.
+#include "petsc/logging.hpp"
+#include "vec/ghost_update.hpp"
+#include "vec/ops.hpp"
+#include "vec/state.hpp"
+
+namespace cudamanaged {
+namespace {
+
+template <Access access>
+using Pointer = std::conditional_t<access == Access::read, const PetscScalar*, PetscScalar*>;
+
+constexpr const char* host_accessor(Access access) {
+  return access == Access::read ? "VecGetArrayRead" : access == Access::write ? "VecGetArrayWrite" : "VecGetArray";
+}
+constexpr const char* typed_accessor = "VecGetArrayAndMemType";
+
+/// Readers are not tracked until they restore: PETSc does not tell us when they do.
+PetscScalar* open_on_host(VecState& state, Access access, const char* reason, bool sparse) {
+  if (!state.view().storage) return nullptr;
+  Device& device = *context().device;
+  const TransferLog log(device);
+  Visit visit = state.visit(Side::host, access, reason);
+  visit.sparse = visit.sparse || sparse;
+  state.require_restored(access, visit.reason);
+  PetscScalar* const array = state.acquire(visit);
+  ++device.counters.host_operations[visit.reason];
+  if (access != Access::read) state.storage().buffer.hold(Side::host);
+  return array;
+}
+
+void close_on_host(VecState& state) {
+  if (!state.view().storage) return;
+  const TransferLog log(*context().device);
+  state.release(state.visit(Side::host, Access::update, "VecRestoreArray"));
+  state.storage().buffer.let_go(Side::host);
+}
+
+template <Access access>
+void get_array(Vec vec, Pointer<access>* array) {
+  *array = open_on_host(VecState::of(vec), access, host_accessor(access), false);
+}
+
+void restore_array(Vec vec, PetscScalar**) { close_on_host(VecState::of(vec)); }
+
+/// A PETSc without CUDA can do nothing with a device pointer. Its callers here are mostly scatters, which touch
+/// few entries, so the array is not prefetched for them.
+template <Access access>
+void get_array_and_type(Vec vec, Pointer<access>* array, PetscMemType* type) {
+  VecState& state = VecState::of(vec);
+  Device& device = *context().device;
+  if (type) *type = PETSC_MEMTYPE_HOST;
+  if (state.ghost_update && state.ghost_update->join(vec, array)) {
+    *array = state.host_address();
+  } else if (!device.queue.has_peer() || !state.view().storage || state.wants_host()) {
+    *array = open_on_host(state, access, typed_accessor, true);
+  } else {
+    const TransferLog log(device);
+    state.require_restored(access, typed_accessor);
+    *array = state.acquire(state.visit(Side::device, access, typed_accessor));
+    ++state.device_pointers_out;
+    if (type) *type = PETSC_MEMTYPE_CUDA;
+  }
+}
+
+template <Access access>
+void restore_array_and_type(Vec vec, Pointer<access>* array) {
+  VecState& state = VecState::of(vec);
+  if (state.ghost_update && state.ghost_update->leave(array)) return;
+  if (state.device_pointers_out == 0) {
+    if (access != Access::read) close_on_host(state);
+    return;
+  }
+  --state.device_pointers_out;
+  Device& device = *context().device;
+  state.release(state.visit(Side::device, access, typed_accessor));
+  if (device.platform.limited() || state.storage().buffer.exposed()) device.queue.wait();
+}
+
+void restore_written_array_and_type(Vec vec, PetscScalar** array, PetscMemType*) {
+  restore_array_and_type<Access::write>(vec, array);
+}
+
+}  // namespace
+
+void set_access_ops(_VecOps& ops) {
+  ops.getarray = entry<get_array<Access::update>>;
+  ops.getarrayread = entry<get_array<Access::read>>;
+  ops.getarraywrite = entry<get_array<Access::write>>;
+  ops.restorearray = entry<restore_array>;
+  ops.restorearraywrite = entry<restore_array>;
+  ops.getarrayandmemtype = entry<get_array_and_type<Access::update>>;
+  ops.getarrayreadandmemtype = entry<get_array_and_type<Access::read>>;
+  ops.getarraywriteandmemtype = entry<get_array_and_type<Access::write>>;
+  ops.restorearrayandmemtype = entry<restore_array_and_type<Access::update>>;
+  ops.restorearrayreadandmemtype = entry<restore_array_and_type<Access::read>>;
+  ops.restorearraywriteandmemtype = entry<restore_written_array_and_type>;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,139 @@
+#include "vec/exchange.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+namespace cudamanaged {
+namespace {
+
+std::vector<std::int32_t> counting(std::size_t size) {
+  std::vector<std::int32_t> numbers(size);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+}  // namespace
+
+const std::int32_t* Exchange::Indices::on(Side side) {
+  if (side == Side::host) return host.data();
+  if (device.size() != host.size()) device = {context().device, host, "exchange indices"};
+  return device.data();
+}
+
+Exchange::Routes::Routes(const std::vector<std::int32_t>& sources, const std::vector<std::int32_t>& targets) {
+  std::vector<std::int32_t> order = counting(targets.size());
+  if (!std::is_sorted(targets.begin(), targets.end())) {
+    std::stable_sort(order.begin(), order.end(),
+                     [&](std::int32_t a, std::int32_t b) { return targets[a] < targets[b]; });
+  }
+  for (const std::int32_t k : order) {
+    if (target.host.empty() || target.host.back() != targets[k]) {
+      target.host.push_back(targets[k]);
+      first.host.push_back(static_cast<std::int32_t>(source.host.size()));
+    }
+    source.host.push_back(sources[k]);
+  }
+  first.host.push_back(static_cast<std::int32_t>(source.host.size()));
+}
+
+void Exchange::Routes::run(Operation& operation, Merge merge, const Scalar* in, std::size_t in_size, Scalar* out,
+                           std::size_t out_size) {
+  if (target.host.empty()) return;
+  const Side side = operation.side();
+  operation.for_each(Scatter{target.host.size(), merge, out, out_size, in, in_size, target.on(side), first.on(side),
+                             source.on(side), source.host.size()});
+}
+
+void Exchange::Role::describe(int rank, int neighbours, const int* ranks, const PetscInt* offsets,
+                              const PetscInt* entries) {
+  for (int k = 0; k < neighbours; ++k) {
+    std::vector<std::int32_t>& list = ranks[k] == rank ? self : remote.host;
+    if (ranks[k] != rank) {
+      messages.push_back({ranks[k], static_cast<int>(list.size()), static_cast<int>(offsets[k + 1] - offsets[k])});
+    }
+    list.insert(list.end(), entries + offsets[k], entries + offsets[k + 1]);
+  }
+}
+
+Scalar* Exchange::Role::staging(Side side) {
+  const std::size_t count = remote.host.size();
+  if (side == Side::host) {
+    host_staging.resize(count);
+    return host_staging.data();
+  }
+  if (device_staging.size() != count) {
+    device_staging = {context().device, context().gpu_aware_mpi ? MemoryKind::device : MemoryKind::pinned, count};
+  }
+  return device_staging.data();
+}
+
+Exchange::Exchange(PetscLayout owners, PetscInt count, const PetscInt* wanted) {
+  constexpr PetscInt limit = std::numeric_limits<std::int32_t>::max();
+  require(owners->n <= limit && count <= limit, Failure::unsupported, "A rank can exchange among at most ", limit,
+          " entries. Use more ranks");
+  OwnedSF graph;
+  call(PetscSFCreate(owners->comm, graph.out()));
+  call(PetscSFSetType(graph, PETSCSFBASIC));
+  call(PetscSFSetGraphLayout(graph, owners, count, nullptr, PETSC_OWN_POINTER, wanted));
+  call(PetscSFSetUp(graph));
+
+  int rank = 0;
+  call_mpi(MPI_Comm_rank(owners->comm, &rank));
+  int neighbours = 0;
+  const int* ranks = nullptr;
+  const PetscInt* offsets = nullptr;
+  const PetscInt* entries = nullptr;
+  call(PetscSFGetLeafRanks(graph, &neighbours, &ranks, &offsets, &entries));
+  owner_.describe(rank, neighbours, ranks, offsets, entries);
+  call(PetscSFGetRootRanks(graph, &neighbours, &ranks, &offsets, &entries, nullptr));
+  keeper_.describe(rank, neighbours, ranks, offsets, entries);
+  owner_.size = owners->n;
+  keeper_.size = count;
+  requests_.reserve(owner_.messages.size() + keeper_.messages.size());
+  call(PetscCommDuplicate(owners->comm, &comm_, &tag_));
+}
+
+Exchange::~Exchange() { static_cast<void>(PetscCommDestroy(&comm_)); }
+
+void Exchange::pack(Operation& operation, Direction direction, const Scalar* from) {
+  require(requests_.empty(), Failure::wrong_state, operation.name(), ": the previous exchange has not ended");
+  direction_ = direction;
+  side_ = operation.side();
+  if (!has_messages()) return;
+  Role& role = sender();
+  receiver().staging(side_);  // Allocated before the mark, which then covers the block's previous user.
+  operation.for_each(Gather{role.remote.host.size(), role.staging(side_), from, role.size, role.remote.on(side_)});
+  if (side_ == Side::device) context().device->queue.set_mark();
+}
+
+void Exchange::send() {
+  if (!has_messages()) return;
+  // The mark also follows the kernel that read the last messages, so their buffer is free.
+  if (side_ == Side::device) context().device->queue.wait_for_mark();
+  for (const Message& message : receiver().messages) {
+    MPI_Request* const request = &requests_.emplace_back();
+    call_mpi(MPI_Irecv(receiver().staging(side_) + message.offset, message.count, MPIU_SCALAR, message.rank, tag_,
+                       comm_, request));
+  }
+  for (const Message& message : sender().messages) {
+    MPI_Request* const request = &requests_.emplace_back();
+    call_mpi(MPI_Isend(sender().staging(side_) + message.offset, message.count, MPIU_SCALAR, message.rank, tag_, comm_,
+                       request));
+  }
+}
+
+void Exchange::finish(Operation& operation, const Scalar* from, Scalar* to, Merge merge) {
+  Role& role = receiver();
+  const std::size_t received = role.remote.host.size();
+  if (!role.from_self) role.from_self.emplace(sender().self, role.self);
+  if (!role.from_messages) role.from_messages.emplace(counting(received), role.remote.host);
+
+  role.from_self->run(operation, merge, from, sender().size, to, role.size);
+  if (requests_.empty()) return;
+  call_mpi(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
+  requests_.clear();
+  role.from_messages->run(operation, merge, role.staging(side_), received, to, role.size);
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "memory/array.hpp"
+#include "vec/operation.hpp"
+
+namespace cudamanaged {
+
+/// Moves entries between the ranks that own them and those that keep copies: a matrix's halo, a Vec's ghosts, a
+/// gathered subvector. PetscSF finds who talks to whom; packing runs on the operation's side.
+///
+/// MPI sees only our own pinned, device or heap buffers, never a managed address. Each move is
+/// pack(), send(), finish(); kernels queued after pack() overlap the messages.
+class Exchange {
+ public:
+  enum class Direction { to_copies, to_owners };
+
+  /// Copy k is of the entry with global index wanted[k]. Collective.
+  Exchange(PetscLayout owners, PetscInt count, const PetscInt* wanted);
+  ~Exchange();
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+
+  void pack(Operation& operation, Direction direction, const Scalar* from);
+  void send();
+  /// Entries that a rank both owns and copies are read from `from` only now.
+  void finish(Operation& operation, const Scalar* from, Scalar* to, Merge merge);
+  /// The side of the move in progress.
+  Side side() const { return side_; }
+
+ private:
+  /// Copied to the device when first used there.
+  struct Indices {
+    std::vector<std::int32_t> host;
+    Array<std::int32_t> device;
+    const std::int32_t* on(Side side);
+  };
+  /// The arguments of a Scatter.
+  struct Routes {
+    Routes() = default;
+    Routes(const std::vector<std::int32_t>& sources, const std::vector<std::int32_t>& targets);
+    void run(Operation& operation, Merge merge, const Scalar* in, std::size_t in_size, Scalar* out,
+             std::size_t out_size);
+    Indices target, first, source;
+  };
+  struct Message {
+    int rank;
+    int offset;
+    int count;
+  };
+  /// This rank as an owner, or as a keeper of copies.
+  struct Role {
+    void describe(int rank, int neighbours, const int* ranks, const PetscInt* offsets, const PetscInt* entries);
+    Scalar* staging(Side side);
+
+    std::size_t size = 0;
+    std::vector<Message> messages;
+    Indices remote;                  ///< The entries in the messages, in order.
+    std::vector<std::int32_t> self;  ///< Those that need no message.
+    std::optional<Routes> from_messages, from_self;
+    Array<Scalar> device_staging;
+    std::vector<Scalar> host_staging;
+  };
+
+  Role& sender() { return direction_ == Direction::to_copies ? owner_ : keeper_; }
+  Role& receiver() { return direction_ == Direction::to_copies ? keeper_ : owner_; }
+  bool has_messages() const { return !owner_.messages.empty() || !keeper_.messages.empty(); }
+
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  int tag_ = 0;
+  Role owner_, keeper_;
+  Direction direction_ = Direction::to_copies;
+  Side side_ = Side::device;
+  std::vector<MPI_Request> requests_;
+};
+
+}  // namespace cudamanaged

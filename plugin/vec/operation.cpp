@@ -1,0 +1,151 @@
+#include "vec/operation.hpp"
+
+namespace cudamanaged {
+namespace {
+
+bool is_stock_gpu_vec([[maybe_unused]] Vec vec) {
+#if defined(PETSC_HAVE_CUDA)
+  return (has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA)) && !vec->boundtocpu;
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
+Operation::Operation(const char* name, const Use* uses, std::size_t count, std::optional<Side> side)
+    : name_(name), device_(*context().device), transfer_log_(device_), count_(count) {
+  for (std::size_t k = 0; k < count; ++k) {
+    VecState* const ours = uses[k].vec ? VecState::find(uses[k].vec) : nullptr;
+    if (ours) ours->require_restored(uses[k].access, name);
+    operands_.at(k) = {uses[k], ours, nullptr, false};
+  }
+  for (std::size_t out = 0; out < count; ++out) {
+    if (uses[out].access == Access::read) continue;
+    for (std::size_t in = 0; in < count; ++in) {
+      const Held& a = operands_[out];
+      const Held& b = operands_[in];
+      // Each thread can read an entry before it writes it, but not its neighbour's.
+      if (overlap(a, b) && a.ours->start() != b.ours->start()) require_disjoint(out, in);
+    }
+  }
+  side_ = side ? *side : choose_side();
+  if (side_ == Side::host) ++device_.counters.host_operations[name];
+  try {
+    acquire_all();
+  } catch (...) {
+    for (std::size_t k = 0; k < count_; ++k) {
+      if (!operands_[k].ours) release(operands_[k]);
+    }
+    throw;
+  }
+  if (side_ == Side::device && device_.platform.is_gpu) time_log_.emplace();
+}
+
+Operation::~Operation() {
+  if (finished_) return;
+  try {
+    release_and_wait();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the error that brought us here is the one to report
+  }
+}
+
+bool Operation::overlap(const Held& a, const Held& b) {
+  if (!a.ours || !b.ours || a.ours->size() == 0 || b.ours->size() == 0) return false;
+  const std::less<const PetscScalar*> before;
+  return before(a.ours->start(), b.ours->start() + b.ours->size()) &&
+         before(b.ours->start(), a.ours->start() + a.ours->size());
+}
+
+void Operation::require_disjoint(std::size_t a, std::size_t b) const {
+  require(!overlap(operands_[a], operands_[b]), Failure::bad_argument, name_,
+          ": the result overlaps an input. Copy one of them to a Vec of its own");
+}
+
+Side Operation::choose_side() const {
+  for (std::size_t k = 0; k < count_; ++k) {
+    const Held& operand = operands_[k];
+    if (!operand.use.vec) continue;
+    if (operand.ours ? operand.ours->wants_host() : !(device_.platform.is_gpu && is_stock_gpu_vec(operand.use.vec))) {
+      return Side::host;
+    }
+  }
+  return Side::device;
+}
+
+void Operation::acquire_all() {
+  bool drained = false;
+  // Inputs first: an output that discards its contents may be one of them.
+  for (const bool discards : {false, true}) {
+    for (std::size_t k = 0; k < count_; ++k) {
+      Held& operand = operands_[k];
+      if (!operand.use.vec || (operand.use.access == Access::write) != discards) continue;
+      if (operand.ours) {
+        const Buffer& buffer = operand.ours->storage().buffer;
+        Visit visit = operand.ours->visit(side_, operand.use.access, name_);
+        visit.caught_up = drained;
+        operand.array = operand.ours->acquire(visit);
+        drained = drained || buffer.needs_drain();
+        if (buffer.exposed()) (operand.use.access == Access::read ? reads_exposed_ : writes_exposed_) = true;
+      } else {
+        acquire_foreign(operand);
+      }
+      operand.acquired = true;
+    }
+  }
+}
+
+void Operation::acquire_foreign(Held& operand) const {
+  Vec vec = operand.use.vec;
+  PetscScalar** const array = &operand.array;
+  const auto** const readable = const_cast<const PetscScalar**>(array);
+  const bool host = side_ == Side::host;
+  switch (operand.use.access) {
+    case Access::read:
+      return call(host ? VecGetArrayRead(vec, readable) : VecGetArrayReadAndMemType(vec, readable, nullptr));
+    case Access::write:
+      return call(host ? VecGetArrayWrite(vec, array) : VecGetArrayWriteAndMemType(vec, array, nullptr));
+    case Access::update: return call(host ? VecGetArray(vec, array) : VecGetArrayAndMemType(vec, array, nullptr));
+  }
+}
+
+void Operation::release(Held& operand) const {
+  if (!std::exchange(operand.acquired, false)) return;
+  Vec vec = operand.use.vec;
+  if (operand.ours) {
+    if (operand.use.access != Access::read) call(PetscObjectStateIncrease(object(vec)));
+    operand.ours->release(operand.ours->visit(side_, operand.use.access, name_));
+    return;
+  }
+  PetscScalar** const array = &operand.array;
+  const auto** const readable = const_cast<const PetscScalar**>(array);
+  const bool host = side_ == Side::host;
+  switch (operand.use.access) {
+    case Access::read:
+      return call(host ? VecRestoreArrayRead(vec, readable) : VecRestoreArrayReadAndMemType(vec, readable));
+    case Access::write:
+      return call(host ? VecRestoreArrayWrite(vec, array) : VecRestoreArrayWriteAndMemType(vec, array));
+    case Access::update: return call(host ? VecRestoreArray(vec, array) : VecRestoreArrayAndMemType(vec, array));
+  }
+}
+
+void Operation::release_and_wait() {
+  finished_ = true;
+  time_log_.reset();
+  for (std::size_t k = 0; k < count_; ++k) release(operands_[k]);
+  if (reading_ == Reading::not_started) return;
+
+  if (device_.platform.limited() || writes_exposed_ || (reads_exposed_ && reading_ == Reading::pending)) {
+    device_.queue.wait();
+  } else if (reads_exposed_ && reading_ == Reading::will_signal) {
+    int nothing = 0;
+    context().mailbox.receive(&nothing);
+  }
+}
+
+void Operation::finish(double flops) {
+  release_and_wait();
+  log_flops(flops, side_ == Side::device && device_.platform.is_gpu);
+}
+
+}  // namespace cudamanaged

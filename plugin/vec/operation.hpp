@@ -1,0 +1,99 @@
+#pragma once
+
+#include <array>
+
+#include "kernels/elementwise.hpp"
+#include "kernels/reductions.hpp"
+#include "petsc/logging.hpp"
+#include "vec/state.hpp"
+
+namespace cudamanaged {
+
+struct Use {
+  Vec vec;  ///< Null for an operand that is left out.
+  Access access;
+};
+
+inline Use reads(Vec vec) { return {vec, Access::read}; }
+inline Use writes(Vec vec) { return {vec, Access::write}; }
+inline Use updates(Vec vec) { return {vec, Access::update}; }
+
+/// One call's work on some Vecs of any type: picks the side, gets the arrays, and leaves them safe to touch.
+///
+/// If any operand is bound to the host, the kernels' serial twins run there instead, and the call is counted.
+class Operation {
+ public:
+  static constexpr std::size_t max_operands = 33;
+
+  Operation(const char* name, const Use* uses, std::size_t count, std::optional<Side> side = std::nullopt);
+  Operation(const char* name, std::initializer_list<Use> uses, std::optional<Side> side = std::nullopt)
+      : Operation(name, uses.begin(), uses.size(), side) {}
+  ~Operation();
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+
+  const char* name() const { return name_; }
+  Side side() const { return side_; }
+  Scalar* array(std::size_t operand) const { return reinterpret_cast<Scalar*>(operands_[operand].array); }
+  /// An error if two operands share any entry.
+  void require_disjoint(std::size_t a, std::size_t b) const;
+
+  template <class Body>
+  void for_each(const Body& body) {
+    if (body.size == 0) return;
+    if (side_ == Side::host) return run_serial(ForEach<Body>{body});
+    note_launch(false);
+    launch(device_.queue, ForEach<Body>{body});
+  }
+
+  template <class Body>
+  Reduced<Body> reduce(const Body& body) {
+    if (body.size == 0 || side_ == Side::host) return reduce_serial(body);
+    Mailbox& mailbox = context().mailbox;
+    note_launch(false);
+    launch(device_.queue,
+           Reduce<Body>{body, mailbox.next_signal(), static_cast<typename Body::Value*>(mailbox.partial_results())});
+    Reduced<Body> result{};
+    mailbox.receive(result.at, body.count());
+    reading_ = Reading::done;
+    return result;
+  }
+
+  /// For kernels that the caller queues itself; `signals` if the last of them tells the mailbox when it has read.
+  void note_launch(bool signals) { reading_ = signals ? Reading::will_signal : Reading::pending; }
+  /// The kernels read memory that other code may write without telling us.
+  void reads_exposed_memory() { reads_exposed_ = true; }
+
+  /// Gives the arrays back, and waits if the user could otherwise race with the kernels.
+  void finish(double flops);
+
+ private:
+  enum class Reading { not_started, pending, will_signal, done };
+  struct Held {
+    Use use;
+    VecState* ours;
+    PetscScalar* array;
+    bool acquired;
+  };
+
+  Side choose_side() const;
+  void acquire_all();
+  void acquire_foreign(Held& operand) const;
+  void release(Held& operand) const;
+  void release_and_wait();
+  static bool overlap(const Held& a, const Held& b);
+
+  const char* name_;
+  Device& device_;
+  TransferLog transfer_log_;
+  std::optional<GpuTimeLog> time_log_;
+  std::array<Held, max_operands> operands_;
+  std::size_t count_;
+  Side side_ = Side::host;
+  Reading reading_ = Reading::not_started;
+  bool reads_exposed_ = false;
+  bool writes_exposed_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace cudamanaged

@@ -1,0 +1,77 @@
+// VecGetSubVector(): a slice where the indices allow, and otherwise a copy gathered on the device.
+#include <array>
+
+#include "vec/exchange.hpp"
+#include "vec/ops.hpp"
+#include "vec/type.hpp"
+
+namespace cudamanaged {
+namespace {
+
+void move_entries(const char* name, Exchange& exchange, Exchange::Direction direction, Vec from, const Use& to) {
+  Operation operation(name, {reads(from), to});
+  exchange.pack(operation, direction, operation.array(0));
+  exchange.send();
+  exchange.finish(operation, operation.array(0), operation.array(1), Merge::insert);
+  operation.finish(0);
+}
+
+void get_subvector(Vec whole, IS indices, Vec* result) {
+  const VecState& state = VecState::of(whole);
+  PetscInt size = 0;
+  PetscInt global_size = 0;
+  PetscInt block_size = 1;
+  PetscInt start = 0;
+  PetscBool contiguous = PETSC_FALSE;
+  call(ISGetLocalSize(indices, &size));
+  call(ISGetSize(indices, &global_size));
+  call(ISGetBlockSize(indices, &block_size));
+  call(ISContiguousLocal(indices, whole->map->rstart, whole->map->rend, &start, &contiguous));
+  PetscInt least = 0;
+  PetscInt most = -1;
+  if (size > 0) call(ISGetMinMax(indices, &least, &most));
+
+  const PetscInt whole_block_size = PetscAbsInt(whole->map->bs);
+  std::array<int, 3> agreed{contiguous ? 1 : 0, size % whole_block_size == 0 ? 1 : 0,
+                            least >= 0 && most < whole->map->N ? 1 : 0};
+  call_mpi(MPIU_Allreduce(MPI_IN_PLACE, agreed.data(), 3, MPI_INT, MPI_MIN, comm_of(whole)));
+  const auto [all_contiguous, all_whole_blocks, all_in_range] = agreed;
+  require(all_in_range, Failure::out_of_range, "The index set reaches outside the Vec's ", whole->map->N, " entries");
+  if (block_size == 1 && all_contiguous && all_whole_blocks) block_size = whole_block_size;
+
+  OwnedVec part;
+  if (all_contiguous) {
+    const auto slice = [&](std::size_t) { return state.slice(size > 0 ? start : 0); };
+    part = create_vec(comm_of(whole), block_size, size, global_size, slice);
+    if (whole->lock != 0) call(VecLockReadPush(part));
+  } else {
+    const IndexList wanted(indices);
+    const auto exchange = std::make_shared<Exchange>(whole->map, size, wanted.data());
+    part = create_vec(comm_of(whole), block_size, size, global_size, View::zeros);
+    move_entries("VecGetSubVector", *exchange, Exchange::Direction::to_copies, whole, writes(part));
+    VecState::of(part).gathered_by = exchange;
+  }
+  VecState::of(part).state_when_taken = state_number(part.get());
+  *result = part.release();
+}
+
+/// VecRestoreSubVector() destroys the part afterwards.
+void restore_subvector(Vec whole, IS, Vec* part) {
+  const VecState& state = VecState::of(*part);
+  state.require_restored(Access::write, "VecRestoreSubVector");
+  if (state_number(*part) == state.state_when_taken) return;
+  if (state.gathered_by) {
+    call(VecSetErrorIfLocked(whole, 1));
+    move_entries("VecRestoreSubVector", *state.gathered_by, Exchange::Direction::to_owners, *part, updates(whole));
+  }
+  call(PetscObjectStateIncrease(object(whole)));
+}
+
+}  // namespace
+
+void set_subvector_ops(_VecOps& ops) {
+  ops.getsubvector = entry<get_subvector>;
+  ops.restoresubvector = entry<restore_subvector>;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,195 @@
+#include "vec/type.hpp"
+
+#include "petsc/versions.hpp"
+#include "petsccudamanaged.h"
+#include "vec/ghost_update.hpp"
+#include "vec/ops.hpp"
+
+namespace cudamanaged {
+namespace {
+
+void destroy(Vec vec);
+void duplicate(Vec original, Vec* copy);
+
+/// PETSc's own version allocates one heap array for them all.
+void duplicate_many(Vec original, PetscInt count, Vec** copies) {
+  require(count >= 0, Failure::out_of_range, "Cannot make ", count, " Vecs");
+  std::vector<OwnedVec> made(count);
+  for (OwnedVec& vec : made) call(VecDuplicate(original, vec.out()));
+  call(PetscMalloc1(count, copies));
+  for (PetscInt k = 0; k < count; ++k) (*copies)[k] = made[k].release();
+}
+
+VecState::Parent parent_of(Vec vec) {
+  const _VecOps& ops = *vec->ops;
+  return {ops.destroy, ops.duplicate, ops.setvalues, ops.setvaluesblocked, ops.getvalues, ops.assemblyend};
+}
+
+VecState& take_over(Vec vec, const VecState::Parent& parent, View view, bool ghosted = false) {
+  const bool parallel = has_base_type(vec, VECMPI);
+  if (!ghosted || petsc_version::ghosts_accept_subtypes) {
+    call(PetscObjectChangeTypeName(object(vec), parallel ? VECMPICUDAMANAGED : VECSEQCUDAMANAGED));
+  }
+  _VecOps& ops = *vec->ops;
+  ops.destroy = entry<destroy>;
+  ops.duplicate = entry<duplicate>;
+  ops.duplicatevecs = entry<duplicate_many>;
+  set_arithmetic_ops(ops);
+  set_reduction_ops(ops, parallel);
+  set_access_ops(ops);
+  set_placement_ops(ops);
+  set_entry_ops(ops);
+  set_subvector_ops(ops);
+  call(PetscObjectStateIncrease(object(vec)));  // The parent has cached norms of zero.
+  return VecState::attach(vec, parent, std::move(view));
+}
+
+/// Gives a Vec the parent type without its heap array, by showing it an empty layout meanwhile.
+void become_parent(Vec vec, VecType type) {
+  _n_PetscLayout empty = *vec->map;
+  empty.n = empty.N = empty.oldn = empty.oldN = 0;
+  PetscLayout layout = std::exchange(vec->map, &empty);
+  const PetscErrorCode code = VecSetType(vec, type);
+  vec->map = layout;
+  call(code);
+  call(PetscFree(header_of(vec).array_allocated));
+}
+
+/// If no array can be had, the Vec is left without one, and can be destroyed.
+void construct(Vec vec, bool parallel, const std::function<View(std::size_t)>& make_view) {
+  require(parallel || size_of(comm_of(vec)) == 1, Failure::bad_argument,
+          "Cannot create " VECSEQCUDAMANAGED " on more than one process");
+  const bool had_type = vec->petscnative;
+  if (had_type) vec->data = nullptr;
+  context();
+  call(PetscLayoutSetUp(vec->map));
+  become_parent(vec, parallel ? VECMPI : VECSEQ);
+  VecState& state = take_over(vec, parent_of(vec), {});
+  state.replace(make_view(state.size()));
+  state.receiving_old_values = had_type && state.size() > 0;
+}
+
+void construct_seq(Vec vec) { construct(vec, false, View::zeros); }
+void construct_mpi(Vec vec) { construct(vec, true, View::zeros); }
+void construct_either(Vec vec) { construct(vec, size_of(comm_of(vec)) > 1, View::zeros); }
+
+void destroy(Vec vec) {
+  VecState& state = VecState::of(vec);
+  if (state.write_out || state.reads_out > 0) {
+    object(vec)->refct = std::max<PetscInt>(object(vec)->refct, 1);  // VecDestroy() has already counted down.
+    state.require_restored(Access::write, "VecDestroy");
+  }
+  const auto destroy_parent = state.parent.destroy;
+  VecState::detach(vec);
+  call(destroy_parent(vec));
+}
+
+/// Null unless the Vec is ghosted. The Vec keeps it alive.
+Vec local_form_of(Vec vec) {
+  if (!has_type(vec, VECMPI)) return nullptr;
+  Vec local = nullptr;
+  call(VecGhostGetLocalForm(vec, &local));
+  Vec found = local;
+  call(VecGhostRestoreLocalForm(vec, &local));
+  return found;
+}
+
+void take_over_ghosted(Vec vec, const VecState::Parent& parent, Vec local, const VecState::Parent& local_parent,
+                       const View& view, const std::shared_ptr<GhostUpdate>& update) {
+  take_over(local, local_parent, view).ghost_update = update;
+  VecState& state = take_over(vec, parent, view, true);
+  state.ghost_update = update;
+  state.local_form = local;
+}
+
+/// Only the parent can fill in the ghost fields of its private struct.
+OwnedVec duplicate_ghosted(const VecState& original) {
+  const VecState& original_local = VecState::of(original.local_form);
+  const View view = View::zeros(original_local.size());
+  OwnedVec copy;
+  call(original.parent.duplicate(original.vec, copy.out()));
+  call(PetscFree(header_of(copy).array_allocated));
+  take_over_ghosted(copy, original.parent, local_form_of(copy), original_local.parent, view, original.ghost_update);
+  return copy;
+}
+
+OwnedVec duplicate_plain(Vec original) {
+  OwnedVec copy;
+  call(VecCreate(comm_of(original), copy.out()));
+  call(PetscLayoutReference(original->map, &copy->map));
+  construct(copy, has_base_type(original, VECMPI), View::zeros);
+  call(PetscObjectListDuplicate(object(original)->olist, &object(copy.get())->olist));
+  call(PetscFunctionListDuplicate(object(original)->qlist, &object(copy.get())->qlist));
+  copy->stash.donotstash = original->stash.donotstash;
+  copy->stash.ignorenegidx = original->stash.ignorenegidx;
+  copy->bstash.bs = original->bstash.bs;
+  return copy;
+}
+
+void duplicate(Vec original, Vec* copy) {
+  const VecState& state = VecState::of(original);
+  OwnedVec made = state.local_form ? duplicate_ghosted(state) : duplicate_plain(original);
+  *made->ops = *original->ops;  // A DM sets its own viewers.
+  *copy = made.release();
+}
+
+/// The first Vec from the standard VecDuplicateVecs() owns the array of them all, and refuses to replace it.
+bool shares_allocation(Vec vec) {
+  OwnedVec plain;
+  call(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, 0, nullptr, plain.out()));
+  return vec->ops->replacearray != plain->ops->replacearray;
+}
+
+}  // namespace
+
+void register_vec_types() {
+  call(VecRegister(VECSEQCUDAMANAGED, entry<construct_seq>));
+  call(VecRegister(VECMPICUDAMANAGED, entry<construct_mpi>));
+  call(VecRegister(VECCUDAMANAGED, entry<construct_either>));
+}
+
+OwnedVec create_vec(MPI_Comm comm, PetscInt block_size, PetscInt local_size, PetscInt global_size,
+                    const std::function<View(std::size_t)>& make_view) {
+  require(local_size >= PETSC_DECIDE && global_size >= PETSC_DECIDE && (local_size >= 0 || global_size >= 0),
+          Failure::out_of_range, "Local size ", local_size, " and global size ", global_size,
+          ": neither may be negative, and only one may be PETSC_DECIDE");
+  OwnedVec vec;
+  call(VecCreate(comm, vec.out()));
+  call(VecSetSizes(vec, local_size, global_size));
+  call(VecSetBlockSize(vec, block_size));
+  construct(vec, size_of(comm) > 1, make_view);
+  return vec;
+}
+
+void convert_vec(Vec vec) {
+  constexpr const char* reason = "VecCUDAManagedConvert";
+  if (VecState* const state = VecState::find(vec)) {
+    if (!state->view().storage || !state->storage().given || state->local_form) return;
+    state->require_restored(Access::write, reason);
+    state->replace(View::copy_of(state->host_address(), state->size(), reason));
+    return;
+  }
+  if (!has_type(vec, VECSEQ) && !has_type(vec, VECMPI)) {
+    require(!object(vec)->type_name || vec->petscnative, Failure::wrong_type, "A Vec of type ",
+            object(vec)->type_name ? object(vec)->type_name : "", " has no array of its own to convert");
+    call(VecSetType(vec, VECCUDAMANAGED));
+    return;
+  }
+
+  VecHeader& header = header_of(vec);
+  require(!header.unplacedarray, Failure::wrong_state, "Call VecResetArray() before converting the Vec");
+  Vec local = local_form_of(vec);
+  const auto size = static_cast<std::size_t>((local ? local : vec)->map->n);
+  const auto update = local ? GhostUpdate::of(vec, local) : nullptr;
+  // An array that the user gave the Vec stays theirs.
+  const View view =
+      header.array_allocated ? View::copy_of(header.array, size, reason) : View::borrow(header.array, size);
+  if (!shares_allocation(vec)) call(PetscFree(header.array_allocated));
+  if (local) {
+    take_over_ghosted(vec, parent_of(vec), local, parent_of(local), view, update);
+  } else {
+    take_over(vec, parent_of(vec), view);
+  }
+}
+
+}  // namespace cudamanaged

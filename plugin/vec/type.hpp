@@ -1,0 +1,19 @@
+// The life of our Vecs: each is a seq or mpi Vec whose array and operations we have taken over.
+#pragma once
+
+#include <functional>
+
+#include "vec/state.hpp"
+
+namespace cudamanaged {
+
+void register_vec_types();
+
+/// `make_view` is given the local size. Collective.
+OwnedVec create_vec(MPI_Comm comm, PetscInt block_size, PetscInt local_size, PetscInt global_size,
+                    const std::function<View(std::size_t)>& make_view);
+
+/// Makes a Vec of any host type ours, with its values and ghosts. Collective.
+void convert_vec(Vec vec);
+
+}  // namespace cudamanaged

@@ -1,0 +1,4 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(bench ${sources})
+target_link_libraries(bench PRIVATE petsccudamanaged cudamanaged_internals $<TARGET_NAME_IF_EXISTS:CUDA::cupti>)
+target_compile_definitions(bench PRIVATE CUDAMANAGED_CUPTI=$<TARGET_EXISTS:CUDA::cupti>)

@@ -1,0 +1,128 @@
+#include "matrices.hpp"
+
+#include <numeric>
+#include <random>
+
+namespace bench {
+namespace {
+
+/// In [0.5, 1.5), and the same for (i, j) as for (j, i).
+double coupling(std::uint64_t i, std::uint64_t j) {
+  const std::uint64_t mixed = (std::min(i, j) * 0x9e3779b97f4a7c15 + std::max(i, j)) * 0xbf58476d1ce4e5b9;
+  return 0.5 + static_cast<double>(mixed >> 40) / (1 << 24);
+}
+
+template <class Columns>
+HostMatrix build(int rows, const Columns& columns_of) {
+  HostMatrix matrix;
+  std::vector<int> columns;
+  for (int row = 0; row < rows; ++row) {
+    columns.assign(1, row);
+    columns_of(row, columns);
+    std::sort(columns.begin(), columns.end());
+    columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+    double diagonal = 1e-4;
+    for (const int column : columns) diagonal += column == row ? 0 : coupling(row, column);
+    for (const int column : columns) {
+      matrix.column.push_back(column);
+      matrix.value.emplace_back(column == row ? diagonal : -coupling(row, column));
+    }
+    matrix.row_start.push_back(static_cast<PetscInt>(matrix.column.size()));
+  }
+  return matrix;
+}
+
+template <class Visit>
+void for_neighbours(int n, int node, int points, const Visit& visit) {
+  const int x = node % n;
+  const int y = node / n % n;
+  const int z = node / n / n;
+  for (int k = std::max(z - 1, 0); k <= std::min(z + 1, n - 1); ++k) {
+    for (int j = std::max(y - 1, 0); j <= std::min(y + 1, n - 1); ++j) {
+      for (int i = std::max(x - 1, 0); i <= std::min(x + 1, n - 1); ++i) {
+        if (points == 27 || std::abs(i - x) + std::abs(j - y) + std::abs(k - z) <= 1) visit(i + n * (j + n * k));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+OwnedMat HostMatrix::as(const char* type) {
+  OwnedMat borrowed;
+  OwnedMat copy;
+  call(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows(), rows(), row_start.data(), column.data(), value.data(),
+                                 borrowed.out()));
+  const bool sliced = std::string_view(type) == "sellcuda";
+  call(MatConvert(borrowed, sliced ? MATSELL : MATAIJ, MAT_INITIAL_MATRIX, copy.out()));
+  call(MatConvert(copy, type, MAT_INPLACE_MATRIX, copy.out()));
+  return copy;
+}
+
+HostMatrix stencil(int n, int points) {
+  return build(n * n * n, [&](int row, auto& columns) {
+    for_neighbours(n, row, points, [&](int node) { columns.push_back(node); });
+  });
+}
+
+HostMatrix unstructured(int n) {
+  const int nodes = n * n * n;
+  std::mt19937 random(1);
+  std::vector<int> node_at(nodes);
+  std::iota(node_at.begin(), node_at.end(), 0);
+  for (int first = 0; first < nodes; first += 4 * n) {
+    std::shuffle(node_at.begin() + first, node_at.begin() + std::min(first + 4 * n, nodes), random);
+  }
+  std::vector<int> row_of(nodes);
+  for (int row = 0; row < nodes; ++row) row_of[node_at[row]] = row;
+  return build(nodes, [&](int row, auto& columns) {
+    for_neighbours(n, node_at[row], 27, [&](int node) {
+      if (coupling(node_at[row], node) < 1.04) columns.push_back(row_of[node]);
+    });
+  });
+}
+
+HostMatrix with_long_rows(int n) {
+  const int rows = n * n * n;
+  return build(rows, [&](int row, auto& columns) {
+    for_neighbours(n, row, 7, [&](int node) { columns.push_back(node); });
+    if (row % (rows / 8) != rows / 16) return;
+    for (int column = 0; column < rows; column += 4) columns.push_back(column);
+  });
+}
+
+HostMatrix elasticity(int n) {
+  return build(3 * n * n * n, [&](int row, auto& columns) {
+    for_neighbours(n, row / 3, 27,
+                   [&](int node) { columns.insert(columns.end(), {3 * node, 3 * node + 1, 3 * node + 2}); });
+  });
+}
+
+HostMatrix scale_free(int rows) {
+  std::mt19937 random(2);
+  std::uniform_real_distribution<double> share(1.0 / rows, 1);
+  std::uniform_int_distribution<int> anywhere(0, rows - 1);
+  return build(rows, [&](int, auto& columns) {
+    const auto length = static_cast<int>(3 * std::pow(share(random), -0.75));
+    for (int k = 0; k < length; ++k) columns.push_back(anywhere(random));
+  });
+}
+
+Solver::Solver(Mat matrix, const char* method) {
+  PC preconditioner = nullptr;
+  call(KSPCreate(PETSC_COMM_SELF, ksp.out()));
+  call(KSPSetOperators(ksp, matrix, matrix));
+  call(KSPSetType(ksp, method));
+  call(KSPGetPC(ksp, &preconditioner));
+  call(PCSetType(preconditioner, PCJACOBI));
+}
+
+void Solver::solve(Vec b, Vec x, int iterations) const {
+  PetscInt done = 0;
+  call(KSPSetTolerances(ksp, 0, 0, PETSC_UNLIMITED, iterations));
+  call(KSPSolve(ksp, b, x));
+  call(KSPGetIterationNumber(ksp, &done));
+  require(done == iterations, Failure::wrong_state, "The solver stopped after ", done, " iterations");
+}
+
+}  // namespace bench

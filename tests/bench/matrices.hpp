@@ -1,0 +1,41 @@
+#pragma once
+
+#include <petscksp.h>
+
+#include <vector>
+
+#include "harness.hpp"
+
+namespace bench {
+
+struct HostMatrix {
+  std::vector<PetscInt> row_start{0};
+  std::vector<PetscInt> column;
+  std::vector<PetscScalar> value;
+
+  PetscInt rows() const { return static_cast<PetscInt>(row_start.size()) - 1; }
+  /// A copy with the given type.
+  OwnedMat as(const char* type);
+};
+
+/// Symmetric positive definite, with variable coefficients, on an n^3 grid. `points` is 7 or 27.
+HostMatrix stencil(int n, int points);
+/// Like a tetrahedral mesh after bandwidth reduction: about 15 entries a row, and no two rows alike.
+HostMatrix unstructured(int n);
+/// The 7-point matrix with eight rows that each couple a quarter of the unknowns.
+HostMatrix with_long_rows(int n);
+/// Three unknowns at each node of the 27-point stencil.
+HostMatrix elasticity(int n);
+/// Row lengths follow a power law, and columns are anywhere.
+HostMatrix scale_free(int rows);
+
+using OwnedKSP = Owned<KSP, KSPDestroy>;
+
+/// Jacobi-preconditioned, and run for exactly as many iterations as solve() is given.
+struct Solver {
+  Solver(Mat matrix, const char* method);
+  void solve(Vec b, Vec x, int iterations) const;
+  OwnedKSP ksp;
+};
+
+}  // namespace bench
