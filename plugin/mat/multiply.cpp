@@ -5,12 +5,7 @@
 namespace cudamanaged {
 namespace {
 
-std::optional<Side> side_for([[maybe_unused]] Mat mat) {
-#if defined(PETSC_HAVE_DEVICE)
-  if (mat->boundtocpu) return Side::host;
-#endif
-  return std::nullopt;
-}
+std::optional<Side> side_for(Mat mat) { return bound_to_host(mat) ? std::optional(Side::host) : std::nullopt; }
 
 void require_length(const char* name, Vec vec, PetscLayout layout) {
   if (!vec || vec->map->n == layout->n) return;

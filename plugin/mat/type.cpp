@@ -121,6 +121,7 @@ struct Life {
     set_ops(*mat->ops);
     call(PetscObjectChangeTypeName(object(mat), parallel ? MATMPIAIJCUDAMANAGED : MATSEQAIJCUDAMANAGED));
     call(MatSetVecType(mat, VECCUDAMANAGED));
+    call(MatBindToCPU(mat, PETSC_FALSE));  // Host types are born bound.
     call(PetscObjectComposeFunction(object(mat), any_product, entry<find_product_as_aij>));
     if (!parallel) call(PetscObjectComposeFunction(object(mat), retrieve_values_name, entry<retrieve_values>));
     if (mat->assembled) settle(mat);
@@ -128,6 +129,7 @@ struct Life {
 
   static void give(Mat mat) {
     forget(mat);
+    call(MatBindToCPU(mat, PETSC_TRUE));
     // Put back each entry that is ours, and keep those that the user or a DM has set.
     using Table = std::array<void (*)(), sizeof(_MatOps) / sizeof(void (*)())>;
     static_assert(sizeof(Table) == sizeof(_MatOps));
@@ -198,6 +200,7 @@ void take_over_blocks(Mat mat) {
     if (is_ours(block)) continue;
     if (!has_type(block, MATSEQAIJ)) call(MatConvert(block, MATSEQAIJ, MAT_INPLACE_MATRIX, &block));
     take_over(block);
+    call(MatBindToCPU(block, bound_to_host(mat) ? PETSC_TRUE : PETSC_FALSE));
   }
 }
 

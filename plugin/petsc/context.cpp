@@ -6,7 +6,6 @@
 #include "petsc/build_check.hpp"
 #include "petsc/handles.hpp"
 #include "petsc/report.hpp"
-#include "runtime/cuda_backend.hpp"
 #include "runtime/host_backend.hpp"
 
 #if defined(PETSC_HAVE_CUDA)
@@ -20,11 +19,6 @@ namespace {
 // Not a smart pointer: a program that skips PetscFinalize() must not call CUDA while it unloads.
 Context* current = nullptr;
 bool view_at_exit = false;
-
-std::function<std::unique_ptr<Runtime>()>& runtime_override() {
-  static std::function<std::unique_ptr<Runtime>()> factory;
-  return factory;
-}
 
 #if defined(PETSC_HAVE_CUDA)
 int choose_gpu(int) {
@@ -48,11 +42,15 @@ int choose_gpu(int count) {
 }
 #endif
 
+Driver& driver() {
+  static Driver chosen{count_gpus, [](int count) { return make_cuda_runtime(choose_gpu(count)); }};
+  return chosen;
+}
+
 std::unique_ptr<Runtime> choose_runtime(Backend backend) {
-  if (runtime_override()) return runtime_override()();
   if (backend == Backend::host) return make_host_runtime();
-  const GpuCensus gpus = count_gpus();
-  if (gpus.count > 0) return make_cuda_runtime(choose_gpu(gpus.count));
+  const GpuCensus gpus = driver().count_gpus();
+  if (gpus.count > 0) return driver().open(gpus.count);
   require(backend != Backend::cuda, Failure::gpu, "-cudamanaged_backend cuda needs a GPU, but ", gpus.why_none,
           ". To run on the CPU use -cudamanaged_backend host");
   std::fprintf(stderr, "cudamanaged: %s; running on the CPU\n", gpus.why_none.c_str());
@@ -110,6 +108,6 @@ void prepare_context() {
   call(PetscRegisterFinalize(entry<stop>));
 }
 
-void override_runtime(std::function<std::unique_ptr<Runtime>()> factory) { runtime_override() = std::move(factory); }
+void override_driver(Driver stand_in) { driver() = std::move(stand_in); }
 
 }  // namespace cudamanaged

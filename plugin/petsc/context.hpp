@@ -2,6 +2,7 @@
 
 #include "kernels/signal.hpp"
 #include "petsc/options.hpp"
+#include "runtime/cuda_backend.hpp"
 
 namespace cudamanaged {
 
@@ -23,7 +24,12 @@ Context* existing_context();
 /// Arranges the report and the clean-up at PetscFinalize(). Touches no GPU.
 void prepare_context();
 
-/// For tests: later contexts run on what this makes, whatever the backend option says.
-void override_runtime(std::function<std::unique_ptr<Runtime>()> factory);
+struct Driver {
+  std::function<GpuCensus()> count_gpus;
+  std::function<std::unique_ptr<Runtime>(int count)> open;  ///< Picks this rank's GPU.
+};
+
+/// For tests: later contexts find their GPUs through this, not CUDA.
+void override_driver(Driver stand_in);
 
 }  // namespace cudamanaged

@@ -46,6 +46,16 @@ bool has_base_type(Handle handle, const char* type) {
   return same;
 }
 
+/// Only a PETSc built for GPUs remembers VecBindToCPU() and MatBindToCPU().
+template <class Handle>
+bool bound_to_host([[maybe_unused]] Handle handle) {
+#if defined(PETSC_HAVE_DEVICE)
+  return handle->boundtocpu;
+#else
+  return false;
+#endif
+}
+
 inline int size_of(MPI_Comm comm) {
   int size = 0;
   call_mpi(MPI_Comm_size(comm, &size));

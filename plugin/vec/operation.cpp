@@ -3,13 +3,7 @@
 namespace cudamanaged {
 namespace {
 
-bool is_stock_gpu_vec([[maybe_unused]] Vec vec) {
-#if defined(PETSC_HAVE_CUDA)
-  return (has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA)) && !vec->boundtocpu;
-#else
-  return false;
-#endif
-}
+bool is_stock_gpu_vec(Vec vec) { return (has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA)) && !bound_to_host(vec); }
 
 }  // namespace
 

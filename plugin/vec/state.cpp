@@ -103,12 +103,7 @@ Storage& VecState::storage() const {
   return *view_.storage;
 }
 
-bool VecState::wants_host() const {
-#if defined(PETSC_HAVE_DEVICE)
-  if (vec->boundtocpu) return true;
-#endif
-  return storage().buffer.wants_host();
-}
+bool VecState::wants_host() const { return bound_to_host(vec) || storage().buffer.wants_host(); }
 
 void VecState::replace(View view) {
   if (view_.storage) {

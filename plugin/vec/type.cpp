@@ -40,6 +40,7 @@ VecState& take_over(Vec vec, const VecState::Parent& parent, View view, bool gho
   set_placement_ops(ops);
   set_entry_ops(ops);
   set_subvector_ops(ops);
+  call(VecBindToCPU(vec, PETSC_FALSE));         // Host types are born bound.
   call(PetscObjectStateIncrease(object(vec)));  // The parent has cached norms of zero.
   return VecState::attach(vec, parent, std::move(view));
 }
@@ -81,6 +82,7 @@ void destroy(Vec vec) {
   }
   const auto destroy_parent = state.parent.destroy;
   VecState::detach(vec);
+  call(VecBindToCPU(vec, PETSC_TRUE));
   call(destroy_parent(vec));
 }
 

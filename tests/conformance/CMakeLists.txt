@@ -1,0 +1,28 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
+add_executable(conformance ${sources})
+target_link_libraries(conformance PRIVATE cudamanagedsim GTest::gmock)
+# GoogleTest's macros end in an else. Unoptimised, the tests build in half the time and run no slower.
+target_compile_options(conformance PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-else;-O0>")
+
+function(conform name ranks)
+  add_petsc_test(conformance/${name}/${ranks} ${ranks} conformance --gtest_brief=1 ${ARGN})
+endfunction()
+
+set(sim -cudamanaged_backend auto -sim_profile)
+foreach(ranks 1 2 3)
+  conform(host ${ranks} -cudamanaged_backend host)
+  conform(gpu-pinned ${ranks} -cudamanaged_backend cuda -cudamanaged_memory pinned)
+  conform(gpu-device ${ranks} -cudamanaged_backend cuda -cudamanaged_memory device)
+  if(CUDAMANAGED_MANAGED_MEMORY)
+    conform(gpu-managed ${ranks} -cudamanaged_backend cuda -cudamanaged_memory managed)
+    conform(linux-managed ${ranks} ${sim} linux)
+    conform(wsl2-managed ${ranks} ${sim} wsl2)
+  endif()
+endforeach()
+conform(linux-pinned 2 ${sim} linux -cudamanaged_memory pinned -sim_schedule random -cudamanaged_spmv csr)
+conform(linux-device 1 ${sim} linux -cudamanaged_memory device -sim_schedule eager -cudamanaged_spmv cusparse)
+conform(no-managed-device 3 ${sim} no-managed -cudamanaged_memory device -sim_schedule random)
+conform(linux-checked 1 ${sim} linux -cudamanaged_sync_device -cudamanaged_check_lent_arrays
+        --gtest_filter=Lending.*Freed*:Lending.MarkModified*:Lending.SeesOther*)
+conform(gpu-cusparse 1 -cudamanaged_backend cuda -cudamanaged_memory device -cudamanaged_spmv cusparse
+        -cudamanaged_sync_device --gtest_filter=*Spmv*:Lending.*)

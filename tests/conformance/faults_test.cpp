@@ -1,0 +1,79 @@
+// What happens when the runtime fails. Only the simulator can make it.
+#include "conformance/matrices.hpp"
+#include "conformance/user.hpp"
+
+namespace conformance {
+namespace {
+
+class Faults : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!sim() || world_size() > 1) GTEST_SKIP() << "Needs the simulator, on one rank";
+  }
+  void TearDown() override {
+    if (sim()) sim()->faults = {};
+  }
+};
+
+/// Sizes change with `round`, so that the pool has nothing to offer.
+PetscReal mixed_work(PetscInt round, Mat plain) {
+  OwnedMat mat;
+  call(MatDuplicate(plain, MAT_COPY_VALUES, mat.out()));
+  call(MatConvert(mat, MATAIJCUDAMANAGED, MAT_INPLACE_MATRIX, mat.out()));
+  PetscInt size = 0;
+  call(MatGetLocalSize(mat, &size, nullptr));
+  OwnedVec whole;
+  OwnedVec x;
+  call(VecCreateCUDAManaged(PETSC_COMM_WORLD, size + 512 * round, PETSC_DETERMINE, whole.out()));
+  call(VecCUDAManagedCreateSlice(whole, 0, size, x.out()));
+  const OwnedVec y = duplicate(x);
+  assign(x, Values(size, 1));
+  call(MatMult(mat, x, y));
+  call(MatShift(mat, 1));
+  call(MatMultTranspose(mat, y, x));
+  return norm_of(x) + PetscRealPart(values_of(y)[0]);
+}
+
+TEST_F(Faults, EachFailedCallIsAnErrorOrHarmless) {
+  const OwnedMat plain = make_mat(MATAIJ, 300, 300, scattered(5));
+  const PetscReal expected = mixed_work(0, plain);
+  const Counters::Count in_use = counters().bytes_in_use;
+  int errors = 0;
+  for (long k = 0; sim()->faults.fail_call_in < 0; ++k) {
+    const ErrorCatcher catcher;
+    sim()->faults.fail_call_in = k;
+    PetscReal result = 0;
+    const PetscErrorCode code = guard("test", [&] { result = mixed_work(static_cast<PetscInt>(k) + 1, plain); });
+    if (code == PETSC_SUCCESS) EXPECT_EQ(result, expected) << "call " << k;
+    EXPECT_THAT(code, testing::AnyOf(PETSC_SUCCESS, PETSC_ERR_MEM, PETSC_ERR_GPU)) << catcher.message;
+    EXPECT_EQ(counters().bytes_in_use, in_use) << "call " << k;
+    errors += code == PETSC_SUCCESS ? 0 : 1;
+    if (sim()->faults.fail_call_in < 0) sim()->wait_for_device();
+  }
+  EXPECT_GT(errors, 5);
+}
+
+TEST_F(Faults, AFailedAllocationNamesItsSizeAndLeavesTheVecDestroyable) {
+  if (device().kind == MemoryKind::pinned || (device().kind == MemoryKind::managed && !device().platform.limited())) {
+    GTEST_SKIP() << "This memory is not capped at the GPU's";
+  }
+  const std::size_t size = device().platform.memory_bytes / sizeof(PetscScalar) + 1;
+  OwnedVec vec;
+  call(VecCreate(PETSC_COMM_WORLD, vec.out()));
+  call(VecSetSizes(vec, static_cast<PetscInt>(size), PETSC_DETERMINE));
+  EXPECT_PETSC_ERROR(VecSetType(vec, VECCUDAMANAGED), PETSC_ERR_MEM, concat(size * sizeof(PetscScalar), " bytes"));
+  EXPECT_EQ(VecDestroy(vec.out()), PETSC_SUCCESS);
+}
+
+TEST_F(Faults, RefusedHintsChangeNoResult) {
+  const OwnedMat plain = make_mat(MATAIJ, 300, 300, scattered(5));
+  const PetscReal expected = mixed_work(0, plain);
+  sim()->faults.refuse_hints = true;
+  const Counters::Count refused = counters().refused_prefetches;
+  EXPECT_EQ(mixed_work(0, plain), expected);
+  EXPECT_EQ(counters().refused_prefetches > refused,
+            device().kind == MemoryKind::managed && device().platform.can_prefetch());
+}
+
+}  // namespace
+}  // namespace conformance

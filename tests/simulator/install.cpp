@@ -1,0 +1,48 @@
+#include "simulator/install.hpp"
+
+#include <array>
+
+#include "petsc/context.hpp"
+#include "petsc/errors.hpp"
+
+namespace simulator {
+
+using namespace cudamanaged;
+
+namespace {
+
+template <class Enum, std::size_t N>
+bool choose(const char* option, const std::array<const char*, N>& names, Enum& value) {
+  auto chosen = static_cast<PetscInt>(value);
+  PetscBool set = PETSC_FALSE;
+  call(PetscOptionsGetEList(nullptr, nullptr, option, names.data(), N, &chosen, &set));
+  value = static_cast<Enum>(chosen);
+  return set;
+}
+
+PetscInt number(const char* option, PetscInt value) {
+  call(PetscOptionsGetInt(nullptr, nullptr, option, &value, nullptr));
+  return value;
+}
+
+}  // namespace
+
+void install_from_options() {
+  Settings settings;
+  if (!choose("-sim_profile", std::array{"linux", "wsl2", "no-managed", "no-driver"}, settings.profile)) return;
+  choose("-sim_schedule", std::array{"lazy", "eager", "random"}, settings.schedule);
+  settings.seed = static_cast<unsigned>(number("-sim_seed", 1));
+  settings.memory_bytes = static_cast<std::size_t>(number("-sim_mebibytes", 4096)) << 20;
+  const GpuCensus census = settings.profile == Profile::no_driver
+                               ? GpuCensus{0, "no driver was found (simulated)"}
+                               : GpuCensus{1, ""};
+  override_driver({[census] { return census; }, [settings](int) { return std::make_unique<Simulator>(settings); }});
+}
+
+Simulator* current() { return dynamic_cast<Simulator*>(context().device->runtime.get()); }
+
+}  // namespace simulator
+
+PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_cudamanagedsim() {
+  return cudamanaged::guard(__func__, simulator::install_from_options);
+}

@@ -1,0 +1,93 @@
+#include "simulator/memory.hpp"
+
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "runtime/error.hpp"
+
+namespace simulator {
+namespace {
+
+using cudamanaged::Failure;
+using cudamanaged::require;
+
+constexpr std::size_t arena_bytes = std::size_t{1} << 40;
+constexpr int untouched = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+std::size_t whole_pages(std::size_t bytes) { return (bytes + page_bytes - 1) / page_bytes * page_bytes; }
+
+}  // namespace
+
+struct AddressSpace::Trap {
+  static inline AddressSpace* owner = nullptr;
+  static inline struct sigaction previous {};
+
+  // Faults arise in ordinary loads and stores, never inside the allocator, so the handler may allocate.
+  static void handle(int, siginfo_t* info, void* machine) {
+    auto* const address = static_cast<std::byte*>(info->si_addr);
+    if (!owner->contains(address)) {
+      sigaction(SIGSEGV, &previous, nullptr);  // The instruction faults again, into PETSc's handler.
+      return;
+    }
+    constexpr int write_fault = 2;  // In the error code of x86-64.
+    const bool is_write = (static_cast<ucontext_t*>(machine)->uc_mcontext.gregs[REG_ERR] & write_fault) != 0;
+    protect(address, 1, is_write ? PROT_READ | PROT_WRITE : PROT_READ);
+    owner->on_fault_(address, is_write);
+  }
+};
+
+AddressSpace::AddressSpace(FaultHandler on_fault)
+    : on_fault_(std::move(on_fault)),
+      arena_(static_cast<std::byte*>(mmap(nullptr, arena_bytes, PROT_NONE, untouched, -1, 0))) {
+  require(arena_ != MAP_FAILED && !Trap::owner, Failure::wrong_state, "The simulator could not reserve its memory");
+  Trap::owner = this;
+  struct sigaction action {};
+  action.sa_sigaction = Trap::handle;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGSEGV, &action, &Trap::previous);
+}
+
+AddressSpace::~AddressSpace() {
+  sigaction(SIGSEGV, &Trap::previous, nullptr);
+  Trap::owner = nullptr;
+  munmap(arena_, arena_bytes);
+}
+
+Allocation& AddressSpace::allocate(MemoryKind kind, std::size_t bytes) {
+  std::byte* const start = arena_ + used_;
+  used_ += whole_pages(bytes) + page_bytes;
+  require(used_ <= arena_bytes, Failure::out_of_memory, "The simulator has run out of addresses");
+  protect(start, bytes, PROT_READ | PROT_WRITE);
+  std::memset(start, 0xff, bytes);
+  Allocation& made = allocations_.emplace(start, Allocation{kind, start, bytes}).first->second;
+  made.pages.resize(whole_pages(bytes) / page_bytes);
+  return made;
+}
+
+void AddressSpace::release(Allocation& allocation) {
+  static_cast<void>(mmap(allocation.start, whole_pages(allocation.bytes), PROT_NONE, untouched | MAP_FIXED, -1, 0));
+  allocations_.erase(allocation.start);
+}
+
+Allocation* AddressSpace::find(const void* address) {
+  const auto* const byte = static_cast<const std::byte*>(address);
+  const auto after = allocations_.upper_bound(byte);
+  if (after == allocations_.begin()) return nullptr;
+  Allocation& before = std::prev(after)->second;
+  return byte < before.start + before.bytes ? &before : nullptr;
+}
+
+bool AddressSpace::contains(const void* address) const {
+  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(arena_) < arena_bytes;
+}
+
+void AddressSpace::protect(const std::byte* start, std::size_t bytes, int protection) {
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(start) % page_bytes;
+  require(mprotect(const_cast<std::byte*>(start) - lead, whole_pages(lead + bytes), protection) == 0,
+          Failure::out_of_memory, "The simulator could not protect a page: ", std::strerror(errno));
+}
+
+}  // namespace simulator

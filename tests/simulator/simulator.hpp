@@ -1,0 +1,110 @@
+// A runtime that makes only the promises CUDA documents, and records each time a program counts on more.
+// docs/testing.md lists its rules.
+#pragma once
+
+#include <random>
+#include <string>
+#include <utility>
+
+#include "simulator/streams.hpp"
+
+namespace simulator {
+
+using cudamanaged::Kernel;
+using cudamanaged::Operand;
+using cudamanaged::Platform;
+using cudamanaged::PointerInfo;
+using cudamanaged::Stream;
+
+enum class Profile { linux_desktop, wsl2, no_managed, no_driver };
+/// When queued work runs. What the host may touch never depends on it.
+enum class Schedule { lazy, eager, random };
+
+struct Settings {
+  Profile profile = Profile::linux_desktop;
+  Schedule schedule = Schedule::lazy;
+  unsigned seed = 1;
+  std::size_t memory_bytes = std::size_t{1} << 32;
+};
+
+/// Pages of managed memory that changed side.
+struct Traffic {
+  std::uint64_t host_faults = 0;
+  std::uint64_t device_faults = 0;
+  std::uint64_t prefetched = 0;
+
+  std::uint64_t pages() const { return host_faults + device_faults + prefetched; }
+};
+
+/// Trouble to be made on purpose. Each countdown strikes when it reaches zero; a negative one never does.
+struct Faults {
+  long fail_call_in = -1;    ///< An allocation finds no memory, a hint is refused, any other call throws.
+  long kill_kernel_in = -1;  ///< A kernel dies when it runs, and every later call fails.
+  long skip_wait_in = -1;    ///< A wait returns at once.
+  bool refuse_hints = false;
+};
+
+class Simulator final : public cudamanaged::Runtime {
+ public:
+  explicit Simulator(const Settings& settings);
+  /// Leaks, and violations that nobody took, end the process.
+  ~Simulator() override;
+
+  const Platform& platform() const override { return platform_; }
+  void* allocate(MemoryKind kind, std::size_t bytes) override;
+  void release(MemoryKind kind, void* block) noexcept override;
+  PointerInfo classify(const void* pointer) override;
+  void launch(const Kernel& kernel) override;
+  void copy(void* to, const void* from, std::size_t bytes) override;
+  bool prefetch(const void* start, std::size_t bytes, Side to) override;
+  void wait_for_stream() override { wait_for(cudamanaged::default_stream); }
+  void wait_for_device() override;
+  void set_mark() override;
+  void wait_for_mark() override;
+  void wait_for_signal(const cudamanaged::SignalWord* word, std::uint32_t tag) override;
+  void order(Stream earlier, Stream later) override;
+
+  // What other code in the process can do.
+  Stream create_stream(bool blocking);
+  void launch_on(Stream stream, const std::vector<Operand>& operands, std::function<void()> body);
+  void wait_for(Stream stream);
+  void move_to_gpu(const void* block, int device) { space_.find(block)->device = device; }
+
+  std::vector<std::string> take_violations() { return std::exchange(violations_, {}); }
+  const Traffic& traffic() const { return traffic_; }
+  bool idle() const { return streams_.idle(); }
+  Faults faults;
+
+ private:
+  void violate(const std::string& what);
+  /// Counts a call; true if it is to fail.
+  bool call_fails();
+  void enter(const char* action);
+  void synchronize(const Clock& event);
+  /// Null, and a violation, unless a kernel may touch the range.
+  Allocation* check_operand(const Operand& operand);
+  void note_use(Allocation& allocation, const Operand& operand, Ticket ticket, const Clock& after);
+  void run_kernel(const std::vector<Operand>& operands, const std::function<void()>& body);
+  void move_pages(const void* start, std::size_t bytes, Side to, std::uint64_t& moved);
+  void follow_schedule(std::size_t stream);
+  void judge_fault(std::byte* address, bool is_write);
+  /// Closes each page to whatever host touch would be illegal, or would move it.
+  void guard(const Allocation& allocation) const;
+  void guard_managed_memory();
+  template <class Done>
+  void forget_uses(const Done& done);
+
+  Settings settings_;
+  Platform platform_;
+  AddressSpace space_;
+  Streams streams_;
+  Clock mark_;
+  std::minstd_rand random_;
+  Traffic traffic_;
+  std::vector<std::string> violations_;
+  std::size_t bytes_on_gpu_ = 0;
+  bool in_kernel_ = false;
+  bool dead_ = false;
+};
+
+}  // namespace simulator
