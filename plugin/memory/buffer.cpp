@@ -58,6 +58,8 @@ Buffer::Buffer(const DevicePtr& device, void* start, std::size_t bytes, bool bor
 }
 
 Buffer::~Buffer() {
+  // The array goes back to its owner, who may free it.
+  if (borrowed() && stream_ordered_ && last_use_ == device_->queue.epoch()) device_->queue.wait_if_alive();
   block_.pages = pages_;
   device_->pool.give_back(block_);
 }

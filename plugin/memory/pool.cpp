@@ -53,10 +53,7 @@ void Pool::give_back(const Block& block) noexcept {
 
 void Pool::shrink_to(std::size_t bytes) noexcept {
   if (cached_bytes_ <= bytes) return;
-  try {
-    queue_.wait();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a dead GPU runs nothing, and says so again at the next call
-  }
+  queue_.wait_if_alive();
   while (cached_bytes_ > bytes) {
     const Block oldest = by_age_.front();
     auto entry = by_size_.lower_bound({oldest.kind, oldest.bytes});

@@ -1,5 +1,7 @@
 #include "memory/queue.hpp"
 
+#include "runtime/error.hpp"
+
 namespace cudamanaged {
 
 void Queue::follow_peer() {
@@ -57,6 +59,13 @@ void Queue::wait() {
   runtime_.wait_for_stream();
   ++counters_.stream_waits;
   ++epoch_;
+}
+
+void Queue::wait_if_alive() noexcept {
+  try {
+    wait();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
 }
 
 void Queue::drain() {

@@ -26,6 +26,8 @@ class Queue {
 
   /// Waits for our stream. On class L that is not enough for managed memory, so it drains.
   void wait();
+  /// For destructors. A dead GPU runs nothing, and says so again at the next call.
+  void wait_if_alive() noexcept;
   /// Waits for every stream of the device.
   void drain();
   /// Orders a stream of the user's after our work so far, or our later work after theirs. The host does not wait.

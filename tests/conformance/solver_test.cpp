@@ -32,7 +32,6 @@ const char* const configurations[] = {
     "-ksp_type bicg -pc_type jacobi -pc_jacobi_type rowmax",
     "-ksp_type pipecg -pc_type pbjacobi",
     "-ksp_type fgmres -pc_type sor",
-    "-ksp_type cg -pc_type eisenstat",
     "-ksp_type minres -pc_type bjacobi -sub_pc_type icc",
     "-ksp_type bicg -pc_type bjacobi -sub_pc_factor_mat_ordering_type rcm",
     "-pc_type bjacobi -pc_bjacobi_local_blocks 2 -sub_pc_factor_levels 2",

@@ -41,7 +41,8 @@ struct AddressSpace::Trap {
 
 AddressSpace::AddressSpace(FaultHandler on_fault)
     : on_fault_(std::move(on_fault)),
-      arena_(static_cast<std::byte*>(mmap(nullptr, arena_bytes, PROT_NONE, untouched, -1, 0))) {
+      arena_(static_cast<std::byte*>(mmap(nullptr, arena_bytes, PROT_NONE, untouched, -1, 0))),
+      others_end_(arena_bytes / 2) {
   require(arena_ != MAP_FAILED && !Trap::owner, Failure::wrong_state, "The simulator could not reserve its memory");
   Trap::owner = this;
   struct sigaction action {};
@@ -57,9 +58,11 @@ AddressSpace::~AddressSpace() {
 }
 
 Allocation& AddressSpace::allocate(MemoryKind kind, std::size_t bytes) {
-  std::byte* const start = arena_ + used_;
-  used_ += whole_pages(bytes) + page_bytes;
-  require(used_ <= arena_bytes, Failure::out_of_memory, "The simulator has run out of addresses");
+  std::size_t& end = kind == MemoryKind::managed ? managed_end_ : others_end_;
+  std::byte* const start = arena_ + end;
+  end += whole_pages(bytes) + page_bytes;
+  require(managed_end_ <= arena_bytes / 2 && others_end_ <= arena_bytes, Failure::out_of_memory,
+          "The simulator has run out of addresses");
   protect(start, bytes, PROT_READ | PROT_WRITE);
   std::memset(start, 0xff, bytes);
   Allocation& made = allocations_.emplace(start, Allocation{kind, start, bytes}).first->second;

@@ -63,13 +63,16 @@ class AddressSpace {
 
   /// Takes mprotect's flags, and widens the range to whole pages.
   static void protect(const std::byte* start, std::size_t bytes, int protection);
+  /// All managed memory in one call, with the gaps in it.
+  void protect_managed(int protection) const { protect(arena_, managed_end_, protection); }
 
  private:
   struct Trap;
 
   FaultHandler on_fault_;
   std::byte* arena_;
-  std::size_t used_ = page_bytes;
+  std::size_t managed_end_ = page_bytes;  ///< Managed memory fills the first half of the arena.
+  std::size_t others_end_;
   std::map<const std::byte*, Allocation> allocations_;
 };
 

@@ -293,10 +293,7 @@ void Simulator::guard(const Allocation& allocation) const {
 }
 
 void Simulator::guard_managed_memory() {
-  if (!platform_.limited()) return;
-  for (const auto& [start, allocation] : space_.allocations()) {
-    if (allocation.kind == MemoryKind::managed) guard(allocation);
-  }
+  if (platform_.limited()) space_.protect_managed(idle() ? open_page : PROT_NONE);
 }
 
 }  // namespace simulator
