@@ -34,7 +34,7 @@ if(CUDAMANAGED_SANITIZE)
 endif()
 
 include(petsc-config/FindPETSc.cmake)
-find_package(CUDAToolkit 12 REQUIRED)
+find_package(CUDAToolkit 12.2 REQUIRED)
 
 add_subdirectory(plugin)
 add_subdirectory(docs/examples)

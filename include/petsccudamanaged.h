@@ -10,6 +10,7 @@
 #define MATAIJCUDAMANAGED "aijcudamanaged"
 #define MATSEQAIJCUDAMANAGED "seqaijcudamanaged"
 #define MATMPIAIJCUDAMANAGED "mpiaijcudamanaged"
+#define MATSOLVERCUDAMANAGED "cudamanaged"
 
 /* A `cudaStream_t` is a pointer to this. */
 struct CUstream_st;

@@ -1,6 +1,7 @@
 #include "mat/type.hpp"
 #include "petsc/build_check.hpp"
 #include "petsccudamanaged.h"
+#include "solvers/register.hpp"
 #include "vec/type.hpp"
 
 using namespace cudamanaged;
@@ -20,6 +21,7 @@ PetscErrorCode PetscCUDAManagedInitializePackage() {
     prepare_context();
     register_vec_types();
     register_mat_types();
+    register_factorisations();
     call(PetscRegisterFinalize(entry<forget_registration>));
     registered = true;
   });

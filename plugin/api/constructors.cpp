@@ -16,13 +16,6 @@ PetscErrorCode construct(const char* function, Vec* result, const Make& make) {
   });
 }
 
-/// An error on one rank alone would leave the others waiting in the constructor.
-bool true_on_all_ranks(MPI_Comm comm, bool here) {
-  int everywhere = here ? 1 : 0;
-  call_mpi(MPIU_Allreduce(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_MIN, comm));
-  return everywhere != 0;
-}
-
 }  // namespace
 
 PetscErrorCode VecCreateCUDAManaged(MPI_Comm comm, PetscInt n, PetscInt N, Vec* v) {
@@ -44,7 +37,7 @@ PetscErrorCode VecCreateGhostCUDAManaged(MPI_Comm comm, PetscInt n, PetscInt N, 
     call(PetscSplitOwnership(comm, &n, &N));
     const bool in_range =
         nghost >= 0 && std::all_of(ghosts, ghosts + nghost, [&](PetscInt k) { return k >= 0 && k < N; });
-    require(true_on_all_ranks(comm, in_range), Failure::out_of_range, "The number of ghosts must not be negative, and ",
+    require(on_all_ranks(comm, in_range), Failure::out_of_range, "The number of ghosts must not be negative, and ",
             "each must be one of the Vec's ", N, " entries");
     OwnedVec vec;
     call(VecCreateGhost(comm, n, N, nghost, ghosts, vec.out()));
@@ -66,7 +59,7 @@ PetscErrorCode VecCUDAManagedCreateSlice(Vec v, PetscInt offset, PetscInt n, Vec
     const VecState& whole = our_vec(v);
     const PetscInt size = v->map->n;
     const bool inside = offset >= 0 && n >= 0 && offset <= size && n <= size - offset;
-    const bool all_inside = true_on_all_ranks(comm_of(v), inside);
+    const bool all_inside = on_all_ranks(comm_of(v), inside);
     require(inside, Failure::out_of_range, "A slice of ", n, " entries from ", offset, " is outside the Vec's ", size,
             " local entries");
     require(all_inside, Failure::out_of_range, "The slice is outside the Vec's local entries on another rank");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device_csr.hpp"
 #include "kernels/spmv.hpp"
 
 namespace cudamanaged {
@@ -7,25 +8,18 @@ namespace cudamanaged {
 /// A pattern in the form that cuSPARSE multiplies.
 class CusparseMatrix {
  public:
-  CusparseMatrix(const DevicePtr& device, const Csr& csr);
-  ~CusparseMatrix();
-  CusparseMatrix(const CusparseMatrix&) = delete;
-  CusparseMatrix& operator=(const CusparseMatrix&) = delete;
+  CusparseMatrix(const DevicePtr& device, const Csr& csr) : device_(device), csr_(device, csr) {}
 
-  /// cuSPARSE 12 faults on arrays that are not aligned to 16 bytes, such as a slice at an odd offset.
-  static bool accepts(const Product& product);
-  /// The product's base must be null or y.
-  void multiply(const Product& product);
+  static bool accepts(const Scalar* values, const Scalar* x, const Scalar* y);
+  /// The result's base must be null or y.
+  void multiply(const Scalar* values, const Scalar* x, const AddToBase& result);
 
  private:
   struct Handles;
-  struct Launch;
 
   DevicePtr device_;
-  Array<std::int32_t> row_start_;
-  Array<std::int32_t> column_;
-  CsrOf<std::int32_t> csr_;
-  std::unique_ptr<Handles> handles_;
+  DeviceCsr csr_;
+  std::shared_ptr<Handles> handles_;
 };
 
 }  // namespace cudamanaged

@@ -1,6 +1,8 @@
 #include "kernels/elementwise.hpp"
 #include "kernels/formulas.hpp"
 #include "kernels/gpu_launch.cuh"
+#include "kernels/matrix_edits.hpp"
+#include "kernels/matrix_product.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -25,32 +27,41 @@ __global__ void __launch_bounds__(block_threads) for_each(const Body body) {
 }  // namespace
 
 template <class Body>
-int run_on_gpu(const ForEach<Body>& kernel, const Platform&) {
-  return start_grid(for_each<Body>, kernel.body,
+int run_on_gpu(const ForEach<Body>& kernel, const Gpu& gpu) {
+  return start_grid(for_each<Body>, kernel.body, gpu,
                     blocks_for(kernel.body.size, std::size_t{block_threads} * items_per_thread));
 }
 
-template int run_on_gpu(const ForEach<Map<formula::Constant>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Identity>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Scale>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Shift>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Reciprocal>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Abs>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::SqrtAbs>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Exp>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Log>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Conjugate>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Axpy>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Axpby>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Axpbypcz>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Multiply>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Divide>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Max>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::Min>>&, const Platform&);
-template int run_on_gpu(const ForEach<Map<formula::MaxAbs>>&, const Platform&);
-template int run_on_gpu(const ForEach<Swap>&, const Platform&);
-template int run_on_gpu(const ForEach<LinearCombination>&, const Platform&);
-template int run_on_gpu(const ForEach<Gather>&, const Platform&);
-template int run_on_gpu(const ForEach<Scatter>&, const Platform&);
+template int run_on_gpu(const ForEach<Map<formula::Constant>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Identity>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Scale>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Shift>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Reciprocal>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Abs>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::SqrtAbs>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Exp>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Log>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Conjugate>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Axpy>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Axpby>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Axpbypcz>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Multiply>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Divide>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Max>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::Min>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::MaxAbs>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Swap>&, const Gpu&);
+template int run_on_gpu(const ForEach<LinearCombination>&, const Gpu&);
+template int run_on_gpu(const ForEach<Gather>&, const Gpu&);
+template int run_on_gpu(const ForEach<Scatter>&, const Gpu&);
+template int run_on_gpu(const ForEach<Assemble>&, const Gpu&);
+template int run_on_gpu(const ForEach<AddAt>&, const Gpu&);
+template int run_on_gpu(const ForEach<SetDiagonal>&, const Gpu&);
+template int run_on_gpu(const ForEach<ScaleRows>&, const Gpu&);
+template int run_on_gpu(const ForEach<ScaleColumns>&, const Gpu&);
+template int run_on_gpu(const ForEach<ZeroRows>&, const Gpu&);
+template int run_on_gpu(const ForEach<ZeroColumns>&, const Gpu&);
+template int run_on_gpu(const ForEach<FoldRows>&, const Gpu&);
+template int run_on_gpu(const ForEach<ListProductTerms>&, const Gpu&);
 
 }  // namespace cudamanaged

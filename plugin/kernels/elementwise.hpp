@@ -21,7 +21,7 @@ void run_serial(const ForEach<Body>& kernel) {
 }
 
 template <class Body>
-int run_on_gpu(const ForEach<Body>& kernel, const Platform& platform);
+int run_on_gpu(const ForEach<Body>& kernel, const Gpu& gpu);
 
 /// out[i] = formula(in[0][i], ...)
 template <class Formula>
@@ -114,10 +114,42 @@ struct Gather {
   std::vector<Operand> operands() const { return {writing(out, size), reading(in, in_size), reading(index, size)}; }
 };
 
+/// Sets, or adds to, out[i] the sum of the inputs source[k], for k from first[i] up to first[i + 1]. Inputs are
+/// numbered through `own` and then `received`. A null `first` means one input each, and a null `source` that k is it.
+struct Assemble {
+  std::size_t size;
+  Scalar* out;
+  bool add;
+  const Scalar* own;
+  std::size_t own_size;
+  const Scalar* received;
+  std::size_t received_size;
+  const std::int32_t* first;
+  const std::int32_t* source;
+  std::size_t sources;
+
+  CUDAMANAGED_INLINE Scalar input(std::size_t k) const {
+    const std::size_t at = source ? source[k] : k;
+    return at < own_size ? own[at] : received[at - own_size];
+  }
+  CUDAMANAGED_INLINE Scalar load(std::size_t i) const {
+    Scalar sum = first ? Scalar(0) : input(i);
+    if (first) {
+      for (std::int32_t k = first[i]; k < first[i + 1]; ++k) sum += input(k);
+    }
+    return add ? out[i] + sum : sum;
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, Scalar sum) const { out[i] = sum; }
+  std::vector<Operand> operands() const {
+    return {writing(out, size), reading(own, own_size), reading(received, received_size), reading(first, size + 1),
+            reading(source, sources)};
+  }
+};
+
 enum class Merge { insert, add, max, min };
 
 /// Merges in[source[k]], for k from first[i] up to first[i + 1], into out[target[i]]. Targets are distinct, so
-/// the order of a sum is fixed and no atomics are needed.
+/// the order of a sum is fixed and no atomics are needed. With one source each, `first` is null.
 struct Scatter {
   std::size_t size;
   Merge merge;
@@ -131,9 +163,10 @@ struct Scatter {
   std::size_t sources;
 
   CUDAMANAGED_INLINE Scalar load(std::size_t i) const {
-    if (merge == Merge::insert) return in[source[first[i + 1] - 1]];
+    const std::size_t end = first ? first[i + 1] : i + 1;
+    if (merge == Merge::insert) return in[source[end - 1]];
     Scalar merged = out[target[i]];
-    for (std::int32_t k = first[i]; k < first[i + 1]; ++k) {
+    for (std::size_t k = first ? first[i] : i; k < end; ++k) {
       const Scalar value = in[source[k]];
       if (merge == Merge::add) {
         merged += value;

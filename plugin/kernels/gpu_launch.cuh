@@ -8,6 +8,7 @@ namespace cudamanaged {
 
 inline constexpr int block_threads = 256;
 inline constexpr int warp_threads = 32;
+inline constexpr unsigned whole_warp = 0xffffffff;
 
 inline unsigned blocks_for(std::size_t items, std::size_t per_block) {
   return static_cast<unsigned>((items + per_block - 1) / per_block);
@@ -15,10 +16,10 @@ inline unsigned blocks_for(std::size_t items, std::size_t per_block) {
 
 /// Unlike <<<>>>, this returns the launch's own status and leaves other code's last error alone.
 template <class K>
-int start_grid(void (*entry)(K), const K& kernel, unsigned blocks, std::size_t shared_bytes = 0,
+int start_grid(void (*entry)(K), const K& kernel, const Gpu& gpu, unsigned blocks, std::size_t shared_bytes = 0,
                int threads = block_threads) {
   void* arguments[] = {const_cast<K*>(&kernel)};
-  return cudaLaunchKernel(entry, dim3(blocks), dim3(threads), arguments, shared_bytes, default_stream);
+  return cudaLaunchKernel(entry, dim3(blocks), dim3(threads), arguments, shared_bytes, gpu.stream);
 }
 
 /// Counts this block in; true for the one that completes `expected`, which leaves the counter at zero.

@@ -1,7 +1,7 @@
 // A kernel is a struct of arguments with three companions:
 //   kernel.operands()              the memory it touches
 //   run_serial(kernel)             the work as a loop
-//   run_on_gpu(kernel, platform)   the launch, defined in a .cu file
+//   run_on_gpu(kernel, gpu)   the launch, defined in a .cu file
 #pragma once
 
 #include "kernels/scalar.hpp"
@@ -19,16 +19,21 @@ Operand writing(const T* start, std::size_t count) {
   return {start, start ? count * sizeof(T) : 0, true};
 }
 
+inline std::vector<Operand> joined(std::vector<Operand> some, const std::vector<Operand>& more) {
+  some.insert(some.end(), more.begin(), more.end());
+  return some;
+}
+
 template <class K>
-int launch_of(const K& kernel, const Platform& platform) {
-  return run_on_gpu(kernel, platform);
+int launch_of(const K& kernel, const Gpu& gpu) {
+  return run_on_gpu(kernel, gpu);
 }
 
 template <class K>
 void launch(Queue& queue, const K& kernel) {
   struct Erased final : Kernel {
     explicit Erased(const K& arguments) : kernel(arguments) {}
-    int run_on_gpu(const Platform& platform) const override { return launch_of(kernel, platform); }
+    int run_on_gpu(const Gpu& gpu) const override { return launch_of(kernel, gpu); }
     std::function<void()> serial_twin() const override {
       return [copy = kernel] { run_serial(copy); };
     }

@@ -43,7 +43,7 @@ void run_serial(const Reduce<Body>& kernel) {
 }
 
 template <class Body>
-int run_on_gpu(const Reduce<Body>& kernel, const Platform& platform);
+int run_on_gpu(const Reduce<Body>& kernel, const Gpu& gpu);
 
 namespace reduction {
 

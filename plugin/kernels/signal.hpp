@@ -45,6 +45,8 @@ class Mailbox {
   explicit Mailbox(const DevicePtr& device);
 
   Signal next_signal();
+  /// For a kernel that counts its blocks in, but tells the host nothing.
+  Signal silent() const { return {nullptr, arrivals_.data(), 0}; }
   /// Room for a value of Signal::max_bytes from each of max_blocks blocks.
   void* partial_results() const { return partial_results_.data(); }
 

@@ -1,41 +1,39 @@
-// Sparse matrix-vector kernels. Their serial twins are in spmv_serial.cpp.
+// Sparse matrix-vector kernels, with their serial twins. Each hands the rows of A x to a step.
 #pragma once
 
-#include "kernels/signal.hpp"
 #include "kernels/spmv_layout.hpp"
+#include "kernels/step.hpp"
 
 namespace cudamanaged {
 
 /// y = base + sign * A x. The base may be null, or y itself.
-struct Product {
-  const Scalar* values;
-  const Scalar* x;
+struct AddToBase : StepOf<Stateless, 0> {
+  using Loaded = Scalar;
+
+  std::size_t size;
   const Scalar* base;
   Scalar* y;
   Real sign = 1;
 
-  CUDAMANAGED_INLINE void store(std::int32_t row, Scalar sum) const {
-    y[row] = base ? base[row] + sign * sum : sign * sum;
+  CUDAMANAGED_INLINE Scalar load(std::size_t row, const Coefficients&) const { return base ? base[row] : Scalar(0); }
+  CUDAMANAGED_INLINE void store(std::size_t row, Scalar product, Scalar loaded, const Coefficients&, Sums&) const {
+    y[row] = loaded + sign * product;
   }
+  std::vector<Operand> operands() const { return {reading(base, size), writing(y, size)}; }
 };
 
-/// What the kernels have in common.
-struct SparseKernel {
+struct Multiplicands {
   std::int32_t rows;
   std::int32_t columns;
   std::int32_t entries;
-  Product product;
-  const std::int32_t* value_index;  ///< Null unless this is a transpose, which reads the original's values.
-  Signal signal;
+  const Scalar* values;
+  const Scalar* x;
 
-  CUDAMANAGED_INLINE const Scalar* value(std::int32_t entry) const {
-    return product.values + (value_index ? value_index[entry] : entry);
-  }
-  std::vector<Operand> operands_with(std::vector<Operand> indices) const;
+  std::vector<Operand> operands() const { return {reading(values, entries), reading(x, columns)}; }
 };
 
 /// Moves sizeof(Scalar) bytes an entry, and one byte a row beside the vectors.
-struct PatternProduct : SparseKernel {
+struct PatternMatrix : Multiplicands {
   int width;
   std::size_t patterns;
   const std::uint8_t* row_pattern;
@@ -43,13 +41,29 @@ struct PatternProduct : SparseKernel {
   const std::int32_t* lengths;
   const std::int32_t* offsets;
 
-  std::vector<Operand> operands() const;
+  std::vector<Operand> operands() const {
+    const std::size_t groups = (rows - 1) / PatternLayout::group_rows + 1;
+    return joined(Multiplicands::operands(), {reading(row_pattern, rows), reading(group_start, groups + 1),
+                                              reading(lengths, patterns), reading(offsets, patterns * width)});
+  }
+
+  template <class Row>
+  void multiply_serial(const Row& take) const {
+    std::int32_t entry = 0;
+    for (std::int32_t row = 0; row < rows; ++row) {
+      if (row % PatternLayout::group_rows == 0) entry = group_start[row / PatternLayout::group_rows];
+      const int pattern = row_pattern[row];
+      Scalar sum(0);
+      for (int k = 0; k < lengths[pattern]; ++k) sum += values[entry++] * x[row + offsets[pattern * width + k]];
+      take(row, sum);
+    }
+  }
 };
 
 /// Moves sizeof(Scalar) + sizeof(Column) bytes an entry, and two bytes a row beside the vectors.
 /// Rows that are not listed are left alone.
 template <class Column>
-struct TileProduct : SparseKernel {
+struct TileMatrix : Multiplicands {
   std::size_t tile_count;
   std::size_t listed_count;
   std::size_t split_count;
@@ -66,29 +80,72 @@ struct TileProduct : SparseKernel {
     return listed_rows ? listed_rows[listed] : listed;
   }
   std::vector<Operand> operands() const {
-    return operands_with({reading(tiles, tile_count), reading(column, entries), reading(row_end, listed_count),
-                          reading(listed_rows, listed_count), reading(split_rows, split_count),
-                          writing(piece_sums, piece_count), writing(pieces_done, split_count)});
+    return joined(Multiplicands::operands(),
+                  {reading(tiles, tile_count), reading(column, entries), reading(row_end, listed_count),
+                   reading(listed_rows, listed_count), reading(split_rows, split_count),
+                   writing(piece_sums, piece_count), writing(pieces_done, split_count)});
+  }
+
+  template <class Row>
+  void multiply_serial(const Row& take) const {
+    const auto sum_of = [&](const Tile& tile, int begin, int end) {
+      Scalar sum(0);
+      for (std::int32_t k = tile.first_entry + begin; k < tile.first_entry + end; ++k) {
+        sum += values[k] * x[tile.first_column + column[k]];
+      }
+      return sum;
+    };
+    for (const Tile* tile = tiles; tile < tiles + tile_count; ++tile) {
+      int begin = 0;
+      for (std::int32_t listed = tile->first_row; listed < tile->first_row + tile->rows; ++listed) {
+        take(row_at(listed), sum_of(*tile, begin, row_end[listed]));
+        begin = row_end[listed];
+      }
+    }
+    for (const SplitRow* split = split_rows; split < split_rows + split_count; ++split) {
+      Scalar sum(0);
+      for (int k = 0; k < split->pieces; ++k) sum += sum_of(tiles[split->first_tile + k], 0, tiles[split->first_tile + k].entries);
+      take(split->row, sum);
+    }
   }
 };
 
-void run_serial(const PatternProduct& kernel);
-int run_on_gpu(const PatternProduct& kernel, const Platform& platform);
-template <class Column>
-void run_serial(const TileProduct<Column>& kernel);
-template <class Column>
-int run_on_gpu(const TileProduct<Column>& kernel, const Platform& platform);
+template <class Matrix, class Step>
+struct SparseProduct : Steered<Step> {
+  Matrix matrix;
+  std::vector<Operand> operands() const { return joined(Steered<Step>::operands(), matrix.operands()); }
+};
+
+template <class Matrix, class Step>
+void run_serial(const SparseProduct<Matrix, Step>& kernel) {
+  kernel.run_serial([&](const auto& coefficients, auto& sums) {
+    kernel.matrix.multiply_serial([&](std::int32_t row, Scalar product) {
+      kernel.step.store(row, product, kernel.step.load(row, coefficients), coefficients, sums);
+    });
+  });
+}
+
+template <class Step>
+int run_on_gpu(const SparseProduct<PatternMatrix, Step>& kernel, const Gpu& gpu);
+template <class Column, class Step>
+int run_on_gpu(const SparseProduct<TileMatrix<Column>, Step>& kernel, const Gpu& gpu);
 
 /// The product straight from CSR arrays that the host can read.
 template <class I>
-void multiply_serial(const CsrOf<I>& csr, const Product& product) {
+void multiply_serial(const CsrOf<I>& csr, const Scalar* values, const Scalar* x, const AddToBase& result) {
   for (std::int32_t row = 0; row < csr.rows; ++row) {
     Scalar sum(0);
-    for (I k = csr.row_start[row]; k < csr.row_start[row + 1]; ++k) sum += product.values[k] * product.x[csr.column[k]];
-    product.store(row, sum);
+    for (I k = csr.row_start[row]; k < csr.row_start[row + 1]; ++k) sum += values[k] * x[csr.column[k]];
+    result.y[row] = result.load(row, {}) + result.sign * sum;
   }
 }
 
-void multiply_transpose_serial(const Csr& csr, const Product& product);
+inline void multiply_transpose_serial(const Csr& csr, const Scalar* values, const Scalar* x, const AddToBase& result) {
+  for (std::int32_t column = 0; column < csr.columns; ++column) result.y[column] = result.load(column, {});
+  for (std::int32_t row = 0; row < csr.rows; ++row) {
+    const Scalar factor = result.sign * x[row];
+    for (Index k = csr.row_start[row]; k < csr.row_start[row + 1]; ++k) result.y[csr.column[k]] += values[k] * factor;
+  }
+}
 
 }  // namespace cudamanaged

@@ -119,9 +119,9 @@ TileLayout make_tiles(const Csr& csr, bool allow_short_columns) {
   return layout;
 }
 
-TransposedCsr transpose(const Csr& csr) {
+RearrangedCsr transpose(const Csr& csr) {
   const std::int32_t entries = csr.entries();
-  TransposedCsr result{std::vector<Index>(csr.columns + std::size_t{1}), std::vector<Index>(entries),
+  RearrangedCsr result{{csr.rows, std::vector<Index>(csr.columns + std::size_t{1}), std::vector<Index>(entries)},
                        std::vector<std::int32_t>(entries)};
   for (std::int32_t k = 0; k < entries; ++k) ++result.row_start[csr.column[k] + 1];
   std::partial_sum(result.row_start.begin(), result.row_start.end(), result.row_start.begin());

@@ -65,10 +65,18 @@ struct TileLayout {
   std::int32_t pieces = 0;
 };
 
-struct TransposedCsr {
-  std::vector<Index> row_start;
-  std::vector<Index> column;
-  std::vector<std::int32_t> value_index;  ///< Where each entry's value is in the original.
+struct OwnedCsr {
+  std::int32_t columns = 0;
+  std::vector<Index> row_start{0};
+  std::vector<Index> column = {};
+
+  Csr view() const { return {static_cast<std::int32_t>(row_start.size() - 1), columns, row_start.data(), column.data()}; }
+  void end_row() { row_start.push_back(static_cast<Index>(column.size())); }
+};
+
+/// A pattern whose values are those of another, in another order.
+struct RearrangedCsr : OwnedCsr {
+  std::vector<std::int32_t> value_index = {};  ///< Where each entry's value is in the original, or -1 for a zero.
 };
 
 /// True of the off-diagonal block of a parallel matrix, for instance.
@@ -76,7 +84,7 @@ bool has_mostly_empty_rows(const Csr& csr);
 /// Nothing if there are too many patterns or too long a row.
 std::optional<PatternLayout> find_patterns(const Csr& csr);
 TileLayout make_tiles(const Csr& csr, bool allow_short_columns);
-TransposedCsr transpose(const Csr& csr);
+RearrangedCsr transpose(const Csr& csr);
 /// The entry that holds each row's diagonal, or -1.
 std::vector<std::int32_t> find_diagonal(const Csr& csr);
 

@@ -2,97 +2,109 @@
 
 #include <limits>
 
+#include "mat/ops.hpp"
 #include "mat/values.hpp"
 
 namespace cudamanaged {
+namespace {
 
-Block& Block::of(Mat mat) {
-  if (!mat->spptr) mat->spptr = new Block;
-  return *static_cast<Block*>(mat->spptr);
-}
+/// Multigrid's coarse solvers read their matrix on the host, so `lazy` spares matrices up to this size.
+constexpr PetscInt most_rows_kept_current = 10'000;
 
-void Block::discard(Mat mat) { delete static_cast<Block*>(std::exchange(mat->spptr, nullptr)); }
+}  // namespace
 
-void Block::catch_up(Mat mat) {
-  const PetscObjectState state = state_number(mat);
-  if (state != values_state_) move_values(mat);  // Some of PETSc's products take their arrays over after assembly.
+Block& Block::catch_up() {
+  bool changed = watch.changed(mat_);
+  if (changed) move_values(mat_);  // Some of PETSc's products take their arrays over after assembly.
 
   const PetscInt* row_start = nullptr;
   const PetscInt* column = nullptr;
   PetscScalar* values = nullptr;
-  call(MatSeqAIJGetCSRAndMemType(mat, &row_start, &column, &values, nullptr));
-  const PetscInt rows = mat->rmap->n;
-  const PetscInt columns = mat->cmap->n;
+  call(MatSeqAIJGetCSRAndMemType(mat_, &row_start, &column, &values, nullptr));
+  const PetscInt rows = mat_->rmap->n;
+  const PetscInt columns = mat_->cmap->n;
   const PetscInt entries = rows > 0 ? row_start[rows] : 0;
 
-  const PatternKey pattern{mat->nonzerostate, row_start, column, rows, columns, entries};
-  if (pattern != pattern_) {
+  const PatternKey key{mat_->nonzerostate, row_start, column, rows, columns, entries};
+  if (key != pattern_key_) {
     constexpr PetscInt limit = std::numeric_limits<std::int32_t>::max();
     require(rows <= limit && columns <= limit && entries <= limit, Failure::unsupported,
             "A rank's part of a matrix can have at most ", limit, " rows, columns and nonzeros. Use more ranks");
-    plan_.reset();
-    transposed_plan_.reset();
-    diagonal_entries_ = {};
-    values_.reset();
+    forget_arrays();
+    pattern_ = std::make_shared<Pattern>();
     csr_ = {static_cast<std::int32_t>(rows), static_cast<std::int32_t>(columns), row_start, column};
-    pattern_ = pattern;
+    pattern_key_ = key;
   }
   require(values || entries == 0, Failure::wrong_state, "The matrix has a pattern but no values");
 
   if (!values_ || values_->address(Side::host) != reinterpret_cast<std::byte*>(values)) {
     values_.reset();
     values_ = buffer_for_values(values, entries);
-    values_state_.reset();
+    changed = true;
   }
-  if (state != values_state_) {
+  // A host copy that is out of date has not been handed out, so nobody has written it.
+  if (changed && values_->is_current(Side::host)) {
     values_->note_host_write();
-    values_state_ = state;
+    transposed_values_current_ = false;
   }
+  return *this;
 }
 
-template <class Work>
-void Block::with_values(Mat mat, Operation& operation, const Work& work) {
-  catch_up(mat);
-  const Visit visit{operation.side(), Access::read, 0, entries() * sizeof(Scalar), "matrix values"};
-  // MatSeqAIJGetArray() cannot be intercepted, so no kernel may still be reading when the user has control.
-  // Device memory could do without, but waits too, so that it times what managed memory would do.
+void Block::forget_arrays() {
+  pattern_key_.reset();
+  pattern_.reset();
+  values_.reset();
+  transposed_values_ = {};
+}
+
+const Scalar* Block::read(Operation& operation) {
+  // Device memory could do without the wait, but has it too, so that it times what managed memory would do.
   operation.reads_exposed_memory();
-  work(reinterpret_cast<const Scalar*>(values_->acquire(visit)));
-  values_->release(visit);
+  return reinterpret_cast<const Scalar*>(values_->acquire(visit(operation.side(), Access::read)));
 }
 
-void Block::multiply(Mat mat, Operation& operation, Product product, bool transposed, bool is_last_kernel) {
-  with_values(mat, operation, [&](const Scalar* values) {
-    product.values = values;
-    if (operation.side() == Side::host) {
-      transposed ? multiply_transpose_serial(csr_, product) : multiply_serial(csr_, product);
-      return;
-    }
-    Context& shared = context();
-    std::optional<SpmvPlan>& plan = transposed ? transposed_plan_ : plan_;
-    if (!plan) plan.emplace(shared.device, csr_, transposed, shared.options.spmv);
-    operation.note_launch(false);
-    operation.note_launch(plan->multiply(product, is_last_kernel ? &shared.mailbox : nullptr));
-  });
+Scalar* Block::write(Operation& operation, Access access) {
+  operation.writes_exposed_memory();
+  std::byte* const values = values_->acquire(visit(operation.side(), access));
+  values_->release(visit(operation.side(), access));
+  transposed_values_current_ = false;
+  return reinterpret_cast<Scalar*>(values);
 }
 
-void Block::copy_diagonal(Mat mat, Operation& operation, Scalar* diagonal) {
-  with_values(mat, operation, [&](const Scalar* values) {
-    const auto rows = static_cast<std::size_t>(csr_.rows);
-    if (operation.side() == Side::host) {
-      operation.for_each(Gather{rows, diagonal, values, entries(), find_diagonal(csr_).data()});
-      return;
-    }
-    if (diagonal_entries_.size() != rows) diagonal_entries_ = {context().device, find_diagonal(csr_), "matrix indices"};
-    operation.for_each(Gather{rows, diagonal, values, entries(), diagonal_entries_.data()});
-  });
+void Block::publish(const char* operation) {
+  const bool can_wait = context().options.host_values == HostValues::lazy && !HostWork::innermost() &&
+                        mat_->rmap->n > most_rows_kept_current;
+  if (!can_wait && !values_->is_current(Side::host)) before_host_use(operation, false);
+  PetscScalar* unused = nullptr;
+  call(MatSeqAIJRestoreArray(mat_, &unused));  // Drops the inverted diagonals that PETSc keeps.
+}
+
+Block::Multiplier Block::multiplier(Operation& operation, bool transposed) {
+  if (!transposed) return {pattern_->plan(csr_), read(operation)};
+  const Pattern::Transposed& flipped = pattern_->transposed(csr_);
+  if (!transposed_values_current_) {
+    if (transposed_values_.size() != entries()) transposed_values_ = {context().device, MemoryKind::device, entries()};
+    operation.for_each(Gather{entries(), transposed_values_.data(), read(operation), entries(), flipped.value_index.data()});
+    transposed_values_current_ = true;
+  }
+  return {flipped.plan, transposed_values_.data()};
+}
+
+void Block::multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed, bool is_last_kernel) {
+  if (operation.side() == Side::host) {
+    return (transposed ? multiply_transpose_serial : multiply_serial<Index>)(csr_, read(operation), x, result);
+  }
+  const auto [plan, values] = multiplier(operation, transposed);
+  Mailbox* const mailbox = is_last_kernel && operation.awaits_reading() ? &context().mailbox : nullptr;
+  operation.note_launch(false);
+  operation.note_launch(plan.multiply(values, x, result, mailbox));
 }
 
 void Block::before_host_use(const char* operation, bool sparse) {
-  // No kernel of ours outlasts a call or writes the values, so this only moves pages.
-  if (values_ && !context().device->platform.limited()) {
-    static_cast<void>(values_->acquire({Side::host, Access::read, 0, values_->bytes(), operation, sparse, true}));
-  }
+  if (!mat_->assembled && !mat_->was_assembled) forget_arrays();  // It has been preallocated again.
+  if (!values_ || (values_->one_address() && context().device->platform.limited())) return;
+  const TransferLog log(*context().device);
+  static_cast<void>(values_->acquire({Side::host, Access::read, 0, values_->bytes(), operation, sparse, true}));
 }
 
 }  // namespace cudamanaged

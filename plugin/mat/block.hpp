@@ -1,47 +1,66 @@
 #pragma once
 
-#include <petsc/private/matimpl.h>
-
 #include <tuple>
 
-#include "kernels/spmv_plan.hpp"
+#include "mat/pattern.hpp"
+#include "mat/state.hpp"
 #include "vec/operation.hpp"
 
 namespace cudamanaged {
 
-/// The device's view of a sequential matrix, kept in its `spptr`.
+/// The device's view of a sequential matrix.
 ///
-/// PETSc changes the pattern and the values without telling us, so each use starts by comparing the matrix's
-/// states with those last seen. Everything on the device is built at first use.
-class Block {
+/// PETSc changes the pattern and the values without telling us, so each use starts with catch_up(). No kernel that
+/// touches the values outlasts a call, since much of PETSc reads and writes them unasked.
+class Block final : public MatState {
  public:
-  static Block& of(Mat mat);
-  static void discard(Mat mat);
+  /// A matrix or its transpose, ready to multiply on the device.
+  struct Multiplier {
+    const SpmvPlan& plan;
+    const Scalar* values;
+  };
 
-  /// Ignores the product's values, and uses the matrix's.
-  void multiply(Mat mat, Operation& operation, Product product, bool transposed, bool is_last_kernel);
-  void copy_diagonal(Mat mat, Operation& operation, Scalar* diagonal);
+  static Block& of(Mat mat) { return find_or_make<Block>(mat); }
+  Block& catch_up();
+
+  Mat mat() const { return mat_; }
+  const Csr& csr() const { return csr_; }
   std::size_t entries() const { return static_cast<std::size_t>(csr_.entries()); }
+  const std::shared_ptr<Pattern>& pattern() const { return pattern_; }
+  void share_pattern(const Block& twin) { pattern_ = twin.pattern_; }
+  DeviceRows extents(Side side) const { return pattern_->extents(csr_, side); }
+  DeviceRows rows(Side side) const { return pattern_->rows(csr_, side); }
+  const std::int32_t* diagonal(Side side) const { return pattern_->diagonal(csr_, side); }
+  bool has_whole_diagonal() const { return pattern_->has_whole_diagonal(csr_); }
 
-  void note_new_values() { values_state_.reset(); }
+  // The values, on the operation's side.
+  const Scalar* read(Operation& operation);
+  Scalar* write(Operation& operation, Access access = Access::update);
+  /// After the operation that wrote has finished: tells PETSc, and brings its copy up to date if it has one.
+  void publish(const char* operation);
+
+  /// A transpose has its own copy of the values, which follows the matrix's.
+  Multiplier multiplier(Operation& operation, bool transposed);
+  void multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed, bool is_last_kernel);
+
   /// PETSc is about to work on the values on the host.
   void before_host_use(const char* operation, bool sparse);
+  /// PETSc has replaced the arrays.
+  void forget_arrays();
 
  private:
   using PatternKey = std::tuple<PetscObjectState, const PetscInt*, const PetscInt*, PetscInt, PetscInt, PetscInt>;
 
-  void catch_up(Mat mat);
-  /// Runs `work` with the values' address on the operation's side.
-  template <class Work>
-  void with_values(Mat mat, Operation& operation, const Work& work);
+  Visit visit(Side side, Access access, const char* reason = "matrix values") const {
+    return {side, access, 0, entries() * sizeof(Scalar), reason};
+  }
 
   Csr csr_{};
-  std::optional<PatternKey> pattern_;
-  std::optional<SpmvPlan> plan_;
-  std::optional<SpmvPlan> transposed_plan_;
-  Array<std::int32_t> diagonal_entries_;
+  std::optional<PatternKey> pattern_key_;
+  std::shared_ptr<Pattern> pattern_;
   std::shared_ptr<Buffer> values_;
-  std::optional<PetscObjectState> values_state_;
+  Array<Scalar> transposed_values_;
+  bool transposed_values_current_ = false;
 };
 
 }  // namespace cudamanaged

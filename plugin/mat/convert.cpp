@@ -19,7 +19,7 @@ void convert_to_ours(Mat source, MatType, MatReuse reuse, Mat* result) {
 }
 
 void convert_from_ours(Mat source, MatType type, MatReuse reuse, Mat* result) {
-  before_host_operation(source, "MatConvert");
+  const HostWork work(source, "MatConvert");
   if (reuse == MAT_INPLACE_MATRIX) {
     hand_back(source);
     call(MatConvert(source, type, reuse, result));
@@ -34,7 +34,7 @@ void convert_from_ours(Mat source, MatType type, MatReuse reuse, Mat* result) {
 /// A factor is never multiplied, so it has no use for our type.
 template <auto Member, class... Args>
 void factor_in_place(Mat mat, Args... args) {
-  before_host_operation(mat, "in-place factorisation");
+  const HostWork work(mat, "in-place factorisation");
   hand_back(mat);
   call((*mat->ops.*Member)(mat, args...));
 }

@@ -4,62 +4,51 @@
 
 namespace cudamanaged {
 
-Halo& Halo::of(Mat mat) {
-  if (!mat->spptr) mat->spptr = new Halo;
-  return *static_cast<Halo*>(mat->spptr);
+using Direction = Exchange::Direction;
+
+Halo& Halo::catch_up() {
+  call(MatMPIAIJGetSeqAIJ(mat_, &diagonal_, &off_diagonal_, &ghost_columns_));
+  take_over_blocks(mat_);
+  const bool changed = watch.changed(mat_);
+  for (Block* block : {&near(), &far()}) {
+    if (changed) block->watch.assume_changed();  // Some parallel operations leave the blocks' states alone.
+    block->catch_up();
+  }
+  return *this;
 }
 
-void Halo::discard(Mat mat) { delete static_cast<Halo*>(std::exchange(mat->spptr, nullptr)); }
-
-void Halo::catch_up(Mat mat) {
-  const PetscInt* global_columns = nullptr;
-  call(MatMPIAIJGetSeqAIJ(mat, &diagonal_, &off_diagonal_, &global_columns));
-  take_over_blocks(mat);
-
+Exchange& Halo::exchange() {
   // Whenever PETSc makes a new column map, every rank gets a new off-diagonal block.
-  PetscObjectId id = 0;
-  call(PetscObjectGetId(object(off_diagonal_), &id));
-  if (!exchange_ || id != off_diagonal_id_) {
-    exchange_.emplace(mat->cmap, off_diagonal_->cmap->n, global_columns);
-    off_diagonal_id_ = id;
+  if (!exchange_ || id_of(off_diagonal_) != off_diagonal_id_) {
+    exchange_.emplace(make_forest(mat_->cmap, off_diagonal_->cmap->n, ghost_columns_));
+    off_diagonal_id_ = id_of(off_diagonal_);
   }
-  // Some parallel operations write to the blocks without changing their states.
-  if (const PetscObjectState state = state_number(mat); state != state_) {
-    Block::of(diagonal_).note_new_values();
-    Block::of(off_diagonal_).note_new_values();
-    state_ = state;
-  }
+  return *exchange_;
 }
 
-Scalar* Halo::ghosts(Side side) {
-  const auto count = static_cast<std::size_t>(off_diagonal_->cmap->n);
-  if (side == Side::host) {
-    host_ghosts_.resize(count);
-    return host_ghosts_.data();
-  }
-  if (device_ghosts_.size() != count) device_ghosts_ = {context().device, MemoryKind::device, count};
-  return device_ghosts_.data();
+const Scalar* Halo::fetch(Operation& operation, const Scalar* x, Scratch<Scalar>& room) {
+  Scalar* const ghosts = room.on(context().device, operation.side(), far().csr().columns);
+  exchange().run(operation, Direction::to_copies, x, ghosts, Merge::insert);
+  return ghosts;
 }
 
-std::size_t Halo::multiply(Mat mat, Operation& operation, const Product& product, bool transposed) {
-  catch_up(mat);
-  Block& near = Block::of(diagonal_);
-  Block& far = Block::of(off_diagonal_);
-  Scalar* const remote = ghosts(operation.side());
+void Halo::multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed) {
+  Exchange& messages = exchange();
+  const auto count = static_cast<std::size_t>(far().csr().columns);
+  Scalar* const remote = ghosts_.on(context().device, operation.side(), count);
   if (transposed) {
-    far.multiply(off_diagonal_, operation, {nullptr, product.x, nullptr, remote, product.sign}, true, false);
-    exchange_->pack(operation, Exchange::Direction::to_owners, remote);
-    near.multiply(diagonal_, operation, product, true, false);
-    exchange_->send();
-    exchange_->finish(operation, remote, product.y, Merge::add);
+    far().multiply(operation, x, {{}, count, nullptr, remote, result.sign}, true, false);
+    messages.pack(operation, Direction::to_owners, remote);
+    near().multiply(operation, x, result, true, false);
+    messages.send();
+    messages.finish(operation, remote, result.y, Merge::add);
   } else {
-    exchange_->pack(operation, Exchange::Direction::to_copies, product.x);
-    near.multiply(diagonal_, operation, product, false, false);
-    exchange_->send();
-    exchange_->finish(operation, product.x, remote, Merge::insert);
-    far.multiply(off_diagonal_, operation, {nullptr, remote, product.y, product.y, product.sign}, false, true);
+    messages.pack(operation, Direction::to_copies, x);
+    near().multiply(operation, x, result, false, false);
+    messages.send();
+    messages.finish(operation, x, remote, Merge::insert);
+    far().multiply(operation, remote, {{}, result.size, result.y, result.y, result.sign}, false, true);
   }
-  return near.entries() + far.entries();
 }
 
 }  // namespace cudamanaged

@@ -5,26 +5,31 @@
 
 namespace cudamanaged {
 
-/// The device's view of a parallel matrix, kept in its `spptr`: the entries of x that other ranks own.
-class Halo {
+/// The device's view of a parallel matrix: its two blocks, and the entries of x that other ranks own.
+class Halo final : public MatState {
  public:
-  static Halo& of(Mat mat);
-  static void discard(Mat mat);
+  static Halo& of(Mat mat) { return find_or_make<Halo>(mat); }
+  Halo& catch_up();
 
-  /// The diagonal block is multiplied while the messages travel. Returns the number of entries. Collective.
-  std::size_t multiply(Mat mat, Operation& operation, const Product& product, bool transposed);
+  Block& near() const { return Block::of(diagonal_); }
+  Block& far() const { return Block::of(off_diagonal_); }
+  /// The global index of each of the far block's columns, in order.
+  const PetscInt* ghost_columns() const { return ghost_columns_; }
+
+  // The rest is collective.
+  Exchange& exchange();
+  /// The entries of x that the far block needs.
+  const Scalar* fetch(Operation& operation, const Scalar* x, Scratch<Scalar>& room);
+  /// The near block is multiplied while the messages travel.
+  void multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed);
 
  private:
-  void catch_up(Mat mat);
-  Scalar* ghosts(Side side);
-
   Mat diagonal_ = nullptr;
   Mat off_diagonal_ = nullptr;
+  const PetscInt* ghost_columns_ = nullptr;
   PetscObjectId off_diagonal_id_ = 0;
-  std::optional<PetscObjectState> state_;
   std::optional<Exchange> exchange_;
-  Array<Scalar> device_ghosts_;
-  std::vector<Scalar> host_ghosts_;
+  Scratch<Scalar> ghosts_;
 };
 
 }  // namespace cudamanaged

@@ -1,18 +1,11 @@
-// The Mat operations that run on the device.
-#include "mat/halo.hpp"
+// Products with a Vec, and the diagonal.
 #include "mat/ops.hpp"
+#include "mat/parts.hpp"
 
 namespace cudamanaged {
 namespace {
 
 std::optional<Side> side_for(Mat mat) { return bound_to_host(mat) ? std::optional(Side::host) : std::nullopt; }
-
-void require_length(const char* name, Vec vec, PetscLayout layout) {
-  if (!vec || vec->map->n == layout->n) return;
-  call(PetscError(PETSC_COMM_SELF, __LINE__, name, __FILE__, PETSC_ERR_ARG_SIZ, PETSC_ERROR_INITIAL,
-                  "A Vec has %" PetscInt_FMT " local entries where the matrix needs %" PetscInt_FMT, vec->map->n,
-                  layout->n));
-}
 
 /// y = base + sign * op(A) x
 template <Distribution distribution>
@@ -23,13 +16,16 @@ void apply(const char* name, Mat mat, bool transposed, Real sign, Vec x, Vec bas
   call(VecSetErrorIfLocked(y, base ? 4 : 3));
   Operation operation(name, {reads(x), reads(base), writes(y)}, side_for(mat));
   operation.require_disjoint(0, 2);
-  const Product product{nullptr, operation.array(0), operation.array(1), operation.array(2), sign};
+  const AddToBase result{{}, static_cast<std::size_t>(y->map->n), operation.array(1), operation.array(2), sign};
   std::size_t entries = 0;
   if (distribution == Distribution::parallel) {
-    entries = Halo::of(mat).multiply(mat, operation, product, transposed);
+    Halo& halo = Halo::of(mat).catch_up();
+    halo.multiply(operation, operation.array(0), result, transposed);
+    entries = halo.near().entries() + halo.far().entries();
   } else {
-    Block::of(mat).multiply(mat, operation, product, transposed, true);
-    entries = Block::of(mat).entries();
+    Block& block = Block::of(mat).catch_up();
+    block.multiply(operation, operation.array(0), result, transposed, true);
+    entries = block.entries();
   }
   // PETSc's count: a row's first term needs no addition, unless there is a base.
   const auto terms = static_cast<double>(entries);
@@ -64,7 +60,9 @@ void get_diagonal(Mat mat, Vec diagonal) {
   require_length("MatGetDiagonal", diagonal, mat->rmap);
   call(VecSetErrorIfLocked(diagonal, 2));
   Operation operation("MatGetDiagonal", {writes(diagonal)}, side_for(mat));
-  Block::of(mat).copy_diagonal(mat, operation, operation.array(0));
+  Block& block = Block::of(mat).catch_up();
+  operation.for_each(Gather{static_cast<std::size_t>(mat->rmap->n), operation.array(0), block.read(operation),
+                            block.entries(), block.diagonal(operation.side())});
   operation.finish(0);
 }
 

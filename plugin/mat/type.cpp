@@ -10,15 +10,10 @@
 namespace cudamanaged {
 namespace {
 
-constexpr const char* any_product = "MatProductSetFromOptions_anytype_C";
 constexpr const char* retrieve_values_name = "MatRetrieveValues_C";
 using MatFunction = PetscErrorCode (*)(Mat);
 
 MatFunction parent_retrieve_values = nullptr;
-
-const char* parent_type(Distribution distribution) {
-  return distribution == Distribution::parallel ? MATMPIAIJ : MATSEQAIJ;
-}
 
 /// -mat_seqaij_type would make the parent a subtype, whose data we do not know.
 void become_parent(Mat mat, Distribution distribution) {
@@ -37,35 +32,11 @@ _MatOps probe_ops(Distribution distribution) {
   return *probe->ops;
 }
 
-std::array<Mat, 2> blocks_of(Mat mat) {
-  std::array<Mat, 2> blocks{};
-  call(MatMPIAIJGetSeqAIJ(mat, &blocks[0], &blocks[1], nullptr));
-  return blocks;
-}
-
 /// PETSc's own leaves the state as it was, and a device copy would go stale.
 void retrieve_values(Mat mat) {
-  before_host_operation(mat, "MatRetrieveValues");
+  const HostWork work(mat, "MatRetrieveValues");
   call(parent_retrieve_values(mat));
   call(PetscObjectStateIncrease(object(mat)));
-}
-
-/// Products of mixed types are looked up by name, so look again under the parent's.
-void find_product_as_aij(Mat result) {
-  const Mat_Product& product = *result->product;
-  const std::array<Mat, 3> factors{product.A, product.B, product.type == MATPRODUCT_ABC ? product.C : nullptr};
-  std::string name = "MatProductSetFromOptions";
-  for (Mat factor : factors) {
-    if (factor) name += concat("_", is_ours(factor) ? parent_type(distribution_of(factor)) : object(factor)->type_name);
-  }
-  name += "_C";
-  MatFunction found = nullptr;
-  for (Mat factor : factors) {
-    if (factor && !found) call(PetscObjectQueryFunction(object(factor), name.c_str(), &found));
-    // We may have been asked before a factor that has a general rule of its own.
-    if (factor && !found && !is_ours(factor)) call(PetscObjectQueryFunction(object(factor), any_product, &found));
-  }
-  if (found) call(found(result));
 }
 
 template <Distribution distribution>
@@ -73,36 +44,32 @@ struct Life {
   static constexpr bool parallel = distribution == Distribution::parallel;
 
   static void forget(Mat mat) {
-    parallel ? Halo::discard(mat) : Block::discard(mat);
+    MatState::discard(mat);
+    if (!parallel) watch_array_access(mat, nullptr);
     call(PetscObjectComposeFunction(object(mat), any_product, nullptr));
     if (std::string_view(mat->defaultvectype) == VECCUDAMANAGED) call(MatSetVecType(mat, VECSTANDARD));
   }
 
   static void destroy(Mat mat) {
     forget(mat);
+    call(PetscObjectComposeFunction(object(mat), "MatSetPreallocationCOOLocal_C", nullptr));
     call(parent_ops(distribution).destroy(mat));
   }
 
   /// The values move now, not at the first product, because users keep the pointer from MatSeqAIJGetArray().
-  static void settle(Mat mat) { parallel ? take_over_blocks(mat) : move_values(mat); }
-
   static void end_assembly(Mat mat, MatAssemblyType type) {
-    before_host_operation(mat, "MatAssemblyEnd", true);
+    const bool compacts = !mat->was_assembled || mat->ass_nonzerostate != mat->nonzerostate;
+    std::optional<HostWork> work;
+    if (!parallel && compacts) work.emplace(mat, "MatAssemblyEnd", true);
     call(parent_ops(distribution).assemblyend(mat, type));
-    if (type == MAT_FINAL_ASSEMBLY) settle(mat);
-  }
-
-  static void duplicate(Mat mat, MatDuplicateOption option, Mat* result) {
-    before_host_operation(mat, "MatDuplicate");
-    OwnedMat copy;
-    call(parent_ops(distribution).duplicate(mat, option, copy.out()));
-    if (copy->assembled) settle(copy);
-    *result = copy.release();
+    if (type == MAT_FINAL_ASSEMBLY) settle_values(mat);
   }
 
   /// Some options put the parent's own entries back in the table.
   static void set_option(Mat mat, MatOption option, PetscBool value) {
     call(parent_ops(distribution).setoption(mat, option, value));
+    if (option == MAT_KEEP_NONZERO_PATTERN) flags_of(mat).keep_nonzero_pattern = value;
+    if (option == MAT_IGNORE_OFF_PROC_ENTRIES) flags_of(mat).ignore_other_ranks = value;
     if (option == MAT_SORTED_FULL) set_host_ops(*mat->ops, distribution);
   }
 
@@ -110,8 +77,12 @@ struct Life {
     ops.setoption = entry<set_option>;
     ops.destroy = entry<destroy>;
     ops.assemblyend = entry<end_assembly>;
-    ops.duplicate = entry<duplicate>;
     set_multiply_ops(ops, distribution);
+    set_edit_ops(ops);
+    set_zeroing_ops(ops);
+    set_combining_ops(ops);
+    set_summary_ops(ops);
+    set_product_ops(ops);
     set_host_ops(ops, distribution);
     set_conversion_ops(ops);
   }
@@ -124,10 +95,14 @@ struct Life {
     call(MatBindToCPU(mat, PETSC_FALSE));  // Host types are born bound.
     call(PetscObjectComposeFunction(object(mat), any_product, entry<find_product_as_aij>));
     if (!parallel) call(PetscObjectComposeFunction(object(mat), retrieve_values_name, entry<retrieve_values>));
-    if (mat->assembled) settle(mat);
+    if (!parallel) watch_array_access(mat, HostWork::before_array_access);
+    compose_coo_functions(mat);
+    if (mat->assembled) settle_values(mat);
   }
 
   static void give(Mat mat) {
+    if (!parallel) Block::of(mat).before_host_use("MatConvert", false);
+    uncompose_coo_functions(mat);
     forget(mat);
     call(MatBindToCPU(mat, PETSC_TRUE));
     // Put back each entry that is ours, and keep those that the user or a DM has set.
@@ -175,6 +150,20 @@ const _MatOps& parent_ops(Distribution distribution) {
   static const _MatOps parallel = probe_ops(Distribution::parallel);
   return distribution == Distribution::parallel ? parallel : sequential;
 }
+
+const char* parent_type(Distribution distribution) {
+  return distribution == Distribution::parallel ? MATMPIAIJ : MATSEQAIJ;
+}
+
+std::array<Mat, 2> blocks_of(Mat mat) {
+  std::array<Mat, 2> blocks{};
+  call(MatMPIAIJGetSeqAIJ(mat, &blocks[0], &blocks[1], nullptr));
+  return blocks;
+}
+
+MatFlags& flags_of(Mat mat) { return distribution_of(mat) == Distribution::parallel ? Halo::of(mat).flags : Block::of(mat).flags; }
+
+void settle_values(Mat mat) { distribution_of(mat) == Distribution::parallel ? take_over_blocks(mat) : move_values(mat); }
 
 void register_mat_types() {
   call(MatRegisterRootName(MATAIJCUDAMANAGED, MATSEQAIJCUDAMANAGED, MATMPIAIJCUDAMANAGED));

@@ -1,14 +1,24 @@
 // The life of our Mats: each is a seqaij or mpiaij matrix with some operations replaced.
 #pragma once
 
+#include <array>
+
 #include "mat/ops.hpp"
+#include "mat/state.hpp"
 
 namespace cudamanaged {
+
+inline constexpr const char* any_product = "MatProductSetFromOptions_anytype_C";
 
 void register_mat_types();
 
 bool is_ours(Mat mat);
-Distribution distribution_of(Mat mat);
+const char* parent_type(Distribution distribution);
+/// Of a parallel matrix; null before it is preallocated.
+std::array<Mat, 2> blocks_of(Mat mat);
+MatFlags& flags_of(Mat mat);
+/// Moves an assembled matrix's values to our memory.
+void settle_values(Mat mat);
 
 /// Makes a seqaij or mpiaij matrix ours, in place.
 void take_over(Mat mat);

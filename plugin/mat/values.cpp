@@ -14,8 +14,7 @@ namespace cudamanaged {
 namespace {
 
 constexpr const char* unknown_layout =
-    "This version of PETSc lays out AIJ matrices in a way that cudamanaged does not know. "
-    "-cudamanaged_memory device does not depend on it";
+    "This version of PETSc lays out AIJ matrices in a way that cudamanaged does not know";
 
 /// Arrays of ours that PETSc believes it allocated. Never destroyed, so that leaked Mats call no CUDA at exit.
 auto& moved_arrays() {
@@ -63,6 +62,7 @@ void write_at(void* data, std::size_t offset, T value) {
 struct Fields {
   std::size_t values;
   std::vector<std::size_t> ownership_flags;  ///< For the values and for the indices, in either order.
+  std::array<std::size_t, 3> getters{};      ///< Where subtypes put their MatSeqAIJGetArray(), ...Write() and ...Read().
 
   bool petsc_owns_arrays(Mat mat) const {
     bool owns = true;
@@ -71,7 +71,29 @@ struct Fields {
   }
 };
 
+using Getter = PetscErrorCode (*)(Mat, PetscScalar**);
+
+/// Tries a getter in each empty word, until the accessor calls it.
+std::size_t find_getter(Mat probe, std::size_t bytes, Getter accessor) {
+  static PetscScalar answer;
+  const Getter marker = [](Mat, PetscScalar** array) {
+    *array = &answer;
+    return PETSC_SUCCESS;
+  };
+  for (std::size_t offset = 0; offset + sizeof(Getter) <= bytes; offset += sizeof(Getter)) {
+    if (read_at<void*>(probe->data, offset)) continue;
+    PetscScalar* array = nullptr;
+    write_at(probe->data, offset, marker);
+    const PetscErrorCode code = accessor(probe, &array);
+    write_at<void*>(probe->data, offset, nullptr);
+    call(code);
+    if (array == &answer) return offset;
+  }
+  fail(Failure::unsupported, unknown_layout);
+}
+
 Fields find_fields() {
+  intercept_free();
   constexpr PetscInt size = 3;  // No count in the struct may be 1, which would look like a flag.
   OwnedMat probe;
   call(MatCreate(PETSC_COMM_SELF, probe.out()));
@@ -98,8 +120,10 @@ Fields find_fields() {
   std::memcpy(probe->data, owning.data(), bytes);
   require(pointers.size() == 1 && flags.size() == 2, Failure::unsupported, unknown_layout);
 
+  const Getter read = [](Mat mat, PetscScalar** array) { return MatSeqAIJGetArrayRead(mat, const_cast<const PetscScalar**>(array)); };
+  Fields fields{pointers.front(), flags, {find_getter(probe, bytes, MatSeqAIJGetArray), find_getter(probe, bytes, MatSeqAIJGetArrayWrite), find_getter(probe, bytes, read)}};
+
   // The self-test: PETSc must read the pointer from that field, and free it through PetscTrFree.
-  Fields fields{pointers.front(), flags};
   alignas(allocation_alignment) static PetscScalar stand_in[size * size];
   PetscScalar* original = values_of(probe);
   write_at<void*>(probe->data, fields.values, stand_in);
@@ -114,7 +138,28 @@ Fields find_fields() {
   return fields;
 }
 
+const Fields& fields() {
+  static const Fields found = find_fields();
+  return found;
+}
+
+void (*before_access)(Mat, bool) = nullptr;
+
+template <bool writes>
+void get_array(Mat mat, PetscScalar** array) {
+  before_access(mat, writes);
+  *array = read_at<PetscScalar*>(mat->data, fields().values);
+}
+
 }  // namespace
+
+bool petsc_owns_values(Mat mat) { return fields().petsc_owns_arrays(mat); }
+
+void watch_array_access(Mat mat, void (*before)(Mat, bool writes)) {
+  if (before) before_access = before;
+  const std::array<Getter, 3> ours{entry<get_array<true>>, entry<get_array<true>>, entry<get_array<false>>};
+  for (std::size_t k = 0; k < ours.size(); ++k) write_at<Getter>(mat->data, fields().getters[k], before ? ours[k] : nullptr);
+}
 
 void move_values(Mat mat) {
   const DevicePtr& device = context().device;
@@ -123,11 +168,10 @@ void move_values(Mat mat) {
   PetscScalar* values = values_of(mat);
   if (!values || moved_arrays().count(values) > 0) return;
   intercept_free();
-  static const Fields fields = find_fields();
   const PetscInt* row_start = nullptr;
   call(MatSeqAIJGetCSRAndMemType(mat, &row_start, nullptr, nullptr, nullptr));
   const auto used = static_cast<std::size_t>(row_start[mat->rmap->n]);
-  if (used == 0 || !fields.petsc_owns_arrays(mat)) return;
+  if (used == 0 || !petsc_owns_values(mat)) return;
 
   // MatResetPreallocation() counts on the unused room still being there.
   MatInfo info;
@@ -136,7 +180,7 @@ void move_values(Mat mat) {
   const std::shared_ptr<Buffer> buffer(new Buffer(Buffer::allocate(device, checked_bytes(room, sizeof(Scalar)))));
   buffer->fill_from_host(values, used * sizeof(Scalar), "matrix values");
   moved_arrays()[buffer->address(Side::host)] = buffer;
-  write_at<void*>(mat->data, fields.values, buffer->address(Side::host));
+  write_at<void*>(mat->data, fields().values, buffer->address(Side::host));
   call(PetscFree(values));
 }
 

@@ -9,6 +9,12 @@ namespace cudamanaged {
 /// and the array is PETSc's own. PETSc goes on using, resizing and freeing it as before.
 void move_values(Mat mat);
 
+/// False if they are in an array of the user's.
+bool petsc_owns_values(Mat mat);
+
+/// Has MatSeqAIJGetArray() and its kin call `before` first. Null ends that.
+void watch_array_access(Mat mat, void (*before)(Mat, bool writes));
+
 /// The buffer for a matrix's values: the one they were moved to, or else one that tracks the array where it is.
 std::shared_ptr<Buffer> buffer_for_values(PetscScalar* values, std::size_t count);
 

@@ -15,10 +15,12 @@ class Array {
   Array(DevicePtr device, MemoryKind kind, std::size_t size)
       : device_(std::move(device)), block_(device_->pool.take(kind, checked_bytes(size, sizeof(T)))), size_(size) {}
   /// In device memory.
-  Array(const DevicePtr& device, const std::vector<T>& values, const char* reason)
-      : Array(device, MemoryKind::device, values.size()) {
-    device->queue.copy(data(), values.data(), size_ * sizeof(T), Side::device, reason);
+  Array(const DevicePtr& device, const T* values, std::size_t size, const char* reason)
+      : Array(device, MemoryKind::device, size) {
+    device->queue.copy(data(), values, size * sizeof(T), Side::device, reason);
   }
+  Array(const DevicePtr& device, const std::vector<T>& values, const char* reason)
+      : Array(device, values.data(), values.size(), reason) {}
   Array(Array&& other) noexcept { swap(other); }
   Array& operator=(Array&& other) noexcept {
     swap(other);
@@ -30,6 +32,10 @@ class Array {
 
   T* data() const { return reinterpret_cast<T*>(block_.start); }
   std::size_t size() const { return size_; }
+  /// Waits for the queue.
+  void download(T* to, std::size_t count, const char* reason) const {
+    if (count > 0) device_->queue.copy(to, data(), count * sizeof(T), Side::host, reason);
+  }
 
  private:
   void swap(Array& other) noexcept {

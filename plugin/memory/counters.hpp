@@ -12,6 +12,7 @@ struct Counters {
   using ByName = std::map<std::string_view, Count>;
 
   Count launches = 0;
+  Count graphs = 0;  ///< Recorded.
   Count stream_waits = 0;
   Count device_waits = 0;
   Count signal_waits = 0;  ///< For a kernel's own signal, or for a mark.

@@ -12,7 +12,22 @@ void Queue::lead_peer() {
   if (peer_ && *peer_ != default_stream) runtime_.order(default_stream, *peer_);
 }
 
+std::unique_ptr<Recording> Queue::record(const std::function<void()>& launches) {
+  recording_ = true;
+  const std::unique_ptr<bool, void (*)(bool*)> end(&recording_, [](bool* flag) { *flag = false; });
+  ++counters_.graphs;
+  return runtime_.record(launches);
+}
+
+void Queue::replay(const Recording& recording, const std::vector<Operand>& indirect) {
+  follow_peer();
+  runtime_.replay(recording, indirect);
+  ++counters_.launches;
+  lead_peer();
+}
+
 void Queue::launch(const Kernel& kernel) {
+  if (recording_) return runtime_.launch(kernel);
   follow_peer();
   runtime_.launch(kernel);
   ++counters_.launches;

@@ -20,6 +20,9 @@ class Queue {
   bool has_peer() const { return peer_ != nullptr; }
 
   void launch(const Kernel& kernel);
+  std::unique_ptr<Recording> record(const std::function<void()>& launches);
+  /// Counts as one launch.
+  void replay(const Recording& recording, const std::vector<Operand>& indirect);
   void copy(void* to, const void* from, std::size_t bytes, Side to_side, const char* reason);
   /// Returns whether a prefetch was queued.
   bool prefetch(const void* start, std::size_t bytes, Side to, const char* reason);
@@ -45,6 +48,7 @@ class Queue {
   Counters& counters_;
   const Stream* peer_;
   Epoch epoch_ = 1;
+  bool recording_ = false;
 };
 
 }  // namespace cudamanaged

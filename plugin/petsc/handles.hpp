@@ -33,6 +33,13 @@ PetscObjectState state_number(Handle handle) {
 }
 
 template <class Handle>
+PetscObjectId id_of(Handle handle) {
+  PetscObjectId id = 0;
+  call(PetscObjectGetId(object(handle), &id));
+  return id;
+}
+
+template <class Handle>
 bool has_type(Handle handle, const char* type) {
   PetscBool same = PETSC_FALSE;
   call(PetscObjectTypeCompare(object(handle), type, &same));
@@ -62,6 +69,37 @@ inline int size_of(MPI_Comm comm) {
   return size;
 }
 
+inline int rank_in(MPI_Comm comm) {
+  int rank = 0;
+  call_mpi(MPI_Comm_rank(comm, &rank));
+  return rank;
+}
+
+/// For choices and errors that must be the same on every rank.
+inline bool on_all_ranks(MPI_Comm comm, bool here) {
+  int everywhere = here ? 1 : 0;
+  if (size_of(comm) > 1) call_mpi(MPIU_Allreduce(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_MIN, comm));
+  return everywhere != 0;
+}
+
+/// The PETSc object owns the thing from now on.
+template <class Handle, class T>
+void attach(Handle handle, const char* name, std::unique_ptr<T> thing) {
+  const auto destroy = [](auto address) {  // Its parameter's type depends on PETSc's version.
+    delete *static_cast<T**>(static_cast<void*>(address));
+    return PETSC_SUCCESS;
+  };
+  call(PetscObjectContainerCompose(object(handle), name, thing.release(), destroy));
+}
+
+/// Null if there is nothing of that name.
+template <class T, class Handle>
+T* attached(Handle handle, const char* name) {
+  void* thing = nullptr;
+  call(PetscObjectContainerQuery(object(handle), name, &thing));
+  return static_cast<T*>(thing);
+}
+
 /// Destroys a PETSc object on the way out of a scope, unless it is released to the caller.
 template <class Handle, PetscErrorCode (*Destroy)(Handle*)>
 class Owned {
@@ -72,6 +110,14 @@ class Owned {
   Owned& operator=(Owned&& other) noexcept {
     std::swap(handle_, other.handle_);
     return *this;
+  }
+
+  /// Takes a reference of its own.
+  static Owned share(Handle handle) {
+    Owned shared;
+    call(PetscObjectReference(object(handle)));
+    shared.handle_ = handle;
+    return shared;
   }
 
   operator Handle() const { return handle_; }

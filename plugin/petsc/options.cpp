@@ -27,8 +27,6 @@ PetscErrorCode flag(PetscOptionItems PetscOptionsObject, const char* name, const
 }
 
 PetscErrorCode read_into(Options* options) {
-  // Every operation that changes a matrix's values runs on the host, so both policies are met already.
-  enum class HostValues { current, lazy } host_values = HostValues::current;
   PetscInt pool_mebibytes = PETSC_DECIDE;
   constexpr PetscInt most_mebibytes = PetscInt{1} << 30;
 
@@ -42,7 +40,7 @@ PetscErrorCode read_into(Options* options) {
                    std::array{"auto", "offsets16", "csr", "cusparse"}, &options->spmv));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_mat_host_values",
                    "With device memory, when a matrix's host values follow the device's", std::array{"current", "lazy"},
-                   &host_values));
+                   &options->host_values));
   PetscCall(PetscOptionsRangeInt("-cudamanaged_pool_limit", "MiB kept for reuse; -1 is an eighth of the GPU", nullptr,
                                  pool_mebibytes, &pool_mebibytes, nullptr, PETSC_DECIDE, most_mebibytes));
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_sync_device", "Wait for all streams before using a lent array",

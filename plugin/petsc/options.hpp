@@ -6,11 +6,13 @@
 namespace cudamanaged {
 
 enum class Backend { automatic, cuda, host };
+enum class HostValues { current, lazy };
 
 struct Options {
   DeviceSettings device;
   Backend backend = Backend::automatic;
   SpmvRequest spmv = SpmvRequest::automatic;
+  HostValues host_values = HostValues::current;
   bool check_lent_arrays = false;
   bool view = false;
 };

@@ -38,7 +38,7 @@ std::string describe_run(const Context* context, int rank) {
   if (device.platform.is_gpu) out << " (GPU " << device.platform.device << ")";
   out << "\n  memory: " << name_of(device.kind) << ", peak " << counted.peak_bytes << " bytes, " << counted.allocations
       << " allocations, " << counted.frees << " frees\n"
-      << "  launches: " << counted.launches << "\n"
+      << "  launches: " << counted.launches << ", with " << counted.graphs << " graphs recorded\n"
       << "  waits: " << counted.stream_waits << " for the stream, " << counted.device_waits << " for the device, "
       << counted.signal_waits << " for one kernel\n"
       << "  bytes copied: " << counted.copied_to_device << " to the device, " << counted.copied_to_host

@@ -93,10 +93,17 @@ cudaError_t prefetch_range(const void* start, std::size_t bytes, Side to, int de
 #endif
 }
 
-struct EventDeleter {
-  void operator()(cudaEvent_t event) const { succeeded(cudaEventDestroy(event)); }
+template <class Object, cudaError_t (*Destroy)(Object*)>
+struct Destroying {
+  void operator()(Object* object) const { succeeded(Destroy(object)); }
 };
-using Event = std::unique_ptr<CUevent_st, EventDeleter>;
+template <class Object, cudaError_t (*Destroy)(Object*)>
+using Owned = std::unique_ptr<Object, Destroying<Object, Destroy>>;
+using Event = Owned<CUevent_st, cudaEventDestroy>;
+
+struct Graph final : Recording {
+  Owned<CUgraphExec_st, cudaGraphExecDestroy> executable;
+};
 
 Event make_event() {
   cudaEvent_t event = nullptr;
@@ -145,7 +152,40 @@ class CudaRuntime final : public Runtime {
 
   void launch(const Kernel& kernel) override {
     const DeviceGuard guard = enter();
-    check(static_cast<cudaError_t>(kernel.run_on_gpu(platform_)), "launch a kernel");
+    check(static_cast<cudaError_t>(kernel.run_on_gpu({platform_.multiprocessors, launch_stream_})), "launch a kernel");
+  }
+
+  // The default stream cannot be captured, but can run what another has.
+  std::unique_ptr<Recording> record(const std::function<void()>& launches) override {
+    const DeviceGuard guard = enter();
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+    const Owned<CUstream_st, cudaStreamDestroy> owned_stream(stream);
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "start a graph");
+    std::exception_ptr failure;
+    launch_stream_ = stream;
+    try {
+      launches();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    launch_stream_ = default_stream;
+    cudaGraph_t graph = nullptr;
+    const cudaError_t status = cudaStreamEndCapture(stream, &graph);
+    const Owned<CUgraph_st, cudaGraphDestroy> owned_graph(succeeded(status) ? graph : nullptr);
+    if (failure) std::rethrow_exception(failure);
+    check(status, "finish a graph");
+
+    cudaGraphExec_t executable = nullptr;
+    check(cudaGraphInstantiate(&executable, graph, 0), "prepare a graph");
+    auto recording = std::make_unique<Graph>();
+    recording->executable.reset(executable);
+    return recording;
+  }
+
+  void replay(const Recording& recording, const std::vector<Operand>&) override {
+    const DeviceGuard guard = enter();
+    check(cudaGraphLaunch(static_cast<const Graph&>(recording).executable.get(), default_stream), "launch a graph");
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
@@ -213,6 +253,7 @@ class CudaRuntime final : public Runtime {
   }
 
   Platform platform_;
+  Stream launch_stream_ = default_stream;
   Event mark_;
   Event handover_;
   cudaError_t reported_ = cudaSuccess;

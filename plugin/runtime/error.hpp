@@ -7,7 +7,7 @@
 namespace cudamanaged {
 
 /// Why a call failed. The PETSc layer turns each into an error code.
-enum class Failure { out_of_memory, gpu, unsupported, bad_argument, out_of_range, wrong_state, wrong_type };
+enum class Failure { out_of_memory, gpu, unsupported, bad_argument, out_of_range, wrong_state, wrong_type, wrong_size };
 
 class Error : public std::runtime_error {
  public:

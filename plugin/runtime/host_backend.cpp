@@ -26,7 +26,18 @@ class HostRuntime final : public Runtime {
   // Both sides can reach any address here, which is what pinned means.
   PointerInfo classify(const void*) override { return {PointerInfo::Kind::pinned, 0}; }
 
-  void launch(const Kernel& kernel) override { kernel.serial_twin()(); }
+  void launch(const Kernel& kernel) override {
+    if (recording_) return recording_->kernels.push_back(kernel.serial_twin());
+    kernel.serial_twin()();
+  }
+  std::unique_ptr<Recording> record(const std::function<void()>& launches) override {
+    recording_ = std::make_unique<Loops>();
+    launches();
+    return std::move(recording_);
+  }
+  void replay(const Recording& recording, const std::vector<Operand>&) override {
+    for (const auto& kernel : static_cast<const Loops&>(recording).kernels) kernel();
+  }
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
   bool prefetch(const void*, std::size_t, Side) override { return false; }
 
@@ -39,7 +50,12 @@ class HostRuntime final : public Runtime {
   void order(Stream, Stream) override {}
 
  private:
+  struct Loops final : Recording {
+    std::vector<std::function<void()>> kernels;
+  };
+
   Platform platform_;
+  std::unique_ptr<Loops> recording_;
 };
 
 }  // namespace

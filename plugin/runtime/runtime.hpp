@@ -55,15 +55,27 @@ struct Operand {
   bool written;
 };
 
+/// Where a kernel is to be launched.
+struct Gpu {
+  int multiprocessors;
+  Stream stream;
+};
+
 /// One launch, in the form that each runtime needs.
 class Kernel {
  public:
   virtual ~Kernel() = default;
   /// Returns a cudaError_t.
-  virtual int run_on_gpu(const Platform& platform) const = 0;
+  virtual int run_on_gpu(const Gpu& gpu) const = 0;
   /// The same work as a loop, holding its own copy of the arguments.
   virtual std::function<void()> serial_twin() const = 0;
   virtual std::vector<Operand> operands() const = 0;
+};
+
+/// Launches kept for replay: a CUDA graph.
+class Recording {
+ public:
+  virtual ~Recording() = default;
 };
 
 /// A word of pinned memory that a kernel writes last: a tag in the low half, data in the high half.
@@ -82,6 +94,10 @@ class Runtime {
   virtual PointerInfo classify(const void* pointer) = 0;
 
   virtual void launch(const Kernel& kernel) = 0;
+  /// Keeps, and does not run, the kernels that `launches` launches. It may make no other call.
+  virtual std::unique_ptr<Recording> record(const std::function<void()>& launches) = 0;
+  /// `indirect` is what the kernels reach through pointers that they find in device memory.
+  virtual void replay(const Recording& recording, const std::vector<Operand>& indirect) = 0;
   /// Between the heap and device memory, after all earlier work. Returns when it is done.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   /// A hint, for managed memory where Platform::can_prefetch. Returns false if it was refused.

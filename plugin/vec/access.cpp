@@ -1,7 +1,7 @@
 // PETSc's array accessors.
 #include "petsc/logging.hpp"
-#include "vec/ghost_update.hpp"
 #include "vec/ops.hpp"
+#include "vec/scatter.hpp"
 #include "vec/state.hpp"
 
 namespace cudamanaged {
@@ -20,7 +20,8 @@ PetscScalar* open_on_host(VecState& state, Access access, const char* reason, bo
   if (!state.view().storage) return nullptr;
   Device& device = *context().device;
   const TransferLog log(device);
-  Visit visit = state.visit(Side::host, access, reason);
+  // A standard Vec keeps its values through VecGetArrayWrite(), and PETSc itself counts on that.
+  Visit visit = state.visit(Side::host, access == Access::write ? Access::update : access, reason);
   visit.sparse = visit.sparse || sparse;
   state.require_restored(access, visit.reason);
   PetscScalar* const array = state.acquire(visit);
@@ -43,20 +44,20 @@ void get_array(Vec vec, Pointer<access>* array) {
 
 void restore_array(Vec vec, PetscScalar**) { close_on_host(VecState::of(vec)); }
 
-/// A PETSc without CUDA can do nothing with a device pointer. Its callers here are mostly scatters, which touch
+/// A PETSc without CUDA can do nothing with a device pointer. Its callers here mostly touch
 /// few entries, so the array is not prefetched for them.
 template <Access access>
 void get_array_and_type(Vec vec, Pointer<access>* array, PetscMemType* type) {
   VecState& state = VecState::of(vec);
   Device& device = *context().device;
   if (type) *type = PETSC_MEMTYPE_HOST;
-  if (state.ghost_update && state.ghost_update->join(vec, array)) {
-    *array = state.host_address();
+  state.require_restored(access, typed_accessor);
+  if (PetscScalar* const token = scatter_token(vec, array)) {
+    *array = token;
   } else if (!device.queue.has_peer() || !state.view().storage || state.wants_host()) {
     *array = open_on_host(state, access, typed_accessor, true);
   } else {
     const TransferLog log(device);
-    state.require_restored(access, typed_accessor);
     *array = state.acquire(state.visit(Side::device, access, typed_accessor));
     ++state.device_pointers_out;
     if (type) *type = PETSC_MEMTYPE_CUDA;
@@ -66,7 +67,7 @@ void get_array_and_type(Vec vec, Pointer<access>* array, PetscMemType* type) {
 template <Access access>
 void restore_array_and_type(Vec vec, Pointer<access>* array) {
   VecState& state = VecState::of(vec);
-  if (state.ghost_update && state.ghost_update->leave(array)) return;
+  if (array && spend_scatter_token(*array)) return;
   if (state.device_pointers_out == 0) {
     if (access != Access::read) close_on_host(state);
     return;

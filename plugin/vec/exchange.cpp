@@ -13,7 +13,30 @@ std::vector<std::int32_t> counting(std::size_t size) {
   return numbers;
 }
 
+template <class SetGraph>
+OwnedSF basic_forest(MPI_Comm comm, const SetGraph& set_graph) {
+  OwnedSF forest;
+  call(PetscSFCreate(comm, forest.out()));
+  call(PetscSFSetType(forest, PETSCSFBASIC));
+  call(set_graph(forest));
+  call(PetscSFSetUp(forest));
+  return forest;
+}
+
 }  // namespace
+
+OwnedSF make_forest(PetscLayout owners, PetscInt count, const PetscInt* wanted) {
+  return basic_forest(owners->comm, [&](PetscSF forest) {
+    return PetscSFSetGraphLayout(forest, owners, count, nullptr, PETSC_OWN_POINTER, wanted);
+  });
+}
+
+OwnedSF make_forest(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted) {
+  return basic_forest(comm, [&](PetscSF forest) {
+    return PetscSFSetGraph(forest, roots, static_cast<PetscInt>(wanted.size()), nullptr, PETSC_OWN_POINTER,
+                           const_cast<PetscSFNode*>(wanted.data()), PETSC_COPY_VALUES);
+  });
+}
 
 const std::int32_t* Exchange::Indices::on(Side side) {
   if (side == Side::host) return host.data();
@@ -35,63 +58,50 @@ Exchange::Routes::Routes(const std::vector<std::int32_t>& sources, const std::ve
     source.host.push_back(sources[k]);
   }
   first.host.push_back(static_cast<std::int32_t>(source.host.size()));
+  if (target.host.size() == source.host.size()) first.host = std::vector<std::int32_t>();
 }
 
 void Exchange::Routes::run(Operation& operation, Merge merge, const Scalar* in, std::size_t in_size, Scalar* out,
                            std::size_t out_size) {
   if (target.host.empty()) return;
   const Side side = operation.side();
-  operation.for_each(Scatter{target.host.size(), merge, out, out_size, in, in_size, target.on(side), first.on(side),
+  operation.for_each(Scatter{target.host.size(), merge, out, out_size, in, in_size, target.on(side), first.host.empty() ? nullptr : first.on(side),
                              source.on(side), source.host.size()});
 }
 
 void Exchange::Role::describe(int rank, int neighbours, const int* ranks, const PetscInt* offsets,
-                              const PetscInt* entries) {
+                              const PetscInt* nodes, int block_size) {
+  constexpr std::size_t limit = std::numeric_limits<std::int32_t>::max();
   for (int k = 0; k < neighbours; ++k) {
     std::vector<std::int32_t>& list = ranks[k] == rank ? self : remote.host;
-    if (ranks[k] != rank) {
-      messages.push_back({ranks[k], static_cast<int>(list.size()), static_cast<int>(offsets[k + 1] - offsets[k])});
+    const std::size_t offset = list.size();
+    for (PetscInt node = offsets[k]; node < offsets[k + 1]; ++node) {
+      const std::size_t first = static_cast<std::size_t>(nodes[node]) * block_size;
+      size = std::max(size, first + block_size);
+      for (int part = 0; part < block_size; ++part) list.push_back(static_cast<std::int32_t>(first + part));
     }
-    list.insert(list.end(), entries + offsets[k], entries + offsets[k + 1]);
+    require(size <= limit && list.size() <= limit, Failure::unsupported, "A rank can exchange among at most ", limit,
+            " entries. Use more ranks");
+    if (ranks[k] != rank) messages.push_back({ranks[k], static_cast<int>(offset), static_cast<int>(list.size() - offset)});
   }
 }
 
 Scalar* Exchange::Role::staging(Side side) {
-  const std::size_t count = remote.host.size();
-  if (side == Side::host) {
-    host_staging.resize(count);
-    return host_staging.data();
-  }
-  if (device_staging.size() != count) {
-    device_staging = {context().device, context().gpu_aware_mpi ? MemoryKind::device : MemoryKind::pinned, count};
-  }
-  return device_staging.data();
+  return room.on(context().device, side, remote.host.size(), context().gpu_aware_mpi ? MemoryKind::device : MemoryKind::pinned);
 }
 
-Exchange::Exchange(PetscLayout owners, PetscInt count, const PetscInt* wanted) {
-  constexpr PetscInt limit = std::numeric_limits<std::int32_t>::max();
-  require(owners->n <= limit && count <= limit, Failure::unsupported, "A rank can exchange among at most ", limit,
-          " entries. Use more ranks");
-  OwnedSF graph;
-  call(PetscSFCreate(owners->comm, graph.out()));
-  call(PetscSFSetType(graph, PETSCSFBASIC));
-  call(PetscSFSetGraphLayout(graph, owners, count, nullptr, PETSC_OWN_POINTER, wanted));
-  call(PetscSFSetUp(graph));
-
-  int rank = 0;
-  call_mpi(MPI_Comm_rank(owners->comm, &rank));
+Exchange::Exchange(PetscSF forest, int block_size) {
+  const int rank = rank_in(comm_of(forest));
   int neighbours = 0;
   const int* ranks = nullptr;
   const PetscInt* offsets = nullptr;
-  const PetscInt* entries = nullptr;
-  call(PetscSFGetLeafRanks(graph, &neighbours, &ranks, &offsets, &entries));
-  owner_.describe(rank, neighbours, ranks, offsets, entries);
-  call(PetscSFGetRootRanks(graph, &neighbours, &ranks, &offsets, &entries, nullptr));
-  keeper_.describe(rank, neighbours, ranks, offsets, entries);
-  owner_.size = owners->n;
-  keeper_.size = count;
+  const PetscInt* nodes = nullptr;
+  call(PetscSFGetLeafRanks(forest, &neighbours, &ranks, &offsets, &nodes));
+  owner_.describe(rank, neighbours, ranks, offsets, nodes, block_size);
+  call(PetscSFGetRootRanks(forest, &neighbours, &ranks, &offsets, &nodes, nullptr));
+  keeper_.describe(rank, neighbours, ranks, offsets, nodes, block_size);
   requests_.reserve(owner_.messages.size() + keeper_.messages.size());
-  call(PetscCommDuplicate(owners->comm, &comm_, &tag_));
+  call(PetscCommDuplicate(comm_of(forest), &comm_, &tag_));
 }
 
 Exchange::~Exchange() { static_cast<void>(PetscCommDestroy(&comm_)); }
@@ -121,6 +131,12 @@ void Exchange::send() {
     call_mpi(MPI_Isend(sender().staging(side_) + message.offset, message.count, MPIU_SCALAR, message.rank, tag_, comm_,
                        request));
   }
+}
+
+void Exchange::run(Operation& operation, Direction direction, const Scalar* from, Scalar* to, Merge merge) {
+  pack(operation, direction, from);
+  send();
+  finish(operation, from, to, merge);
 }
 
 void Exchange::finish(Operation& operation, const Scalar* from, Scalar* to, Merge merge) {

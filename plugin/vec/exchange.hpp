@@ -1,12 +1,17 @@
 #pragma once
 
-#include "memory/array.hpp"
+#include "memory/sided.hpp"
 #include "vec/operation.hpp"
 
 namespace cudamanaged {
 
-/// Moves entries between the ranks that own them and those that keep copies: a matrix's halo, a Vec's ghosts, a
-/// gathered subvector. PetscSF finds who talks to whom; packing runs on the operation's side.
+/// Leaf k copies the entry with global index wanted[k]. Collective.
+OwnedSF make_forest(PetscLayout owners, PetscInt count, const PetscInt* wanted);
+/// Leaf k copies wanted[k], where each rank has its own number of roots. Collective.
+OwnedSF make_forest(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted);
+
+/// Moves entries between the ranks that own them and those that keep copies: a matrix's halo, a scatter, COO
+/// values. PetscSF finds who talks to whom; packing runs on the operation's side.
 ///
 /// MPI sees only our own pinned, device or heap buffers, never a managed address. Each move is
 /// pack(), send(), finish(); kernels queued after pack() overlap the messages.
@@ -14,8 +19,8 @@ class Exchange {
  public:
   enum class Direction { to_copies, to_owners };
 
-  /// Copy k is of the entry with global index wanted[k]. Collective.
-  Exchange(PetscLayout owners, PetscInt count, const PetscInt* wanted);
+  /// The forest is set up, and of the basic type; each of its nodes stands for `block_size` entries. Collective.
+  explicit Exchange(PetscSF forest, int block_size = 1);
   ~Exchange();
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
@@ -24,6 +29,9 @@ class Exchange {
   void send();
   /// Entries that a rank both owns and copies are read from `from` only now.
   void finish(Operation& operation, const Scalar* from, Scalar* to, Merge merge);
+  void run(Operation& operation, Direction direction, const Scalar* from, Scalar* to, Merge merge);
+  /// The entries that this rank sends or receives, whichever are more.
+  std::size_t entries() const { return std::max(owner_.entries(), keeper_.entries()); }
   /// The side of the move in progress.
   Side side() const { return side_; }
 
@@ -49,16 +57,16 @@ class Exchange {
   };
   /// This rank as an owner, or as a keeper of copies.
   struct Role {
-    void describe(int rank, int neighbours, const int* ranks, const PetscInt* offsets, const PetscInt* entries);
+    void describe(int rank, int neighbours, const int* ranks, const PetscInt* offsets, const PetscInt* nodes, int block_size);
     Scalar* staging(Side side);
+    std::size_t entries() const { return remote.host.size() + self.size(); }
 
-    std::size_t size = 0;
+    std::size_t size = 0;  ///< Of the part of the array that is touched.
     std::vector<Message> messages;
     Indices remote;                  ///< The entries in the messages, in order.
     std::vector<std::int32_t> self;  ///< Those that need no message.
     std::optional<Routes> from_messages, from_self;
-    Array<Scalar> device_staging;
-    std::vector<Scalar> host_staging;
+    Scratch<Scalar> room;
   };
 
   Role& sender() { return direction_ == Direction::to_copies ? owner_ : keeper_; }

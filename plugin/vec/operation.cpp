@@ -3,9 +3,14 @@
 namespace cudamanaged {
 namespace {
 
-bool is_stock_gpu_vec(Vec vec) { return (has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA)) && !bound_to_host(vec); }
+bool is_stock_gpu_vec(Vec vec) { return context().device->platform.is_gpu && (has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA)) && !bound_to_host(vec); }
 
 }  // namespace
+
+void require_length(const char* operation, Vec vec, PetscLayout layout) {
+  if (!vec || vec->map->n == layout->n) return;
+  fail(Failure::wrong_size, operation, ": a Vec has ", vec->map->n, " local entries where the matrix needs ", layout->n);
+}
 
 Operation::Operation(const char* name, const Use* uses, std::size_t count, std::optional<Side> side)
     : name_(name), device_(*context().device), transfer_log_(device_), count_(count) {
@@ -60,9 +65,7 @@ Side Operation::choose_side() const {
   for (std::size_t k = 0; k < count_; ++k) {
     const Held& operand = operands_[k];
     if (!operand.use.vec) continue;
-    if (operand.ours ? operand.ours->wants_host() : !(device_.platform.is_gpu && is_stock_gpu_vec(operand.use.vec))) {
-      return Side::host;
-    }
+    if (operand.ours ? operand.ours->wants_host() : !is_stock_gpu_vec(operand.use.vec)) return Side::host;
   }
   return Side::device;
 }
@@ -78,28 +81,42 @@ void Operation::acquire_all() {
         const Buffer& buffer = operand.ours->storage().buffer;
         Visit visit = operand.ours->visit(side_, operand.use.access, name_);
         visit.caught_up = drained;
+        visit.sparse = visit.sparse || (operand.use.sparse && side_ == Side::host);
         operand.array = operand.ours->acquire(visit);
         drained = drained || buffer.needs_drain();
         if (buffer.exposed()) (operand.use.access == Access::read ? reads_exposed_ : writes_exposed_) = true;
+        operand.acquired = true;
       } else {
         acquire_foreign(operand);
       }
-      operand.acquired = true;
     }
   }
 }
 
-void Operation::acquire_foreign(Held& operand) const {
+void* Operation::borrow(void* array, std::size_t bytes, Access access) {
+  require(array || bytes == 0, Failure::bad_argument, name_, ": the array must not be NULL");
+  (access == Access::read ? reads_exposed_ : writes_exposed_) = true;
+  auto& [buffer, visit] = borrowed_.emplace_back(new Buffer(Buffer::borrow(context().device, array, bytes)),
+                                                 Visit{side_, access, 0, bytes, name_});
+  return buffer->acquire(visit);
+}
+
+bool Operation::takes_host_array(Vec foreign) const { return side_ == Side::host || !is_stock_gpu_vec(foreign); }
+
+void Operation::acquire_foreign(Held& operand) {
   Vec vec = operand.use.vec;
-  PetscScalar** const array = &operand.array;
+  PetscScalar** const array = &operand.foreign;
   const auto** const readable = const_cast<const PetscScalar**>(array);
-  const bool host = side_ == Side::host;
+  const bool host = takes_host_array(vec);
   switch (operand.use.access) {
-    case Access::read:
-      return call(host ? VecGetArrayRead(vec, readable) : VecGetArrayReadAndMemType(vec, readable, nullptr));
-    case Access::write:
-      return call(host ? VecGetArrayWrite(vec, array) : VecGetArrayWriteAndMemType(vec, array, nullptr));
-    case Access::update: return call(host ? VecGetArray(vec, array) : VecGetArrayAndMemType(vec, array, nullptr));
+    case Access::read: call(host ? VecGetArrayRead(vec, readable) : VecGetArrayReadAndMemType(vec, readable, nullptr)); break;
+    case Access::write: call(host ? VecGetArrayWrite(vec, array) : VecGetArrayWriteAndMemType(vec, array, nullptr)); break;
+    case Access::update: call(host ? VecGetArray(vec, array) : VecGetArrayAndMemType(vec, array, nullptr)); break;
+  }
+  operand.acquired = true;
+  operand.array = operand.foreign;
+  if (host && side_ == Side::device) {
+    operand.array = static_cast<PetscScalar*>(borrow(operand.foreign, vec->map->n * sizeof(Scalar), operand.use.access));
   }
 }
 
@@ -111,9 +128,9 @@ void Operation::release(Held& operand) const {
     operand.ours->release(operand.ours->visit(side_, operand.use.access, name_));
     return;
   }
-  PetscScalar** const array = &operand.array;
+  PetscScalar** const array = &operand.foreign;
   const auto** const readable = const_cast<const PetscScalar**>(array);
-  const bool host = side_ == Side::host;
+  const bool host = takes_host_array(vec);
   switch (operand.use.access) {
     case Access::read:
       return call(host ? VecRestoreArrayRead(vec, readable) : VecRestoreArrayReadAndMemType(vec, readable));
@@ -126,6 +143,7 @@ void Operation::release(Held& operand) const {
 void Operation::release_and_wait() {
   finished_ = true;
   time_log_.reset();
+  for (auto& [buffer, visit] : borrowed_) buffer->release(visit);
   for (std::size_t k = 0; k < count_; ++k) release(operands_[k]);
   if (reading_ == Reading::not_started) return;
 

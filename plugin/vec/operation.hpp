@@ -12,15 +12,20 @@ namespace cudamanaged {
 struct Use {
   Vec vec;  ///< Null for an operand that is left out.
   Access access;
+  bool sparse = false;  ///< As in a Visit.
 };
 
 inline Use reads(Vec vec) { return {vec, Access::read}; }
 inline Use writes(Vec vec) { return {vec, Access::write}; }
 inline Use updates(Vec vec) { return {vec, Access::update}; }
 
+/// An error unless the Vec, if there is one, has the layout's local length.
+void require_length(const char* operation, Vec vec, PetscLayout layout);
+
 /// One call's work on some Vecs of any type: picks the side, gets the arrays, and leaves them safe to touch.
 ///
 /// If any operand is bound to the host, the kernels' serial twins run there instead, and the call is counted.
+/// If the caller insists on the device, such operands are copied there and back.
 class Operation {
  public:
   static constexpr std::size_t max_operands = 33;
@@ -38,12 +43,22 @@ class Operation {
   /// An error if two operands share any entry.
   void require_disjoint(std::size_t a, std::size_t b) const;
 
+  /// The user's array, in memory of any kind, to be read on the operation's side.
+  template <class T>
+  const T* borrow(const T* array, std::size_t size) {
+    return static_cast<const T*>(borrow(const_cast<T*>(array), size * sizeof(T), Access::read));
+  }
+
+  template <class K>
+  void run(const K& kernel) {
+    if (side_ == Side::host) return run_serial(kernel);
+    note_launch(false);
+    launch(device_.queue, kernel);
+  }
+
   template <class Body>
   void for_each(const Body& body) {
-    if (body.size == 0) return;
-    if (side_ == Side::host) return run_serial(ForEach<Body>{body});
-    note_launch(false);
-    launch(device_.queue, ForEach<Body>{body});
+    if (body.size > 0) run(ForEach<Body>{body});
   }
 
   template <class Body>
@@ -63,6 +78,11 @@ class Operation {
   void note_launch(bool signals) { reading_ = signals ? Reading::will_signal : Reading::pending; }
   /// The kernels read memory that other code may write without telling us.
   void reads_exposed_memory() { reads_exposed_ = true; }
+  void writes_exposed_memory() { writes_exposed_ = true; }
+  /// Whether finish() would be content with a signal.
+  bool awaits_reading() const { return reads_exposed_ && !writes_exposed_ && !device_.platform.limited(); }
+  /// The host has had the result of the last kernel.
+  void note_reading_done() { reading_ = Reading::done; }
 
   /// Gives the arrays back, and waits if the user could otherwise race with the kernels.
   void finish(double flops);
@@ -74,11 +94,14 @@ class Operation {
     VecState* ours;
     PetscScalar* array;
     bool acquired;
+    PetscScalar* foreign = nullptr;  ///< As PETSc gave it.
   };
 
   Side choose_side() const;
   void acquire_all();
-  void acquire_foreign(Held& operand) const;
+  void* borrow(void* array, std::size_t bytes, Access access);
+  bool takes_host_array(Vec foreign) const;
+  void acquire_foreign(Held& operand);
   void release(Held& operand) const;
   void release_and_wait();
   static bool overlap(const Held& a, const Held& b);
@@ -88,6 +111,7 @@ class Operation {
   TransferLog transfer_log_;
   std::optional<GpuTimeLog> time_log_;
   std::array<Held, max_operands> operands_;
+  std::vector<std::pair<std::unique_ptr<Buffer>, Visit>> borrowed_;
   std::size_t count_;
   Side side_ = Side::host;
   Reading reading_ = Reading::not_started;

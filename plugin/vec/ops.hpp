@@ -10,6 +10,7 @@ void set_reduction_ops(_VecOps& ops, bool parallel);
 void set_access_ops(_VecOps& ops);
 void set_placement_ops(_VecOps& ops);
 void set_entry_ops(_VecOps& ops);
+void set_coo_ops(_VecOps& ops);
 void set_subvector_ops(_VecOps& ops);
 
 }  // namespace cudamanaged

@@ -12,8 +12,8 @@
 
 namespace cudamanaged {
 
+class CooPlan;
 class Exchange;
-class GhostUpdate;
 class VecState;
 
 /// An array, shared by a Vec and its slices, subvectors and local forms.
@@ -122,9 +122,8 @@ class VecState {
   int reads_out = 0;
   std::optional<Access> write_out;
 
-  // Of a ghosted Vec and its local form.
-  std::shared_ptr<GhostUpdate> ghost_update;
-  Vec local_form = nullptr;
+  Vec local_form = nullptr;  ///< Of a ghosted Vec.
+  std::shared_ptr<CooPlan> coo;
 
   // Of a Vec from VecGetSubVector().
   std::shared_ptr<Exchange> gathered_by;

@@ -2,8 +2,8 @@
 
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
-#include "vec/ghost_update.hpp"
 #include "vec/ops.hpp"
+#include "vec/scatter.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -39,6 +39,7 @@ VecState& take_over(Vec vec, const VecState::Parent& parent, View view, bool gho
   set_access_ops(ops);
   set_placement_ops(ops);
   set_entry_ops(ops);
+  set_coo_ops(ops);
   set_subvector_ops(ops);
   call(VecBindToCPU(vec, PETSC_FALSE));         // Host types are born bound.
   call(PetscObjectStateIncrease(object(vec)));  // The parent has cached norms of zero.
@@ -97,11 +98,9 @@ Vec local_form_of(Vec vec) {
 }
 
 void take_over_ghosted(Vec vec, const VecState::Parent& parent, Vec local, const VecState::Parent& local_parent,
-                       const View& view, const std::shared_ptr<GhostUpdate>& update) {
-  take_over(local, local_parent, view).ghost_update = update;
-  VecState& state = take_over(vec, parent, view, true);
-  state.ghost_update = update;
-  state.local_form = local;
+                       const View& view) {
+  take_over(local, local_parent, view);
+  take_over(vec, parent, view, true).local_form = local;
 }
 
 /// Only the parent can fill in the ghost fields of its private struct.
@@ -111,7 +110,7 @@ OwnedVec duplicate_ghosted(const VecState& original) {
   OwnedVec copy;
   call(original.parent.duplicate(original.vec, copy.out()));
   call(PetscFree(header_of(copy).array_allocated));
-  take_over_ghosted(copy, original.parent, local_form_of(copy), original_local.parent, view, original.ghost_update);
+  take_over_ghosted(copy, original.parent, local_form_of(copy), original_local.parent, view);
   return copy;
 }
 
@@ -148,6 +147,7 @@ void register_vec_types() {
   call(VecRegister(VECSEQCUDAMANAGED, entry<construct_seq>));
   call(VecRegister(VECMPICUDAMANAGED, entry<construct_mpi>));
   call(VecRegister(VECCUDAMANAGED, entry<construct_either>));
+  watch_new_scatters();
 }
 
 OwnedVec create_vec(MPI_Comm comm, PetscInt block_size, PetscInt local_size, PetscInt global_size,
@@ -182,13 +182,13 @@ void convert_vec(Vec vec) {
   require(!header.unplacedarray, Failure::wrong_state, "Call VecResetArray() before converting the Vec");
   Vec local = local_form_of(vec);
   const auto size = static_cast<std::size_t>((local ? local : vec)->map->n);
-  const auto update = local ? GhostUpdate::of(vec, local) : nullptr;
+  if (local) watch_ghost_scatter(vec, local);
   // An array that the user gave the Vec stays theirs.
   const View view =
       header.array_allocated ? View::copy_of(header.array, size, reason) : View::borrow(header.array, size);
   if (!shares_allocation(vec)) call(PetscFree(header.array_allocated));
   if (local) {
-    take_over_ghosted(vec, parent_of(vec), local, parent_of(local), view, update);
+    take_over_ghosted(vec, parent_of(vec), local, parent_of(local), view);
   } else {
     take_over(vec, parent_of(vec), view);
   }

@@ -70,6 +70,12 @@ void combination(Call& c) {
                           : VecMAXPBY(c.v[0], count, alpha.data(), c.a(), x.data()));
 }
 
+/// A stock CUDA Vec refuses to swap with any other type.
+void swap_entries(Call& c) {
+  const auto is_stock = [](Vec vec) { return has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA); };
+  call(is_stock(c.v[0]) ? VecSwap(c.v[1], c.v[0]) : VecSwap(c.v[0], c.v[1]));
+}
+
 void norms(Call& c) {
   std::array<PetscReal, 2> norm{};
   call(VecNorm(c.v[0], static_cast<NormType>(c.random.below(5)), norm.data()));
@@ -177,7 +183,7 @@ void randomise(Call& c) {
 const Step steps[] = {
     {"set", [](Call& c) { call(VecSet(c.v[0], c.a())); }},
     {"copy", [](Call& c) { call(VecCopy(c.v[0], c.v[1])); }},
-    {"swap", [](Call& c) { call(VecSwap(c.v[0], c.v[1])); }},
+    {"swap", swap_entries},
     {"scale", [](Call& c) { call(VecScale(c.v[0], c.a())); }},
     {"shift", [](Call& c) { call(VecShift(c.v[0], c.a())); }},
     {"axpy", [](Call& c) { call(VecAXPY(c.v[0], c.a(), c.v[1])); }},

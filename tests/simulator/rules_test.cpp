@@ -172,6 +172,14 @@ TEST(Simulator, WorkRunsOnlyWhenForced) {
   }
 }
 
+TEST(Simulator, ARecordingTakesOnlyLaunches) {
+  Machine m(Profile::linux_desktop);
+  m.sim.replay(*m.sim.record([] {}), {});
+  m.expect_legal();
+  m.sim.record([&] { m.array(); });
+  m.expect_caught("during a recording");
+}
+
 TEST(Simulator, NeighboursInOnePageDoNotRace) {
   Machine m(Profile::linux_desktop);
   double* const pool = m.array();

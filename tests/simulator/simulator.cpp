@@ -47,6 +47,7 @@ void Simulator::violate(const std::string& what) {
 }
 
 bool Simulator::call_fails() {
+  if (recording_) violate("call other than a launch during a recording");
   require(!dead_, Failure::gpu, "A kernel has died (simulated illegal address)");
   return strikes(faults.fail_call_in);
 }
@@ -116,7 +117,25 @@ void Simulator::note_use(Allocation& allocation, const Operand& operand, Ticket 
   if (!repeats) allocation.pending.push_back(use);
 }
 
+std::unique_ptr<cudamanaged::Recording> Simulator::record(const std::function<void()>& launches) {
+  enter("record a graph");
+  auto recording = std::make_unique<Launches>();
+  recording_ = recording.get();
+  launches();
+  recording_ = nullptr;
+  return recording;
+}
+
+void Simulator::replay(const cudamanaged::Recording& recording, const std::vector<Operand>& indirect) {
+  enter("launch a graph");
+  for (auto [operands, body] : static_cast<const Launches&>(recording).kernels) {
+    operands.insert(operands.end(), indirect.begin(), indirect.end());
+    launch_on(cudamanaged::default_stream, operands, body);
+  }
+}
+
 void Simulator::launch(const Kernel& kernel) {
+  if (recording_) return recording_->kernels.push_back({kernel.operands(), kernel.serial_twin()});
   enter("launch a kernel");
   launch_on(cudamanaged::default_stream, kernel.operands(), kernel.serial_twin());
 }

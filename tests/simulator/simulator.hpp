@@ -55,6 +55,8 @@ class Simulator final : public cudamanaged::Runtime {
   void release(MemoryKind kind, void* block) noexcept override;
   PointerInfo classify(const void* pointer) override;
   void launch(const Kernel& kernel) override;
+  std::unique_ptr<cudamanaged::Recording> record(const std::function<void()>& launches) override;
+  void replay(const cudamanaged::Recording& recording, const std::vector<Operand>& indirect) override;
   void copy(void* to, const void* from, std::size_t bytes) override;
   bool prefetch(const void* start, std::size_t bytes, Side to) override;
   void wait_for_stream() override { wait_for(cudamanaged::default_stream); }
@@ -76,6 +78,10 @@ class Simulator final : public cudamanaged::Runtime {
   Faults faults;
 
  private:
+  struct Launches final : cudamanaged::Recording {
+    std::vector<std::pair<std::vector<Operand>, std::function<void()>>> kernels;
+  };
+
   void violate(const std::string& what);
   /// Counts a call; true if it is to fail.
   bool call_fails();
@@ -99,6 +105,7 @@ class Simulator final : public cudamanaged::Runtime {
   AddressSpace space_;
   Streams streams_;
   Clock mark_;
+  Launches* recording_ = nullptr;
   std::minstd_rand random_;
   Traffic traffic_;
   std::vector<std::string> violations_;

@@ -1,0 +1,41 @@
+// Sorting on the device, with CUB.
+#pragma once
+
+#include "kernels/launch.hpp"
+#include "memory/array.hpp"
+
+namespace cudamanaged {
+
+using Key = std::uint64_t;
+
+/// The bits that numbers below `limit` need.
+inline int bits_for(std::uint64_t limit) {
+  int bits = 1;
+  while (bits < 64 && (limit - 1) >> bits > 0) ++bits;
+  return bits;
+}
+
+/// Each array has room for twice `size`: the data, then space to work in. The sort is stable.
+struct SortKeys {
+  std::size_t size;
+  int bits;
+  Key* keys;
+  std::int32_t* payload;   ///< Null, or moved along with the keys.
+  std::int32_t* distinct;  ///< Null, or gets the number of distinct keys, which are left in the second half.
+  std::byte* workspace;
+
+  /// CUB can be asked only where there is a GPU; it needs a fraction of this, and checks.
+  std::size_t workspace_bytes() const { return 2 * size + (std::size_t{1} << 16); }
+  std::vector<Operand> operands() const {
+    return {writing(keys, 2 * size), writing(payload, 2 * size), writing(distinct, 1),
+            writing(workspace, workspace_bytes())};
+  }
+};
+
+void run_serial(const SortKeys& kernel);
+int run_on_gpu(const SortKeys& kernel, const Gpu& gpu);
+
+/// Sorts arrays of the host's, unless they are in order already.
+void sort_by_key(const DevicePtr& device, std::vector<Key>& keys, std::vector<std::int32_t>& payload, int bits);
+
+}  // namespace cudamanaged

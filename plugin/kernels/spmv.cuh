@@ -1,0 +1,210 @@
+#pragma once
+
+#include <cuda_pipeline_primitives.h>
+
+#include <cub/block/block_reduce.cuh>
+#include <cub/warp/warp_scan.cuh>
+
+#include "kernels/spmv.hpp"
+#include "kernels/step.cuh"
+
+namespace cudamanaged {
+
+template <class Step>
+inline constexpr int product_blocks = sizeof(Scalar) > 8 ? 2 : sizeof(typename Step::Loaded) > 8 || Step::width > 0 ? 4 : 5;
+
+/// A warp stages the values of 32 rows in shared memory, then each lane sums one row, so that both the values and x
+/// are coalesced. From Ampere on the staging needs no registers, and the loads of x overlap it.
+template <class Step>
+__device__ void multiply_group(const PatternMatrix& a, const Step& step, unsigned group, Scalar* staged,
+                               const typename Step::Coefficients& coefficients, typename Step::Sums& sums) {
+  constexpr int batch = 8;
+  const int lane = static_cast<int>(threadIdx.x % warp_threads);
+  const unsigned row = group * warp_threads + lane;
+  const bool has_row = row < static_cast<unsigned>(a.rows);
+  const std::int32_t first = __ldg(a.group_start + group);
+  const std::int32_t count = __ldg(a.group_start + group + 1) - first;
+  const int pattern = has_row ? __ldg(a.row_pattern + row) : 0;
+  const Scalar* const values = a.values + first;
+  for (int k = lane; k < count; k += warp_threads) __pipeline_memcpy_async(staged + k, values + k, sizeof(Scalar));
+  __pipeline_commit();
+
+  const int length = has_row ? __ldg(a.lengths + pattern) : 0;
+  const std::int32_t* const offsets = a.offsets + static_cast<std::ptrdiff_t>(pattern * a.width);
+  const Scalar* const x_at_row = a.x + row;
+  Scalar x[batch];
+  const auto load_x = [&](int from) {
+#pragma unroll
+    for (int k = 0; k < batch; ++k) x[k] = from + k < length ? x_at_row[__ldg(offsets + from + k)] : Scalar(0);
+  };
+  load_x(0);
+  const auto loaded = has_row ? step.load(row, coefficients) : typename Step::Loaded{};
+
+  __shared__ cub::WarpScan<int>::TempStorage scratch[block_threads / warp_threads];
+  int start = 0;
+  cub::WarpScan<int>(scratch[threadIdx.x / warp_threads]).ExclusiveSum(length, start);
+  __pipeline_wait_prior(0);
+  __syncwarp();
+
+  Scalar sum(0);
+  const auto add_terms = [&](int from) {
+#pragma unroll
+    for (int k = 0; k < batch; ++k) {
+      if (from + k < length) sum += staged[start + from + k] * x[k];
+    }
+  };
+  add_terms(0);
+  for (int from = batch; from < length; from += batch) {
+    load_x(from);
+    add_terms(from);
+  }
+  if (has_row) step.store(row, sum, loaded, coefficients, sums);
+}
+
+template <class Step>
+__global__ void __launch_bounds__(block_threads, product_blocks<Step>)
+    multiply_patterns(const SparseProduct<PatternMatrix, Step> kernel) {
+  static_assert(PatternLayout::group_rows == warp_threads);
+  extern __shared__ __align__(16) unsigned char shared_bytes[];
+  const PatternMatrix& a = kernel.matrix;
+  const unsigned warps = blockDim.x / warp_threads;
+  const unsigned warp = threadIdx.x / warp_threads;
+  Scalar* const staged = reinterpret_cast<Scalar*>(shared_bytes) + std::size_t{warp} * warp_threads * a.width;
+  run_step(kernel, [&](const auto& coefficients, auto& sums) {
+    const unsigned groups = (a.rows - 1) / warp_threads + 1;
+    for (unsigned group = blockIdx.x * warps + warp; group < groups; group += gridDim.x * warps) {
+      multiply_group(a, kernel.step, group, staged, coefficients, sums);
+      if (Step::width == 0) break;
+      __syncwarp();
+    }
+  });
+}
+
+/// For data that is read once, and should not push x out of the caches.
+__device__ inline Scalar stream_in(const Scalar* value) {
+#if defined(PETSC_USE_COMPLEX)
+  return *value;
+#else
+  return __ldcs(value);
+#endif
+}
+
+/// The block that finishes a split row's last piece adds the pieces, in a fixed order. Its thread 0 returns true.
+template <class Column>
+__device__ bool sum_piece(const TileMatrix<Column>& a, unsigned index, const Tile& tile, const Scalar* products,
+                          Scalar& total) {
+  using BlockReduce = cub::BlockReduce<Scalar, block_threads>;
+  __shared__ typename BlockReduce::TempStorage scratch;
+  __shared__ bool is_last;
+  const auto sum_in_block = [&](const Scalar* terms, int count) {
+    Scalar sum(0);
+    for (int k = static_cast<int>(threadIdx.x); k < count; k += block_threads) sum += terms[k];
+    return BlockReduce(scratch).Sum(sum);
+  };
+
+  const SplitRow split = a.split_rows[tile.first_row];
+  Scalar* const piece_sums = a.piece_sums + split.first_piece;
+  const Scalar piece = sum_in_block(products, tile.entries);
+  if (threadIdx.x == 0) {
+    piece_sums[index - split.first_tile] = piece;
+    __threadfence();
+    is_last = arrives_last(a.pieces_done + tile.first_row, split.pieces);
+  }
+  __syncthreads();
+  if (!is_last) return false;
+  __threadfence();
+  total = sum_in_block(piece_sums, split.pieces);
+  return threadIdx.x == 0;
+}
+
+/// Threads take entries, not rows, and leave their products in shared memory. Each row is then summed by a team of
+/// as many threads as the block can spare.
+template <class Column, class Step>
+__device__ void multiply_tile(const TileMatrix<Column>& a, const Step& step, unsigned index, Scalar* products,
+                              const typename Step::Coefficients& coefficients, typename Step::Sums& sums) {
+  constexpr int items = Tile::max_entries / block_threads;
+  const Tile tile = a.tiles[index];
+  const int thread = static_cast<int>(threadIdx.x);
+  const std::ptrdiff_t mine = tile.first_entry + thread;
+  const int span = tile.entries - thread;
+  std::int32_t columns[items];
+  Scalar terms[items];
+#pragma unroll
+  for (int k = 0, at = 0; k < items; ++k, at += block_threads) columns[k] = at < span ? __ldcs(a.column + mine + at) : 0;
+#pragma unroll
+  for (int k = 0, at = 0; k < items; ++k, at += block_threads) terms[k] = at < span ? stream_in(a.values + mine + at) : Scalar(0);
+
+  const int team_bits = min(5, max(0, __clz(max(tile.rows - 1, 0)) - __clz(block_threads - 1)));
+  const int team = 1 << team_bits;
+  const int member = thread & (team - 1);
+  int begin = 0;
+  int end = 0;
+  const auto find_row = [&](int row) {
+    const std::uint16_t* const row_end = a.row_end + tile.first_row + row;
+    begin = row > 0 && row < tile.rows ? __ldg(row_end - 1) : 0;
+    end = row < tile.rows ? __ldg(row_end) : 0;
+  };
+  find_row(thread >> team_bits);
+
+  const Scalar* const x = a.x + tile.first_column;
+#pragma unroll
+  for (int k = 0; k < items; ++k) terms[k] *= x[columns[k]];
+#pragma unroll
+  for (int k = 0; k < items; ++k) products[thread + k * block_threads] = terms[k];
+  __syncthreads();
+
+  Scalar total;
+  if (tile.rows == 0 && sum_piece(a, index, tile, products, total)) {
+    const std::int32_t row = a.split_rows[tile.first_row].row;
+    step.store(row, total, step.load(row, coefficients), coefficients, sums);
+  }
+  for (int first = 0; first < tile.rows; first += block_threads >> team_bits) {
+    const int listed = first + (thread >> team_bits);
+    const bool stores = listed < tile.rows && member == 0;
+    const std::int32_t row = stores ? a.row_at(tile.first_row + listed) : 0;
+    const auto loaded = stores ? step.load(row, coefficients) : typename Step::Loaded{};
+    if (first > 0) find_row(listed);
+    Scalar sum(0);
+    for (int k = begin + member; k < end; k += team) sum += products[k];
+    for (int distance = team / 2; distance > 0; distance /= 2) {
+      sum += cub::ShuffleDown<warp_threads>(sum, distance, warp_threads - 1, whole_warp);
+    }
+    if (stores) step.store(row, sum, loaded, coefficients, sums);
+  }
+}
+
+template <class Column, class Step>
+__global__ void __launch_bounds__(block_threads, product_blocks<Step>)
+    multiply_tiles(const SparseProduct<TileMatrix<Column>, Step> kernel) {
+  __shared__ cub::Uninitialized<Scalar[Tile::max_entries]> products;
+  run_step(kernel, [&](const auto& coefficients, auto& sums) {
+    for (unsigned tile = blockIdx.x; tile < kernel.matrix.tile_count; tile += gridDim.x) {
+      multiply_tile(kernel.matrix, kernel.step, tile, products.Alias(), coefficients, sums);
+      if (Step::width == 0) break;
+      __syncthreads();
+    }
+  });
+}
+
+template <class Step>
+int run_on_gpu(const SparseProduct<PatternMatrix, Step>& kernel, const Gpu& gpu) {
+  constexpr std::size_t shared_limit = 46 * std::size_t{1024};  // What every GPU allows, less the static part.
+  const std::size_t bytes_per_warp = sizeof(Scalar) * warp_threads * kernel.matrix.width;
+  const std::size_t warps = std::min<std::size_t>(block_threads / warp_threads, shared_limit / bytes_per_warp);
+  const int threads = static_cast<int>(warps) * warp_threads;
+  const unsigned blocks = blocks_for_step<Step>(blocks_for(kernel.matrix.rows, threads), product_blocks<Step>, gpu);
+  return start_grid(multiply_patterns<Step>, kernel, gpu, blocks, warps * bytes_per_warp, threads);
+}
+
+template <class Column, class Step>
+int run_on_gpu(const SparseProduct<TileMatrix<Column>, Step>& kernel, const Gpu& gpu) {
+  const auto tiles = static_cast<unsigned>(kernel.matrix.tile_count);
+  return start_grid(multiply_tiles<Column, Step>, kernel, gpu, blocks_for_step<Step>(tiles, product_blocks<Step>, gpu));
+}
+
+#define CUDAMANAGED_INSTANTIATE_PRODUCTS(...)                                                         \
+  template int run_on_gpu(const SparseProduct<PatternMatrix, __VA_ARGS__>&, const Gpu&);              \
+  template int run_on_gpu(const SparseProduct<TileMatrix<std::uint16_t>, __VA_ARGS__>&, const Gpu&); \
+  template int run_on_gpu(const SparseProduct<TileMatrix<std::int32_t>, __VA_ARGS__>&, const Gpu&)
+
+}  // namespace cudamanaged

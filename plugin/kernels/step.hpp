@@ -1,0 +1,103 @@
+// Steps: work on each row of some vectors, with a few sums over the rows, steered by a solver's scalars.
+//
+// The scalars are a State, of which kernels read only `coefficients`. If the State is on the device the kernel's last
+// block concludes the step, and the host need not look. Otherwise the host passes the coefficients, and gets the sums.
+//
+// A step has
+//   width, count()                          room for sums, and how many it makes
+//   skips(coefficients)                     whether to do nothing
+//   load(i, coefficients)                   what it needs of row i
+//   store(i, loaded, coefficients, sums)    after a product, with that row of the product as second argument
+//   conclude(state, sums)                   if it makes sums
+#pragma once
+
+#include "kernels/signal.hpp"
+
+namespace cudamanaged {
+
+struct Stateless {
+  struct Coefficients {
+    static constexpr bool stopped = false;
+  };
+  Coefficients coefficients;
+};
+
+template <class SolverState, int Width>
+struct StepOf {
+  using State = SolverState;
+  using Coefficients = typename State::Coefficients;
+  using Sums = Tuple<Scalar, Width>;
+  static constexpr int width = Width;
+  /// Start with the last rows, which the kernel before has left in L2.
+  static constexpr bool backward = false;
+
+  CUDAMANAGED_INLINE static int count() { return Width; }
+  CUDAMANAGED_INLINE static bool skips(const Coefficients& c) { return c.stopped; }
+};
+
+template <class Step>
+struct Steered {
+  Step step;
+  typename Step::Coefficients given = {};  ///< Used when there is no state on the device.
+  typename Step::State* state = nullptr;
+  Signal signal = {};  ///< Carries the sums; with none, says that the grid has done its reading.
+  Scalar* partial_sums = nullptr;
+
+  std::vector<Operand> operands() const {
+    std::vector<Operand> all = step.operands();
+    all.insert(all.end(), {writing(state, 1), writing(partial_sums, Mailbox::max_blocks * Step::width)});
+    signal.add_operands(all);
+    return all;
+  }
+
+  /// `rows` is given the coefficients and the sums, and visits every row.
+  template <class Rows>
+  void run_serial(const Rows& rows) const {
+    const typename Step::Coefficients coefficients = state ? state->coefficients : given;
+    if (step.skips(coefficients)) return;
+    typename Step::Sums sums{};
+    rows(coefficients, sums);
+    if constexpr (Step::width == 0) {
+      if (signal.words) signal.send(0);
+    } else if (state) {
+      step.conclude(*state, sums.at);
+    } else {
+      for (int k = 0; k < step.count(); ++k) signal.send(sums.at[k], k);
+    }
+  }
+};
+
+/// A step over vectors alone, which has a `size`.
+template <class Step>
+struct Pass : Steered<Step> {};
+
+template <class Step>
+void visit_rows(const Step& step, const typename Step::Coefficients& coefficients, typename Step::Sums& sums) {
+  for (std::size_t i = 0; i < step.size; ++i) step.store(i, step.load(i, coefficients), coefficients, sums);
+}
+
+template <class Step>
+void run_serial(const Pass<Step>& kernel) {
+  kernel.run_serial([&](const auto& coefficients, auto& sums) { visit_rows(kernel.step, coefficients, sums); });
+}
+
+template <class Step>
+int run_on_gpu(const Pass<Step>& kernel, const Gpu& gpu);
+
+/// The step that follows a product, as a pass of its own over a product that is already in its output `y`.
+template <class Step>
+struct AfterProduct : Step {
+  struct Loaded {
+    Scalar product;
+    typename Step::Loaded rest;
+  };
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const typename Step::Coefficients& c) const {
+    return {this->y[i], Step::load(i, c)};
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, const Loaded& loaded, const typename Step::Coefficients& c,
+                                typename Step::Sums& sums) const {
+    Step::store(i, loaded.product, loaded.rest, c, sums);
+  }
+};
+
+}  // namespace cudamanaged

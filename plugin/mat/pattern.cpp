@@ -1,0 +1,61 @@
+#include "mat/pattern.hpp"
+
+#include <algorithm>
+
+#include "petsc/context.hpp"
+
+namespace cudamanaged {
+namespace {
+
+constexpr const char* reason = "matrix indices";
+
+const std::int32_t* narrowed(CachedIndices& cache, Side side, const Index* indices, std::size_t count) {
+  return cache.on(context().device, side, reason, [=] { return std::vector<std::int32_t>(indices, indices + count); });
+}
+
+}  // namespace
+
+Pattern::Transposed::Transposed(const RearrangedCsr& csr)
+    : plan(context().device, csr.view(), context().options.spmv),
+      value_index(context().device, csr.value_index, reason),
+      row_start(upload_indices(context().device, csr.row_start.data(), csr.row_start.size())) {}
+
+const SpmvPlan& Pattern::plan(const Csr& csr) {
+  return plan_ ? *plan_ : plan_.emplace(context().device, csr, context().options.spmv);
+}
+
+const Pattern::Transposed& Pattern::transposed(const Csr& csr) {
+  return transposed_ ? *transposed_ : transposed_.emplace(transpose(csr));
+}
+
+DeviceRows Pattern::extents(const Csr& csr, Side side) {
+  return {csr.rows, csr.columns, csr.entries(), narrowed(row_start_, side, csr.row_start, csr.rows + std::size_t{1}), nullptr};
+}
+
+DeviceRows Pattern::rows(const Csr& csr, Side side) {
+  DeviceRows rows = extents(csr, side);
+  rows.column = narrowed(column_, side, csr.column, csr.entries());
+  return rows;
+}
+
+const std::int32_t* Pattern::diagonal(const Csr& csr, Side side) {
+  return diagonal_.on(context().device, side, reason, [&] { return find_diagonal(csr); });
+}
+
+std::size_t Pattern::checksum(const Csr& csr) {
+  const auto hash = [](const Index* indices, std::size_t count) {
+    return std::hash<std::string_view>()({reinterpret_cast<const char*>(indices), count * sizeof(Index)});
+  };
+  if (!checksum_) checksum_ = hash(csr.row_start, csr.rows) ^ hash(csr.column, csr.entries()) << 1U;
+  return *checksum_;
+}
+
+bool Pattern::has_whole_diagonal(const Csr& csr) {
+  if (!whole_diagonal_) {
+    const std::vector<std::int32_t> diagonal = find_diagonal(csr);
+    whole_diagonal_ = std::find(diagonal.begin(), diagonal.end(), -1) == diagonal.end();
+  }
+  return *whole_diagonal_;
+}
+
+}  // namespace cudamanaged

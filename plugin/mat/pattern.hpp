@@ -1,0 +1,47 @@
+#pragma once
+
+#include "kernels/spmv_plan.hpp"
+#include "memory/sided.hpp"
+
+namespace cudamanaged {
+
+/// What the device keeps about one sparsity pattern. Each part is built at first use, from the `csr` that the caller
+/// passes, so that a matrix and its duplicates can share it.
+class Pattern {
+ public:
+  struct Transposed {
+    explicit Transposed(const RearrangedCsr& csr);
+
+    SpmvPlan plan;
+    Array<std::int32_t> value_index;
+    Array<std::int32_t> row_start;
+  };
+
+  /// The latest other pattern that was found to lie within this one.
+  struct Subset {
+    std::weak_ptr<Pattern> pattern;
+    Side side = Side::device;
+    CachedIndices positions;  ///< Of its entries, unless the two are the same.
+  };
+
+  const SpmvPlan& plan(const Csr& csr);
+  const Transposed& transposed(const Csr& csr);
+  /// The rows' extents, without their columns.
+  DeviceRows extents(const Csr& csr, Side side);
+  DeviceRows rows(const Csr& csr, Side side);
+  /// The entry that holds each row's diagonal, or -1.
+  const std::int32_t* diagonal(const Csr& csr, Side side);
+  bool has_whole_diagonal(const Csr& csr);
+  std::size_t checksum(const Csr& csr);
+
+  Subset subset;
+
+ private:
+  std::optional<SpmvPlan> plan_;
+  std::optional<Transposed> transposed_;
+  CachedIndices row_start_, column_, diagonal_;
+  std::optional<std::size_t> checksum_;
+  std::optional<bool> whole_diagonal_;
+};
+
+}  // namespace cudamanaged

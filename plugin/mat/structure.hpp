@@ -1,0 +1,30 @@
+// Gives a matrix a pattern that we have worked out. PETSc keeps its own copy of every pattern on the host.
+#pragma once
+
+#include "mat/parts.hpp"
+#include "vec/coo_plan.hpp"
+
+namespace cudamanaged {
+
+/// Leaves the matrix assembled, with zeros. `far` has global columns, and is for a parallel matrix. Collective.
+void set_pattern(Mat mat, const OwnedCsr& near, const OwnedCsr& far = {});
+
+/// A matrix's pattern as a list of coordinates, with the maps that assemble its values from such a list.
+class CooStructure {
+ public:
+  /// Sets the matrix's pattern, unless there is an error. Collective.
+  CooStructure(Mat mat, const Coordinates& given);
+
+  /// An error on every rank if the pattern has changed since. Collective.
+  void require_same_pattern(const Parts& parts) const;
+  std::size_t count() const { return plan_.own_count(); }
+  void assemble(Edit& edit, const Parts& parts, const Scalar* values, bool add);
+
+ private:
+  static std::size_t checksum(const Block& block);
+
+  CooPlan plan_;
+  std::vector<std::size_t> checksums_;
+};
+
+}  // namespace cudamanaged

@@ -1,0 +1,137 @@
+// The Mat that MatGetFactor() returns for our matrices. It leaves every awkward case, such as a missing diagonal or a
+// pivot that needs a shift, to PETSc's own factorisation, so that the outcome is that of `aij`.
+#include "mat/ops.hpp"
+#include "mat/type.hpp"
+#include "petsccudamanaged.h"
+#include "solvers/factorisation.hpp"
+#include "solvers/register.hpp"
+
+namespace cudamanaged {
+namespace {
+
+using Solve = Factorisation::Solve;
+
+/// Beyond this a complete factor's long chains of rows suit the CPU better.
+constexpr PetscInt most_rows_for_lu = 10'000;
+
+struct Factor {
+  static Factor& of(Mat factor) { return *static_cast<Factor*>(factor->data); }
+
+  OwnedIS rows, columns;
+  std::unique_ptr<Factorisation> on_device;
+  OwnedMat on_host;
+  bool host_is_current = false;
+};
+
+void analyse_on_host(Mat factor, Mat mat, const MatFactorInfo* info) {
+  Factor& self = Factor::of(factor);
+  const HostWork work(mat, "symbolic factorisation");
+  OwnedMat made;
+  call(MatGetFactor(mat, MATSOLVERPETSC, factor->factortype, made.out()));
+  if (factor->factortype == MAT_FACTOR_ICC) {
+    call(MatICCFactorSymbolic(made, mat, self.rows, info));
+  } else {
+    call((factor->factortype == MAT_FACTOR_LU ? MatLUFactorSymbolic : MatILUFactorSymbolic)(made, mat, self.rows, self.columns, info));
+  }
+  self.on_host = std::move(made);
+}
+
+void analyse(Mat factor, Mat mat, IS rows, IS columns, const MatFactorInfo* info) {
+  Factor& self = Factor::of(factor);
+  self = {OwnedIS::share(rows), OwnedIS::share(columns), nullptr, {}};
+  if (is_ours(mat)) {
+    self.on_device = Factorisation::analyse(Block::of(mat).catch_up(), factor->factortype, rows, columns, static_cast<PetscInt>(info->levels));
+  }
+  if (!self.on_device) analyse_on_host(factor, mat, info);
+  factor->info.fill_ratio_given = info->fill;
+}
+
+void analyse_symmetric(Mat factor, Mat mat, IS order, const MatFactorInfo* info) { analyse(factor, mat, order, order, info); }
+
+void compute(Mat factor, Mat mat, const MatFactorInfo* info) {
+  Factor& self = Factor::of(factor);
+  factor->assembled = PETSC_TRUE;
+  factor->factorerrortype = MAT_FACTOR_NOERROR;
+  self.host_is_current = !self.on_device || !is_ours(mat) || !self.on_device->factor(Block::of(mat).catch_up(), *info);
+  if (!self.host_is_current) return;
+
+  if (!self.on_host) analyse_on_host(factor, mat, info);
+  const HostWork work(mat, "numeric factorisation");
+  call(MatFactorClearError(self.on_host));
+  call((factor->factortype == MAT_FACTOR_ICC ? MatCholeskyFactorNumeric : MatLUFactorNumeric)(self.on_host, mat, info));
+  factor->factorerrortype = self.on_host->factorerrortype;
+  factor->factorerror_zeropivot_value = self.on_host->factorerror_zeropivot_value;
+  factor->factorerror_zeropivot_row = self.on_host->factorerror_zeropivot_row;
+}
+
+template <Solve what, PetscErrorCode (*OnHost)(Mat, Vec, Vec)>
+void solve(Mat factor, Vec b, Vec x) {
+  Factor& self = Factor::of(factor);
+  require(factor->assembled, Failure::wrong_state, "The numeric factorisation has not been done");
+  if (self.host_is_current) return call(OnHost(self.on_host, b, x));
+  call(VecSetErrorIfLocked(x, 3));
+  self.on_device->solve("MatSolve", what, b, x);
+}
+
+void get_info(Mat factor, MatInfoType type, MatInfo* info) {
+  const Factor& self = Factor::of(factor);
+  if (self.on_host && !self.on_device) return call(MatGetInfo(self.on_host, type, info));
+  *info = {};
+  info->block_size = 1;
+  if (!self.on_device) return;
+  info->nz_used = info->nz_allocated = static_cast<double>(self.on_device->entries());
+  info->fill_ratio_given = factor->info.fill_ratio_given;
+  info->fill_ratio_needed = info->nz_used / static_cast<double>(self.on_device->matrix_entries());
+}
+
+void solver_type(Mat, MatSolverType* type) { *type = MATSOLVERCUDAMANAGED; }
+
+void destroy(Mat factor) {
+  delete &Factor::of(factor);
+  factor->data = nullptr;
+  call(PetscObjectComposeFunction(object(factor), "MatFactorGetSolverType_C", nullptr));
+}
+
+void create_factor(Mat mat, MatFactorType type, Mat* result) {
+  const bool hermitian = PetscDefined(USE_COMPLEX) && mat->hermitian == PETSC_BOOL3_TRUE && mat->symmetric != PETSC_BOOL3_TRUE;
+  if (bound_to_host(mat) || (type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu) || (type == MAT_FACTOR_ICC && hermitian)) {
+    return call(MatGetFactor(mat, MATSOLVERPETSC, type, result));
+  }
+  OwnedMat factor;
+  call(MatCreate(comm_of(mat), factor.out()));
+  call(MatSetLayouts(factor, mat->rmap, mat->cmap));
+  call(PetscObjectChangeTypeName(object(factor.get()), MATSOLVERCUDAMANAGED));
+  call(MatSetVecType(factor, VECCUDAMANAGED));
+  call(PetscStrallocpy(MATSOLVERCUDAMANAGED, &factor->solvertype));
+  call(PetscStrallocpy(type == MAT_FACTOR_LU ? MATORDERINGND : MATORDERINGNATURAL, const_cast<char**>(&factor->preferredordering[type])));
+  call(PetscObjectComposeFunction(object(factor.get()), "MatFactorGetSolverType_C", entry<solver_type>));
+  factor->data = new Factor;
+  factor->factortype = type;
+  factor->canuseordering = factor->preallocated = PETSC_TRUE;
+
+  _MatOps& ops = *factor->ops;
+  ops.destroy = entry<destroy>;
+  ops.getinfo = entry<get_info>;
+  ops.solve = entry<solve<Solve::whole, MatSolve>>;
+  ops.solvetranspose = entry<solve<Solve::transposed, MatSolveTranspose>>;
+  if (type == MAT_FACTOR_ICC) {
+    ops.iccfactorsymbolic = entry<analyse_symmetric>;
+    ops.choleskyfactornumeric = entry<compute>;
+    ops.forwardsolve = entry<solve<Solve::forward, MatForwardSolve>>;
+    ops.backwardsolve = entry<solve<Solve::backward, MatBackwardSolve>>;
+  } else {
+    ops.ilufactorsymbolic = ops.lufactorsymbolic = entry<analyse>;
+    ops.lufactornumeric = entry<compute>;
+  }
+  *result = factor.release();
+}
+
+}  // namespace
+
+void register_factorisations() {
+  for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC, MAT_FACTOR_LU}) {
+    call(MatSolverTypeRegister(MATSOLVERCUDAMANAGED, MATSEQAIJCUDAMANAGED, type, entry<create_factor>));
+  }
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace cudamanaged {
+
+void register_factorisations();
+
+}  // namespace cudamanaged

@@ -1,0 +1,49 @@
+// VecSetPreallocationCOO() and VecSetValuesCOO().
+#include <algorithm>
+
+#include "vec/coo_plan.hpp"
+#include "vec/ops.hpp"
+
+namespace cudamanaged {
+namespace {
+
+void preallocate(Vec vec, PetscCount count, const PetscInt* indices) {
+  const std::size_t size = checked_coo_count(comm_of(vec), count);
+  Operation on_host("VecSetPreallocationCOO", {}, Side::host);
+  const Coordinates given{size, on_host.borrow(indices, size), nullptr, vec->map, 1, vec->stash.donotstash == PETSC_TRUE};
+  const bool allowed = vec->stash.ignorenegidx || std::none_of(given.rows, given.rows + size, [](PetscInt row) { return row < 0; });
+  require(on_all_ranks(comm_of(vec), allowed), Failure::out_of_range,
+          "Found a negative COO index, but VEC_IGNORE_NEGATIVE_INDICES is not set");
+
+  auto plan = std::make_shared<CooPlan>(given);
+  std::vector<Key> keys;
+  std::vector<std::int32_t> inputs;
+  plan->for_each_entry(given, [&](PetscInt row, PetscInt, std::int32_t input) {
+    keys.push_back(row);
+    inputs.push_back(input);
+  });
+  plan->maps.emplace_back(keys, std::move(inputs), bits_for(vec->map->n), vec->map->n);
+  plan->end_set_up();
+  VecState::of(vec).coo = plan;
+  on_host.finish(0);
+}
+
+void set_values(Vec vec, const PetscScalar* values, InsertMode mode) {
+  const std::shared_ptr<CooPlan> plan = VecState::of(vec).coo;
+  require(plan != nullptr, Failure::wrong_state, "Call VecSetPreallocationCOO() first, once the Vec has its type");
+  call(VecSetErrorIfLocked(vec, 1));
+  const bool add = mode != INSERT_VALUES;
+  Operation operation("VecSetValuesCOO", {add ? updates(vec) : writes(vec)}, Side::device);
+  const Scalar* const inputs = operation.borrow(reinterpret_cast<const Scalar*>(values), plan->own_count());
+  plan->assemble(operation, inputs, {operation.array(0)}, add);
+  operation.finish(0);
+}
+
+}  // namespace
+
+void set_coo_ops(_VecOps& ops) {
+  ops.setpreallocationcoo = entry<preallocate>;
+  ops.setvaluescoo = entry<set_values>;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,107 @@
+#include "vec/coo_plan.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+namespace cudamanaged {
+namespace {
+
+constexpr const char* reason = "COO maps";
+constexpr std::size_t most_inputs = std::numeric_limits<std::int32_t>::max();
+
+void require_countable(MPI_Comm comm, std::size_t inputs) {
+  require(on_all_ranks(comm, inputs <= most_inputs), Failure::out_of_range, "A rank can give and receive at most ",
+          most_inputs, " COO entries, and no fewer than 0. Use more ranks");
+}
+
+void require_in_range(const Coordinates& given) {
+  std::size_t k = 0;
+  while (k < given.count && (given.dropped(k) || (given.rows[k] < given.row_owners->N && given.column(k) < given.column_count))) ++k;
+  const bool everywhere = on_all_ranks(given.row_owners->comm, k == given.count);
+  if (k < given.count) {
+    fail(Failure::out_of_range, "COO entry ", k, " is at row ", given.rows[k], " of ", given.row_owners->N,
+         given.columns ? concat(", column ", given.column(k), " of ", given.column_count) : "", ", which is out of range");
+  }
+  require(everywhere, Failure::out_of_range, "A COO index is out of range on another rank");
+}
+
+}  // namespace
+
+CooMap::CooMap(std::vector<Key>& keys, std::vector<std::int32_t> inputs, int key_bits, std::optional<std::size_t> places) {
+  const DevicePtr& device = context().device;
+  sort_by_key(device, keys, inputs, key_bits);
+  const bool one_each = std::adjacent_find(keys.begin(), keys.end()) == keys.end() && places.value_or(keys.size()) == keys.size();
+  size = keys.size();
+  if (!one_each) {
+    std::vector<std::int32_t> starts(places.value_or(0) + 1);
+    for (std::size_t k = 0; k < keys.size(); ++k) {
+      if (!places && (k == 0 || keys[k] != keys[k - 1])) starts.push_back(0);
+      ++(places ? starts[keys[k] + 1] : starts.back());
+    }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    first = {device, starts, reason};
+    size = starts.size() - 1;
+    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  }
+  const bool in_place = std::is_sorted(inputs.begin(), inputs.end()) && (inputs.empty() || inputs.back() + std::size_t{1} == inputs.size());
+  if (!in_place) source = {device, inputs, reason};
+  sources = inputs.size();
+}
+
+CooPlan::CooPlan(const Coordinates& given) : own_count_(given.count) {
+  require_in_range(given);
+  if (size_of(given.row_owners->comm) > 1 && !given.drop_other_ranks) route(given);
+}
+
+void CooPlan::route(const Coordinates& given) {
+  MPI_Comm comm = given.row_owners->comm;
+  std::vector<Arrival> departures;
+  std::vector<PetscSFNode> owners;
+  for (std::size_t k = 0; k < given.count; ++k) {
+    if (given.dropped(k) || given.local(k)) continue;
+    PetscMPIInt owner = 0;
+    call(PetscLayoutFindOwner(given.row_owners, given.rows[k], &owner));
+    owners.push_back({owner, 0});
+    departures.push_back({rank_in(comm), static_cast<PetscInt>(k), given.rows[k], given.column(k)});
+  }
+  if (on_all_ranks(comm, departures.empty())) return;
+
+  const OwnedSF to_owners = make_forest(comm, 1, owners);
+  const PetscInt* count = nullptr;
+  call(PetscSFComputeDegreeBegin(to_owners, &count));
+  call(PetscSFComputeDegreeEnd(to_owners, &count));
+  require_countable(comm, given.count + *count);
+  arrivals_.resize(*count);
+  MPI_Datatype arrival = MPI_DATATYPE_NULL;
+  call_mpi(MPI_Type_contiguous(sizeof(Arrival) / sizeof(PetscInt), MPIU_INT, &arrival));
+  call_mpi(MPI_Type_commit(&arrival));
+  call(PetscSFGatherBegin(to_owners, arrival, departures.data(), arrivals_.data()));
+  call(PetscSFGatherEnd(to_owners, arrival, departures.data(), arrivals_.data()));
+  call_mpi(MPI_Type_free(&arrival));
+
+  // This order fixes that of the sums.
+  std::sort(arrivals_.begin(), arrivals_.end(), [](const Arrival& a, const Arrival& b) {
+    return std::tie(a.rank, a.position) < std::tie(b.rank, b.position);
+  });
+  std::vector<PetscSFNode> senders(arrivals_.size());
+  std::transform(arrivals_.begin(), arrivals_.end(), senders.begin(), [](const Arrival& a) { return PetscSFNode{a.rank, a.position}; });
+  exchange_ = std::make_unique<Exchange>(make_forest(comm, static_cast<PetscInt>(given.count), senders));
+  received_ = {context().device, MemoryKind::device, senders.size()};
+}
+
+void CooPlan::assemble(Operation& operation, const Scalar* values, const std::vector<Scalar*>& arrays, bool add) {
+  if (exchange_) exchange_->run(operation, Exchange::Direction::to_copies, values, received_.data(), Merge::insert);
+  for (std::size_t k = 0; k < maps.size(); ++k) {
+    const CooMap& map = maps[k];
+    operation.for_each(Assemble{map.size, arrays[k], add, values, own_count_, received_.data(), received_.size(),
+                                map.first.data(), map.source.data(), map.sources});
+  }
+}
+
+std::size_t checked_coo_count(MPI_Comm comm, PetscCount count) {
+  require_countable(comm, static_cast<std::size_t>(count));
+  return static_cast<std::size_t>(count);
+}
+
+}  // namespace cudamanaged
