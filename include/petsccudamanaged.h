@@ -11,6 +11,10 @@
 #define MATSEQAIJCUDAMANAGED "seqaijcudamanaged"
 #define MATMPIAIJCUDAMANAGED "mpiaijcudamanaged"
 #define MATSOLVERCUDAMANAGED "cudamanaged"
+#define KSPFUSEDCG "fusedcg"
+#define KSPFUSEDBCGS "fusedbcgs"
+#define KSPFUSEDGMRES "fusedgmres"
+#define KSPFUSEDCHEBYSHEV "fusedchebyshev"
 
 /* A `cudaStream_t` is a pointer to this. */
 struct CUstream_st;

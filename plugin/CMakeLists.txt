@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_library(petsccudamanaged SHARED ${sources})
 target_include_directories(petsccudamanaged PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(petsccudamanaged PUBLIC PETSc::PETSc PRIVATE cudamanaged_internals CUDA::cusparse)
+target_link_libraries(petsccudamanaged PUBLIC PETSc::PETSc PRIVATE cudamanaged_internals CUDA::cusparse ${CMAKE_DL_LIBS})
 target_compile_options(petsccudamanaged PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 # PETSc closes the library before its last frees, some of which come to us.
 target_link_options(petsccudamanaged PRIVATE LINKER:-z,nodelete)

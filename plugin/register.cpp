@@ -22,6 +22,10 @@ PetscErrorCode PetscCUDAManagedInitializePackage() {
     register_vec_types();
     register_mat_types();
     register_factorisations();
+    register_cg();
+    register_bcgs();
+    register_gmres();
+    register_chebyshev();
     call(PetscRegisterFinalize(entry<forget_registration>));
     registered = true;
   });

@@ -1,6 +1,7 @@
 #include "kernels/elementwise.hpp"
 #include "kernels/formulas.hpp"
 #include "kernels/gpu_launch.cuh"
+#include "kernels/krylov.hpp"
 #include "kernels/matrix_edits.hpp"
 #include "kernels/matrix_product.hpp"
 
@@ -63,5 +64,7 @@ template int run_on_gpu(const ForEach<ZeroRows>&, const Gpu&);
 template int run_on_gpu(const ForEach<ZeroColumns>&, const Gpu&);
 template int run_on_gpu(const ForEach<FoldRows>&, const Gpu&);
 template int run_on_gpu(const ForEach<ListProductTerms>&, const Gpu&);
+template int run_on_gpu(const ForEach<PutState>&, const Gpu&);
+template int run_on_gpu(const ForEach<SendState>&, const Gpu&);
 
 }  // namespace cudamanaged

@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor<Body>
 
 template <class Body>
 int run_on_gpu(const Reduce<Body>& kernel, const Gpu& gpu) {
-  static_assert(sizeof(Reduced<Body>) <= Signal::max_bytes);
+  static_assert(sizeof(Reduced<Body>) <= Mailbox::max_partial_bytes);
   const unsigned tiles = blocks_for(kernel.body.size, std::size_t{block_threads} * items_per_thread<Body>);
   const unsigned resident = gpu.multiprocessors * blocks_per_multiprocessor<Body>;
   return start_grid(reduce<Body>, kernel, gpu, std::min({tiles, resident, unsigned{Mailbox::max_blocks}}));

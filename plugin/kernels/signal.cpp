@@ -8,7 +8,7 @@ Mailbox::Mailbox(const DevicePtr& device)
     : device_(device),
       words_(device, MemoryKind::pinned, Signal::max_words),
       arrivals_(device, std::vector<unsigned>{0}, "start-up"),
-      partial_results_(device, MemoryKind::device, max_blocks * Signal::max_bytes) {}
+      partial_results_(device, MemoryKind::device, max_blocks * max_partial_bytes) {}
 
 Signal Mailbox::next_signal() {
   if (tag_ == 0) {

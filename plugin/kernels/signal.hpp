@@ -12,7 +12,7 @@ namespace cudamanaged {
 /// Each 4 bytes of the result travel with the launch's tag in one 8-byte store to pinned memory. A word that
 /// shows the tag is complete, so no fence across the bus is needed.
 struct Signal {
-  static constexpr int max_bytes = 512;
+  static constexpr int max_bytes = 1280;
   static constexpr int max_words = max_bytes / 4;
 
   SignalWord* words = nullptr;   ///< Null when nobody listens.
@@ -41,13 +41,14 @@ struct Signal {
 class Mailbox {
  public:
   static constexpr std::size_t max_blocks = 2048;
+  static constexpr std::size_t max_partial_bytes = 512;
 
   explicit Mailbox(const DevicePtr& device);
 
   Signal next_signal();
   /// For a kernel that counts its blocks in, but tells the host nothing.
   Signal silent() const { return {nullptr, arrivals_.data(), 0}; }
-  /// Room for a value of Signal::max_bytes from each of max_blocks blocks.
+  /// Room for max_partial_bytes from each of max_blocks blocks.
   void* partial_results() const { return partial_results_.data(); }
 
   /// Waits for the values that the latest signal's kernel sends.

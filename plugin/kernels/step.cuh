@@ -50,7 +50,7 @@ template <class Step>
 unsigned blocks_for_step(unsigned units, int blocks_per_multiprocessor, const Gpu& gpu) {
   if (Step::width == 0) return units;
   const unsigned resident = gpu.multiprocessors * blocks_per_multiprocessor;
-  const unsigned waves = Step::width > 2 || units < 8 * resident ? 1 : std::max<unsigned>(Mailbox::max_blocks / resident, 1);
+  const unsigned waves = Step::width > 3 || units < 8 * resident ? 1 : std::max<unsigned>(Mailbox::max_blocks / resident, 1);
   return std::min({units, waves * resident, unsigned{Mailbox::max_blocks}});
 }
 

@@ -10,6 +10,28 @@ void prepare(Mat block, const char* name, bool sparse) {
   if (block && block->spptr && is_ours(block)) Block::of(block).before_host_use(name, sparse);
 }
 
+/// PETSc refills a result in place, at times with no accessor and no change of state.
+void expect_refill(Mat result) {
+  if (!is_ours(result)) return;
+  const bool parallel = distribution_of(result) == Distribution::parallel;
+  for (Mat block : parallel ? blocks_of(result) : std::array<Mat, 2>{result}) {
+    if (block && is_ours(block)) HostWork::before_array_access(block, true);
+  }
+}
+
+template <class... Args>
+void prepare_results(Args...) {}
+
+void prepare_results(MatReuse reuse, Mat* result) {
+  if (reuse == MAT_REUSE_MATRIX) expect_refill(*result);
+}
+
+void prepare_results(IS, IS, MatReuse reuse, Mat* result) { prepare_results(reuse, result); }
+
+void prepare_results(PetscInt count, const IS*, const IS*, MatReuse reuse, Mat** results) {
+  for (PetscInt k = 0; k < count && reuse == MAT_REUSE_MATRIX; ++k) expect_refill((*results)[k]);
+}
+
 template <Distribution distribution, auto Member,
           class Function = std::decay_t<decltype(std::declval<_MatOps>().*Member)>>
 struct Wrapped;
@@ -22,6 +44,7 @@ struct Wrapped<distribution, Member, PetscErrorCode (*)(Mat, Args...)> {
   static PetscErrorCode run(Mat mat, Args... args) {
     return guard(name, [&] {
       const HostWork work(mat, name, sparse);
+      prepare_results(args...);
       call((parent_ops(distribution).*Member)(mat, args...));
     });
   }

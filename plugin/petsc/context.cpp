@@ -6,6 +6,7 @@
 #include "petsc/build_check.hpp"
 #include "petsc/handles.hpp"
 #include "petsc/report.hpp"
+#include "petsc/slepc.hpp"
 #include "runtime/host_backend.hpp"
 
 #if defined(PETSC_HAVE_CUDA)
@@ -77,6 +78,7 @@ void start() {
     gpu_aware_mpi = use_gpu_aware_mpi;  // PETSc has tested the claim by now.
   }
 #endif
+  adapt_slepc_bases();
   current = new Context(options, std::move(runtime), gpu_aware_mpi);
 }
 

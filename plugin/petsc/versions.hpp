@@ -1,7 +1,9 @@
 // Everything that depends on PETSc's version.
 #pragma once
 
-#include <petscversion.h>
+#include <petscksp.h>
+
+#include "petsc/errors.hpp"
 
 #if PETSC_VERSION_LT(3, 23, 0)
 #error "cudamanaged needs PETSc 3.23 or later"
@@ -17,5 +19,22 @@ inline constexpr bool product_destroy_takes_address = PETSC_VERSION_GE(3, 25, 0)
 
 /// What VecPointwiseDivide() makes of 0 / 0.
 inline constexpr int zero_by_zero = PETSC_VERSION_GE(3, 26, 0) ? 1 : 0;
+
+/// Classical Gram-Schmidt with no refinement.
+inline bool uses_plain_gram_schmidt(KSP gmres) {
+#if PETSC_VERSION_GE(3, 26, 0)
+  KSPOrthogonalizationFn* method = nullptr;
+  KSPOrthogonalizationCGSRefinementType refinement{};
+  call(KSPOrthogonalizationGet(gmres, &method));
+  call(KSPOrthogonalizationGetCGSRefinementType(gmres, &refinement));
+  return method == KSPOrthogonalizationClassicalGramSchmidt && refinement == KSP_ORTHOGONALIZATION_CGS_REFINE_NEVER;
+#else
+  PetscErrorCode (*method)(KSP, PetscInt) = nullptr;
+  KSPGMRESCGSRefinementType refinement{};
+  call(KSPGMRESGetOrthogonalization(gmres, &method));
+  call(KSPGMRESGetCGSRefinementType(gmres, &refinement));
+  return method == KSPGMRESClassicalGramSchmidtOrthogonalization && refinement == KSP_GMRES_CGS_REFINE_NEVER;
+#endif
+}
 
 }  // namespace cudamanaged::petsc_version

@@ -73,7 +73,7 @@ void combine(const char* name, Vec y, PetscInt count, const PetscScalar* alpha, 
   for (PetscInt first = 0; first < count; first += LinearCombination::max_terms) {
     const int terms = static_cast<int>(std::min<PetscInt>(count - first, LinearCombination::max_terms));
     const Scalar keep = first == 0 ? from_petsc(beta) : Scalar(1);
-    std::array<Use, Operation::max_operands> uses{is_zero(keep) ? writes(y) : updates(y)};
+    std::array<Use, LinearCombination::max_terms + 1> uses{is_zero(keep) ? writes(y) : updates(y)};
     std::transform(x + first, x + first + terms, uses.begin() + 1, reads);
     Operation operation(name, uses.data(), terms + 1);
     LinearCombination body{static_cast<std::size_t>(y->map->n), operation.array(0), keep, terms, {}, {}};

@@ -13,11 +13,11 @@ void require_length(const char* operation, Vec vec, PetscLayout layout) {
 }
 
 Operation::Operation(const char* name, const Use* uses, std::size_t count, std::optional<Side> side)
-    : name_(name), device_(*context().device), transfer_log_(device_), count_(count) {
+    : name_(name), device_(*context().device), transfer_log_(device_), operands_(count) {
   for (std::size_t k = 0; k < count; ++k) {
     VecState* const ours = uses[k].vec ? VecState::find(uses[k].vec) : nullptr;
     if (ours) ours->require_restored(uses[k].access, name);
-    operands_.at(k) = {uses[k], ours, nullptr, false};
+    operands_[k] = {uses[k], ours, nullptr, false};
   }
   for (std::size_t out = 0; out < count; ++out) {
     if (uses[out].access == Access::read) continue;
@@ -33,8 +33,8 @@ Operation::Operation(const char* name, const Use* uses, std::size_t count, std::
   try {
     acquire_all();
   } catch (...) {
-    for (std::size_t k = 0; k < count_; ++k) {
-      if (!operands_[k].ours) release(operands_[k]);
+    for (Held& operand : operands_) {
+      if (!operand.ours) release(operand);
     }
     throw;
   }
@@ -62,8 +62,7 @@ void Operation::require_disjoint(std::size_t a, std::size_t b) const {
 }
 
 Side Operation::choose_side() const {
-  for (std::size_t k = 0; k < count_; ++k) {
-    const Held& operand = operands_[k];
+  for (const Held& operand : operands_) {
     if (!operand.use.vec) continue;
     if (operand.ours ? operand.ours->wants_host() : !is_stock_gpu_vec(operand.use.vec)) return Side::host;
   }
@@ -74,8 +73,7 @@ void Operation::acquire_all() {
   bool drained = false;
   // Inputs first: an output that discards its contents may be one of them.
   for (const bool discards : {false, true}) {
-    for (std::size_t k = 0; k < count_; ++k) {
-      Held& operand = operands_[k];
+    for (Held& operand : operands_) {
       if (!operand.use.vec || (operand.use.access == Access::write) != discards) continue;
       if (operand.ours) {
         const Buffer& buffer = operand.ours->storage().buffer;
@@ -144,7 +142,7 @@ void Operation::release_and_wait() {
   finished_ = true;
   time_log_.reset();
   for (auto& [buffer, visit] : borrowed_) buffer->release(visit);
-  for (std::size_t k = 0; k < count_; ++k) release(operands_[k]);
+  for (Held& operand : operands_) release(operand);
   if (reading_ == Reading::not_started) return;
 
   if (device_.platform.limited() || writes_exposed_ || (reads_exposed_ && reading_ == Reading::pending)) {

@@ -28,8 +28,6 @@ void require_length(const char* operation, Vec vec, PetscLayout layout);
 /// If the caller insists on the device, such operands are copied there and back.
 class Operation {
  public:
-  static constexpr std::size_t max_operands = 33;
-
   Operation(const char* name, const Use* uses, std::size_t count, std::optional<Side> side = std::nullopt);
   Operation(const char* name, std::initializer_list<Use> uses, std::optional<Side> side = std::nullopt)
       : Operation(name, uses.begin(), uses.size(), side) {}
@@ -110,9 +108,8 @@ class Operation {
   Device& device_;
   TransferLog transfer_log_;
   std::optional<GpuTimeLog> time_log_;
-  std::array<Held, max_operands> operands_;
+  std::vector<Held> operands_;
   std::vector<std::pair<std::unique_ptr<Buffer>, Visit>> borrowed_;
-  std::size_t count_;
   Side side_ = Side::host;
   Reading reading_ = Reading::not_started;
   bool reads_exposed_ = false;

@@ -103,12 +103,12 @@ void begin(PetscSF forest, MPI_Datatype unit, PetscMemType from_type, const void
 
   if (spend_scatter_token(from)) {
     const PetscScalar* array = nullptr;
-    call(VecGetArrayReadAndMemType(source, &array, &from_type));
+    call(source->ops->getarrayreadandmemtype(source, &array, &from_type));
     from = forest->vscat.xdata = array;
   }
   if (spend_scatter_token(to)) {
     PetscScalar* array = nullptr;
-    call(VecGetArrayAndMemType(target, &array, &to_type));
+    call(target->ops->getarrayandmemtype(target, &array, &to_type));
     to = forest->vscat.ydata = array;
   }
   const _PetscSFOps& original = watched().at(forest).original;

@@ -22,6 +22,11 @@ endforeach()
 conform(linux-pinned 2 ${sim} linux -cudamanaged_memory pinned -sim_schedule random -cudamanaged_spmv csr)
 conform(linux-device 1 ${sim} linux -cudamanaged_memory device -sim_schedule eager -cudamanaged_spmv cusparse)
 conform(no-managed-device 3 ${sim} no-managed -cudamanaged_memory device -sim_schedule random)
+foreach(ranks 1 2)
+  set(lazy -cudamanaged_memory device -cudamanaged_mat_host_values lazy --gtest_filter=TimeStep.*)
+  conform(linux-lazy ${ranks} ${sim} linux ${lazy})
+  conform(gpu-lazy ${ranks} -cudamanaged_backend cuda ${lazy})
+endforeach()
 conform(linux-checked 1 ${sim} linux -cudamanaged_sync_device -cudamanaged_check_lent_arrays
         --gtest_filter=Lending.*Freed*:Lending.MarkModified*:Lending.SeesOther*)
 conform(gpu-cusparse 1 -cudamanaged_backend cuda -cudamanaged_memory device -cudamanaged_spmv cusparse

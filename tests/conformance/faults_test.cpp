@@ -65,6 +65,21 @@ TEST_F(Faults, AFailedAllocationNamesItsSizeAndLeavesTheVecDestroyable) {
   EXPECT_EQ(VecDestroy(vec.out()), PETSC_SUCCESS);
 }
 
+TEST_F(Faults, AProductTooLargeForTheGpuIsAnError) {
+  const OwnedMat a = make_mat(MATAIJCUDAMANAGED, 3000, 3000, scattered(30));
+  products_of(a);
+  std::vector<void*> others;
+  for (std::size_t bytes = device().platform.memory_bytes; bytes > 1 << 16; bytes /= 2) {
+    if (void* const block = sim()->allocate(MemoryKind::device, bytes)) others.push_back(block);
+  }
+  OwnedMat product;
+  call(MatProductCreate(a, a, nullptr, product.out()));
+  call(MatProductSetType(product, MATPRODUCT_PtAP));
+  call(MatProductSetFromOptions(product));
+  EXPECT_PETSC_ERROR(MatProductSymbolic(product), PETSC_ERR_MEM, "bytes");
+  for (void* block : others) sim()->release(MemoryKind::device, block);
+}
+
 TEST_F(Faults, RefusedHintsChangeNoResult) {
   const OwnedMat plain = make_mat(MATAIJ, 300, 300, scattered(5));
   const PetscReal expected = mixed_work(0, plain);

@@ -34,6 +34,17 @@ TEST(Mat, WarmProductsStayOnTheDevice) {
   EXPECT_TRUE(activity.stayed_on_device());
 }
 
+TEST(Mat, ProductsAreOursAndNoticeAChangedPattern) {
+  const OwnedMat a = grid(MATAIJCUDAMANAGED);
+  OwnedMat product;
+  call(MatPtAP(a, a, MAT_INITIAL_MATRIX, PETSC_DETERMINE, product.out()));
+  EXPECT_THAT(object(product.get())->type_name, EndsWith(MATAIJCUDAMANAGED));
+  call(MatSetOption(a, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  if (world_rank() == 0) call(MatSetValue(a, 0, 7, 1, INSERT_VALUES));
+  assemble(a);
+  EXPECT_PETSC_ERROR(MatProductNumeric(product), PETSC_ERR_ARG_WRONGSTATE, "pattern has changed");
+}
+
 TEST(Mat, KeepsItsValuesOnceInAtMost16BytesEach) {
   if (world_size() > 1) GTEST_SKIP() << "Counts the bytes of one block";
   const Counters::Count before = counters().bytes_in_use;
@@ -47,12 +58,12 @@ TEST(Mat, KeepsItsValuesOnceInAtMost16BytesEach) {
   const double per_entry = static_cast<double>(counters().bytes_in_use - before) / info.nz_used;
   EXPECT_LE(per_entry, sizeof(PetscScalar) + (context().options.spmv == SpmvRequest::cusparse ? 10 : 8));
   if (!device().one_address()) return;
-  const Activity activity;
+  const Counters::Count copied = counters().copied();
   PetscScalar* values = nullptr;
   call(MatSeqAIJGetArray(mat, &values));
   EXPECT_NE(device().runtime->classify(values).kind, PointerInfo::Kind::heap);
   call(MatSeqAIJRestoreArray(mat, &values));
-  EXPECT_EQ(activity.bytes_moved(), 0U);
+  EXPECT_EQ(counters().copied(), copied);
 }
 
 TEST(Mat, ValuesMayBeOverwrittenRightAfterAProduct) {

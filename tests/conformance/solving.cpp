@@ -2,19 +2,22 @@
 
 namespace conformance {
 
-Solver::Solver(Mat mat, const std::string& options)
+Solver::Solver(Mat mat, const std::string& options, DM grid)
     : options_(concat("-ksp_rtol ", PETSC_SQRT_MACHINE_EPSILON, " ", options)) {
   std::tie(x, b) = vecs_for(mat);
   const ScopedOptions scope(options_);
   call(KSPCreate(PETSC_COMM_WORLD, ksp.out()));
   call(KSPSetOperators(ksp, mat, mat));
+  PC preconditioner = nullptr;
+  call(KSPGetPC(ksp, &preconditioner));
+  if (grid) call(PCSetDM(preconditioner, grid));
   call(KSPSetResidualHistory(ksp, nullptr, PETSC_DECIDE, PETSC_TRUE));
   call(KSPSetFromOptions(ksp));
 }
 
-void Solver::solve() const {
+void Solver::solve(bool transposed) const {
   const ScopedOptions scope(options_);
-  call(KSPSolve(ksp, b, x));
+  call((transposed ? KSPSolveTranspose : KSPSolve)(ksp, b, x));
 }
 
 Outcome Solver::outcome() const {

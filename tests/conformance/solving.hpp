@@ -16,8 +16,8 @@ struct Outcome {
 /// A solver with its options, its right-hand side and its solution.
 class Solver {
  public:
-  Solver(Mat mat, const std::string& options);
-  void solve() const;
+  Solver(Mat mat, const std::string& options, DM grid = nullptr);
+  void solve(bool transposed = false) const;
   /// Of the latest solve.
   Outcome outcome() const;
 

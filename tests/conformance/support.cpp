@@ -168,6 +168,12 @@ Owned<PetscViewer, PetscViewerDestroy> ScratchFile::open(PetscFileMode mode) con
   return viewer;
 }
 
+Owned<PetscViewer, PetscViewerDestroy> ScratchFile::open_text() const {
+  Owned<PetscViewer, PetscViewerDestroy> viewer;
+  call(PetscViewerASCIIOpen(PETSC_COMM_WORLD, path_.c_str(), viewer.out()));
+  return viewer;
+}
+
 std::string ScratchFile::contents() const {
   call_mpi(MPI_Barrier(PETSC_COMM_WORLD));
   std::ifstream file(path_, std::ios::binary);

@@ -118,6 +118,7 @@ class ScratchFile {
   ScratchFile& operator=(const ScratchFile&) = delete;
 
   Owned<PetscViewer, PetscViewerDestroy> open(PetscFileMode mode) const;
+  Owned<PetscViewer, PetscViewerDestroy> open_text() const;
   std::string contents() const;
   void truncate() const;
 

@@ -32,7 +32,7 @@ void install_from_options() {
   if (!choose("-sim_profile", std::array{"linux", "wsl2", "no-managed", "no-driver"}, settings.profile)) return;
   choose("-sim_schedule", std::array{"lazy", "eager", "random"}, settings.schedule);
   settings.seed = static_cast<unsigned>(number("-sim_seed", 1));
-  settings.memory_bytes = static_cast<std::size_t>(number("-sim_mebibytes", 4096)) << 20;
+  settings.memory_bytes = static_cast<std::size_t>(number("-sim_mebibytes", 128)) << 20;
   const GpuCensus census = settings.profile == Profile::no_driver
                                ? GpuCensus{0, "no driver was found (simulated)"}
                                : GpuCensus{1, ""};

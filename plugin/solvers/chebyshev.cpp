@@ -1,0 +1,148 @@
+// A smoother of one kernel a step, each moving the matrix and 5 words a row.
+//
+// GAMG gives its eigenvalue estimates only to a KSP named `chebyshev`, and does so before the options choose our
+// type. So the parent's data is carried across that change of type, and the KSP then takes the parent's name back.
+#include "kernels/chebyshev_steps.hpp"
+#include "petsccudamanaged.h"
+#include "solvers/method.hpp"
+#include "solvers/register.hpp"
+#include "solvers/system.hpp"
+
+namespace cudamanaged {
+namespace {
+
+using OwnedKSP = Owned<KSP, KSPDestroy>;
+
+constexpr const char* carried_as = "cudamanaged_chebyshev";
+KspConstructor construct_plain = nullptr;
+KspConstructor destroy_plain = nullptr;
+
+void destroy_or_carry(KSP ksp) {
+  std::array<char, 32> next_type{};
+  const bool is_retyped = object(ksp)->refct > 0;
+  if (is_retyped) {
+    call(PetscOptionsGetString(object(ksp)->options, object(ksp)->prefix, "-ksp_type", next_type.data(), next_type.size(), nullptr));
+  }
+  if (std::string_view(next_type.data()) == KSPFUSEDCHEBYSHEV) {
+    OwnedKSP carrier;
+    call(KSPCreate(comm_of(ksp), carrier.out()));
+    call(KSPSetType(carrier, KSPCHEBYSHEV));
+    std::swap(carrier->data, ksp->data);
+    call(PetscObjectCompose(object(ksp), carried_as, object(carrier.get())));
+  }
+  call(destroy_plain(ksp));
+}
+
+void construct_watched(KSP ksp) {
+  call(construct_plain(ksp));
+  destroy_plain = std::exchange(ksp->ops->destroy, entry<destroy_or_carry>);
+}
+
+class Chebyshev final : public Method {
+ public:
+  static void construct(KSP ksp) {
+    install(ksp, KSPCHEBYSHEV, std::make_unique<Chebyshev>());
+    ksp->ops->setfromoptions = entry<set_from_options>;
+    PetscObject carrier = nullptr;
+    call(PetscObjectQuery(object(ksp), carried_as, &carrier));
+    if (carrier) std::swap(reinterpret_cast<KSP>(carrier)->data, ksp->data);
+    call(PetscObjectCompose(object(ksp), carried_as, nullptr));
+  }
+
+ private:
+  static void set_from_options(KSP ksp, PetscOptionItems options) {
+    call(PetscObjectChangeTypeName(object(ksp), KSPCHEBYSHEV));
+    call(of<Chebyshev>(ksp).parent.setfromoptions(ksp, options));
+  }
+
+  const char* unsupported(KSP ksp) override {
+    KSPChebyshevKind kind = KSP_CHEBYSHEV_FIRST;
+    call(KSPChebyshevGetKind(ksp, &kind));
+    if (kind != KSP_CHEBYSHEV_FIRST) return "the polynomial is not of the first kind";
+    if (ksp->normtype != KSP_NORM_NONE) return "norms are wanted";
+    return System(ksp, ksp->work[2]).folds_preconditioner() ? nullptr : "the preconditioner is not Jacobi or none, or there is a null space";
+  }
+
+  void release() override {}
+
+  /// PETSc has no call that returns the eigenvalue bounds in use. Two steps of its own solver on 0 x = 1 show them.
+  void learn_polynomial(KSP ksp) {
+    OwnedMat zero;
+    call(MatCreateConstantDiagonal(PETSC_COMM_SELF, 1, 1, 1, 1, 0, zero.out()));
+    OwnedKSP probe;
+    call(KSPCreate(PETSC_COMM_SELF, probe.out()));
+    call(KSPSetOperators(probe, zero, zero));
+    call(PCSetType(probe->pc, PCNONE));
+    call(MatCreateVecs(zero, &probe->vec_sol, &probe->vec_rhs));
+    call(VecSet(probe->vec_rhs, 1));
+    call(KSPSetWorkVecs(probe, 3));
+    probe->normtype = KSP_NORM_NONE;
+    probe->pc_side = PC_LEFT;
+    std::array<PetscScalar, 2> x{};
+    for (probe->max_it = 1; probe->max_it <= 2; ++probe->max_it) {
+      call(VecSet(probe->vec_sol, 0));
+      probe->data = ksp->data;
+      const PetscErrorCode code = parent.solve(probe);
+      probe->data = nullptr;
+      call(code);
+      call(VecSum(probe->vec_sol, &x[probe->max_it - 1]));
+    }
+    scale_ = PetscRealPart(x[0]);
+    second_omega_ = PetscRealPart(x[1]) / (2 * scale_);
+  }
+
+  void solve(KSP ksp) override {
+    if (std::vector<std::byte> settings = parent_settings(ksp); settings != learnt_for_) {
+      learn_polynomial(ksp);
+      learnt_for_ = std::move(settings);
+    }
+    Vec x = ksp->vec_sol;
+    Vec b = ksp->vec_rhs;
+    Vec* const work = ksp->work;
+    System system(ksp, work[2]);
+    const char* const obstacle = system.obstacle(work[2]);
+    path = obstacle ? concat("a product and one kernel a step, because ", obstacle) : "one kernel a step";
+    const bool ends_in_x = ksp->guess_zero || ksp->max_it > 1;
+
+    const auto steps = [&] {
+      Stateless state;
+      Vec older = nullptr;
+      Vec current = ksp->guess_zero ? nullptr : x;
+      Real omega = 1;
+      for (PetscInt k = 0; k < ksp->max_it; ++k) {
+        if (k > 0) omega = k == 1 ? second_omega_ : 1 / (1 - omega * (1 - 1 / second_omega_) / 2);
+        Vec next = k + 1 == ksp->max_it && ends_in_x ? x : work[k % 2];
+        if (current) {
+          system.product(state, current, nullptr, {updates(work[2]), writes(next), reads(older), reads(current), reads(b), reads(system.diagonal)}, 7,
+                         [&](const Arrays& a) { return chebyshev::Smooth{{}, system.size, a[0], a[1], a[2], a[3], a[4], a[5], omega, omega * scale_}; });
+        } else {
+          system.pass(state, {writes(next), reads(b), reads(system.diagonal)}, 2,
+                      [&](const Arrays& a) { return chebyshev::Begin{{}, system.size, a[0], a[1], a[2], scale_}; });
+        }
+        older = std::exchange(current, next);
+      }
+    };
+    if (obstacle) {
+      steps();
+    } else {
+      system.hold({updates(x), reads(b), updates(work[0]), updates(work[1]), updates(work[2]), reads(system.diagonal)}, steps);
+    }
+    if (!ends_in_x) call(VecCopy(work[0], x));
+    ksp->its = ksp->max_it;
+    ksp->reason = KSP_CONVERGED_ITS;
+  }
+
+  std::vector<std::byte> learnt_for_;
+  Real scale_ = 0;
+  Real second_omega_ = 0;
+};
+
+}  // namespace
+
+void register_chebyshev() {
+  construct_plain = constructor_of(KSPCHEBYSHEV);
+  call(KSPRegister(KSPCHEBYSHEV, entry<construct_watched>));
+  call(KSPRegister(KSPFUSEDCHEBYSHEV, entry<Chebyshev::construct>));
+}
+
+}  // namespace cudamanaged

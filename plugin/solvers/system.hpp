@@ -1,0 +1,120 @@
+#pragma once
+
+#include <petsc/private/kspimpl.h>
+
+#include "kernels/step.hpp"
+#include "mat/block.hpp"
+
+namespace cudamanaged {
+
+/// The arrays of a step's Vecs, in the order in which they were listed. A null Vec has a null array.
+using Arrays = std::vector<Scalar*>;
+using Uses = std::vector<Use>;
+
+/// A KSP's linear system for the length of one solve, and the running of steps on it.
+///
+/// A step normally gets its arrays, runs, and is concluded by the host, so that any PETSc call may follow it.
+/// Inside hold() the arrays are got once for many steps, which only launch.
+class System {
+ public:
+  /// `spare` is a work vector, whose contents are kept.
+  System(KSP solver, Vec spare);
+
+  /// The preconditioner is `diagonal`, or the identity if that is null, and steps apply it in passing.
+  bool folds_preconditioner() const { return folds_preconditioner_; }
+  /// Null if hold() may be used, and otherwise why not.
+  const char* obstacle(Vec spare) const;
+  void precondition(Vec in, Vec out) const { call(KSP_PCApply(ksp, in, out)); }
+
+  /// `make` is given the Arrays and returns the step. `flops` are for one row.
+  template <class State, class Make>
+  void pass(State& state, const Uses& uses, int flops, const Make& make) {
+    using Step = decltype(make(Arrays{}));
+    run<Step, false>(state, uses, flops, make, [](Operation& operation, const Steered<Step>& step, const Arrays&) {
+      operation.run(Pass<Step>{step});
+    });
+  }
+
+  /// A step on the product of the matrix with `in`, preconditioned through `temporary` if there is one. The first of
+  /// `uses` is the Vec that holds the product where it cannot go straight to the step.
+  template <class State, class Make>
+  void product(State& state, Vec in, Vec temporary, Uses uses, int flops, const Make& make) {
+    using Step = decltype(make(Arrays{}));
+    if (state.coefficients.stopped) return;
+    if (temporary || !fuses_product(in, uses)) {
+      call(KSP_MatMult(ksp, matrix_, in, temporary ? temporary : uses[0].vec));
+      if (temporary) precondition(temporary, uses[0].vec);
+      uses[0].access = Access::update;
+      return pass(state, uses, flops, [&](const Arrays& arrays) { return AfterProduct<Step>{make(arrays)}; });
+    }
+    uses.push_back(reads(in));
+    run<Step, true>(state, uses, flops, make, [&](Operation& operation, const Steered<Step>& step, const Arrays& arrays) {
+      const Block::Multiplier matrix = held_ ? *held_->matrix : block_->multiplier(operation, ksp->transpose_solve);
+      operation.note_launch(false);
+      matrix.plan.multiply(matrix.values, arrays.back(), step);
+      flops_ += 2 * static_cast<double>(block_->entries());
+    });
+  }
+
+  /// Runs `steps` with these Vecs and the matrix at hand on the device, and waits at most once.
+  void hold(const Uses& uses, const std::function<void()>& steps);
+
+  KSP const ksp;  // NOLINT(misc-misplaced-const): the handle is what never changes
+  const std::size_t size;
+  Vec diagonal = nullptr;
+
+ protected:
+  struct Held {
+    Operation& operation;
+    const Uses& uses;
+    std::optional<Block::Multiplier> matrix;
+    void* device_state = nullptr;  ///< Set while a graph is recorded, whose steps conclude themselves.
+  };
+
+  Arrays held_arrays(const Uses& uses) const;
+
+  std::optional<Held> held_;
+  Block* block_ = nullptr;  ///< Null unless the matrix is one of ours whose kernel takes any step.
+  double flops_ = 0;
+
+ private:
+  bool fuses_product(Vec in, const Uses& uses) const;
+
+  template <class Step, bool takes_product, class State, class Make, class Launch>
+  void run(State& state, const Uses& uses, int flops, const Make& make, const Launch& launch_step) {
+    if (state.coefficients.stopped) return;
+    Mailbox& mailbox = context().mailbox;
+    auto* const partial_sums = static_cast<Scalar*>(mailbox.partial_results());
+    flops_ += static_cast<double>(flops) * static_cast<double>(size);
+    if (held_) {
+      const Arrays arrays = held_arrays(uses);
+      return launch_step(held_->operation, {make(arrays), state.coefficients, static_cast<State*>(held_->device_state), mailbox.silent(), partial_sums}, arrays);
+    }
+
+    Operation operation("KSPSolve", uses.data(), uses.size());
+    Arrays arrays(uses.size());
+    for (std::size_t k = 0; k < uses.size(); ++k) arrays[k] = operation.array(k);
+    const Step step = make(arrays);
+    typename Step::Sums sums{};
+    if (operation.side() == Side::host) {
+      if constexpr (!takes_product) visit_rows(step, state.coefficients, sums);
+    } else if (size > 0) {
+      launch_step(operation, {step, state.coefficients, nullptr, Step::width > 0 ? mailbox.next_signal() : Signal{}, partial_sums}, arrays);
+      if (Step::width > 0) {
+        mailbox.receive(sums.at, step.count());
+        operation.note_reading_done();
+      }
+    }
+    operation.finish(std::exchange(flops_, 0));
+    if constexpr (Step::width > 0) {
+      if (parallel_) call_mpi(MPIU_Allreduce(MPI_IN_PLACE, sums.at, step.count(), MPIU_SCALAR, MPIU_SUM, comm_of(ksp)));
+      step.conclude(state, sums.at);
+    }
+  }
+
+  Mat matrix_ = nullptr;
+  bool parallel_;
+  bool folds_preconditioner_ = false;
+};
+
+}  // namespace cudamanaged
