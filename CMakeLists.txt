@@ -9,6 +9,7 @@ project(petsc-cudamanaged VERSION 0.1.0 LANGUAGES C CXX CUDA)
 
 option(CUDAMANAGED_MANAGED_MEMORY "Allow managed allocations" ON)
 option(CUDAMANAGED_TESTS "Build the tests and the benchmark, which need GoogleTest" OFF)
+option(CUDAMANAGED_EXAMPLES "Build all the examples, as the tests do" OFF)
 option(CUDAMANAGED_FORTRAN "Build the Fortran module, with the compiler that built PETSc's" OFF)
 option(CUDAMANAGED_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 

@@ -8,20 +8,24 @@ set(test_environment
     OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none OPENBLAS_NUM_THREADS=1
     "PETSC_OPTIONS=-use_gpu_aware_mpi 0")
 
-# A program that exits with 77 shows as skipped.
+# A test shows as skipped if it exits with 77, and as disabled if this PETSc cannot build or run it.
+# `test_launcher`, if the caller sets it, goes before the command.
 function(add_petsc_test name ranks target)
-  if(ranks EQUAL 1)
-    add_test(NAME ${name} COMMAND $<TARGET_FILE:${target}> ${ARGN})
-  else()
-    add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${target}> ${ARGN})
+  if(NOT TARGET ${target} OR (ranks GREATER 1 AND PETSC_HAS_NO_MPI))
+    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E false)
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+    return()
   endif()
+  if(ranks GREATER 1)
+    list(APPEND test_launcher ${MPIEXEC_EXECUTABLE} -n ${ranks})
+  endif()
+  add_test(NAME ${name} COMMAND ${test_launcher} $<TARGET_FILE:${target}> ${ARGN})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" PROCESSORS ${ranks} SKIP_RETURN_CODE 77
                                           TIMEOUT 600)
-  if(ranks GREATER 1 AND PETSC_HAS_NO_MPI)
-    set_tests_properties(${name} PROPERTIES DISABLED ON)
-  endif()
 endfunction()
 
+add_subdirectory(unit)
 add_subdirectory(simulator)
 add_subdirectory(conformance)
+add_subdirectory(programs)
 add_subdirectory(bench)

@@ -1,4 +1,9 @@
+if(PETSC_IS_COMPLEX)
+  return()
+endif()
+find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(bench ${sources})
-target_link_libraries(bench PRIVATE petsccudamanaged cudamanaged_internals $<TARGET_NAME_IF_EXISTS:CUDA::cupti>)
+target_link_libraries(bench PRIVATE cavity_simple cudamanaged_internals Threads::Threads
+                                    $<TARGET_NAME_IF_EXISTS:CUDA::cupti>)
 target_compile_definitions(bench PRIVATE CUDAMANAGED_CUPTI=$<TARGET_EXISTS:CUDA::cupti>)

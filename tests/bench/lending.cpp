@@ -10,15 +10,6 @@ namespace {
 
 constexpr int iterations = 10;
 
-/// The simulation's own memory, from cudaMalloc().
-struct Field {
-  explicit Field(PetscInt size) { call_cuda(cudaMalloc(reinterpret_cast<void**>(&data), size * sizeof(PetscScalar))); }
-  ~Field() { cudaFree(data); }
-  Field(const Field&) = delete;
-  Field& operator=(const Field&) = delete;
-  PetscScalar* data = nullptr;
-};
-
 /// Stands for the simulation's kernels: out = 2 in, on the default stream, past all our bookkeeping.
 void user_kernel(PetscInt size, PetscScalar* out, const PetscScalar* in) {
   const ForEach<Map<formula::Scale>> kernel{{static_cast<std::size_t>(size),

@@ -1,5 +1,4 @@
 // Times stock PETSc CUDA and our types in one process, on one rank. See docs/performance.md.
-#include <complex>
 #include <random>
 
 #include "harness.hpp"
@@ -35,28 +34,31 @@ OwnedVec random_vec(const char* type, PetscInt size, unsigned seed) {
 }
 
 void require_agreement(const char* what, Vec a, Vec b, double tolerance) {
-  PetscInt size = 0;
-  const PetscScalar* x = nullptr;
-  const PetscScalar* y = nullptr;
-  call(VecGetLocalSize(a, &size));
-  call(VecGetArrayRead(a, &x));
-  call(VecGetArrayRead(b, &y));
-  double difference = 0;
-  double norm = 0;
-  for (PetscInt i = 0; i < size; ++i) {
-    difference += std::norm(x[i] - y[i]);
-    norm += std::norm(x[i]);
-  }
-  call(VecRestoreArrayRead(b, &y));
-  call(VecRestoreArrayRead(a, &x));
-  require(std::sqrt(difference / norm) <= tolerance, Failure::wrong_state, what, ": the answers differ by ",
-          std::sqrt(difference / norm));
+  OwnedVec difference;
+  PetscReal error = 0;
+  PetscReal norm = 0;
+  call(VecDuplicate(a, difference.out()));
+  call(VecCopy(b, difference));
+  call(VecAXPY(difference, -1, a));
+  call(VecNorm(difference, NORM_2, &error));
+  call(VecNorm(a, NORM_2, &norm));
+  require(error <= tolerance * norm, Failure::wrong_state, what, ": the answers differ by ", error / norm);
+}
+
+void print_heading(const char* title) { std::printf("\n%-44s %10s %10s %6s %6s\n", title, "stock", "ours", "ratio", "target"); }
+
+void print_ratio(const std::string& name, double stock_time, double our_time, double target, const std::string& remark) {
+  std::printf("%-44s %10.1f %10.1f %6.2f %6s  %s\n", name.c_str(), stock_time, our_time, stock_time / our_time,
+              target > 0 ? concat(target).c_str() : "-", remark.c_str());
+  std::fflush(stdout);
 }
 
 namespace {
 
 void run() {
   call(PetscCUDAManagedInitializePackage());
+  // For both sides: these steps would run on the host.
+  call(PetscOptionsInsertString(nullptr, "-pc_jacobi_fixdiagonal false -mg_levels_pc_jacobi_fixdiagonal false -pc_gamg_recompute_esteig false -options_left 0"));
   const Device& device = *context().device;
   require(PetscDefined(HAVE_CUDA) && device.platform.is_gpu, Failure::unsupported,
           "The benchmark needs a GPU, and a PETSc built with CUDA");
@@ -67,7 +69,7 @@ void run() {
                                                       {"-solvers", time_solvers},
                                                       {"-vectors", time_vectors},
                                                       {"-lending", time_lending},
-                                                      {"-trace", trace_iterations}};
+                                                      {"-assembly", time_assembly}, {"-multigrid", time_multigrid}, {"-cavity", time_cavity}, {"-scaling", time_scaling}, {"-trace", trace_iterations}};
   const auto chosen = [](const auto& part) {
     PetscBool set = PETSC_FALSE;
     call(PetscOptionsHasName(nullptr, nullptr, part.first, &set));
@@ -75,7 +77,7 @@ void run() {
   };
   const bool all = std::none_of(std::begin(parts), std::end(parts), chosen);
   for (const auto& part : parts) {
-    if (all || chosen(part)) part.second();
+    if (all || chosen(part)) std::printf("(%.0f s)\n", microseconds_once(part.second) / 1e6);
     std::fflush(stdout);
   }
 }
@@ -85,7 +87,7 @@ void run() {
 
 int main(int argc, char** argv) {
   PetscCall(
-      PetscInitialize(&argc, &argv, nullptr, "Parts, by default all: -products -solvers -vectors -lending -trace\n"));
+      PetscInitialize(&argc, &argv, nullptr, "Parts, by default all: -products -solvers -vectors -lending -assembly -multigrid -cavity -scaling -trace\n"));
   PetscCall(cudamanaged::guard("bench", bench::run));
   PetscCall(PetscFinalize());
   return 0;

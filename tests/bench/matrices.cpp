@@ -1,5 +1,6 @@
 #include "matrices.hpp"
 
+#include <future>
 #include <numeric>
 #include <random>
 
@@ -13,10 +14,9 @@ double coupling(std::uint64_t i, std::uint64_t j) {
 }
 
 template <class Columns>
-HostMatrix build(int rows, const Columns& columns_of) {
-  HostMatrix matrix;
+void append_rows(HostMatrix& matrix, int first, int end, const Columns& columns_of) {
   std::vector<int> columns;
-  for (int row = 0; row < rows; ++row) {
+  for (int row = first; row < end; ++row) {
     columns.assign(1, row);
     columns_of(row, columns);
     std::sort(columns.begin(), columns.end());
@@ -28,6 +28,32 @@ HostMatrix build(int rows, const Columns& columns_of) {
       matrix.value.emplace_back(column == row ? diagonal : -coupling(row, column));
     }
     matrix.row_start.push_back(static_cast<PetscInt>(matrix.column.size()));
+  }
+}
+
+template <class Columns>
+HostMatrix build(int rows, const Columns& columns_of) {
+  constexpr std::int64_t count = 16;
+  std::vector<std::future<HostMatrix>> futures;
+  for (int k = 0; k < count; ++k) {
+    futures.push_back(std::async(std::launch::async, [&, k] {
+      HostMatrix part;
+      append_rows(part, static_cast<int>(k * std::int64_t{rows} / count), static_cast<int>((k + 1) * std::int64_t{rows} / count), columns_of);
+      return part;
+    }));
+  }
+  std::vector<HostMatrix> parts;
+  std::size_t entries = 0;
+  for (auto& future : futures) entries += parts.emplace_back(future.get()).column.size();
+
+  HostMatrix matrix;
+  matrix.column.reserve(entries);
+  matrix.value.reserve(entries);
+  for (const HostMatrix& part : parts) {
+    const PetscInt before = matrix.row_start.back();
+    std::transform(part.row_start.begin() + 1, part.row_start.end(), std::back_inserter(matrix.row_start), [=](PetscInt start) { return before + start; });
+    matrix.column.insert(matrix.column.end(), part.column.begin(), part.column.end());
+    matrix.value.insert(matrix.value.end(), part.value.begin(), part.value.end());
   }
   return matrix;
 }
@@ -49,14 +75,34 @@ void for_neighbours(int n, int node, int points, const Visit& visit) {
 }  // namespace
 
 OwnedMat HostMatrix::as(const char* type) {
-  OwnedMat borrowed;
-  OwnedMat copy;
-  call(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows(), rows(), row_start.data(), column.data(), value.data(),
-                                 borrowed.out()));
-  const bool sliced = std::string_view(type) == "sellcuda";
-  call(MatConvert(borrowed, sliced ? MATSELL : MATAIJ, MAT_INITIAL_MATRIX, copy.out()));
-  call(MatConvert(copy, type, MAT_INPLACE_MATRIX, copy.out()));
-  return copy;
+  OwnedMat mat;
+  call(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows(), rows(), row_start.data(), column.data(), value.data(), mat.out()));
+  if (std::string_view(type) == "sellcuda") call(MatConvert(mat, MATSELL, MAT_INPLACE_MATRIX, mat.out()));
+  call(MatConvert(mat, type, MAT_INPLACE_MATRIX, mat.out()));
+  return mat;
+}
+
+CooMatrix::CooMatrix(const HostMatrix& matrix, const char* type, bool in_csr_order) : values(matrix.value.size()) {
+  const PetscInt size = matrix.rows();
+  std::vector<PetscInt> rows(matrix.column.size());
+  std::vector<PetscInt> columns = matrix.column;
+  std::vector<PetscScalar> listed = matrix.value;
+  for (PetscInt row = 0; row < size; ++row) {
+    const PetscInt first = matrix.row_start[row];
+    const PetscInt end = matrix.row_start[row + 1];
+    std::fill(rows.begin() + first, rows.begin() + end, row);
+    if (in_csr_order) continue;
+    std::reverse(columns.begin() + first, columns.begin() + end);
+    std::reverse(listed.begin() + first, listed.begin() + end);
+  }
+  call_cuda(cudaMemcpy(values.data, listed.data(), listed.size() * sizeof(PetscScalar), cudaMemcpyDefault));
+  call(MatCreate(PETSC_COMM_SELF, mat.out()));
+  call(MatSetSizes(mat, size, size, size, size));
+  call(MatSetType(mat, type));
+  preallocation_time = microseconds_once([&] {
+    call(MatSetPreallocationCOO(mat, static_cast<PetscCount>(rows.size()), rows.data(), columns.data()));
+    refill();
+  });
 }
 
 HostMatrix stencil(int n, int points) {
@@ -99,22 +145,23 @@ HostMatrix elasticity(int n) {
 }
 
 HostMatrix scale_free(int rows) {
-  std::mt19937 random(2);
-  std::uniform_real_distribution<double> share(1.0 / rows, 1);
-  std::uniform_int_distribution<int> anywhere(0, rows - 1);
-  return build(rows, [&](int, auto& columns) {
+  return build(rows, [&](int row, auto& columns) {
+    std::minstd_rand random(static_cast<unsigned>(coupling(row, rows) * 1e9));
+    std::uniform_real_distribution<double> share(1.0 / rows, 1);
+    std::uniform_int_distribution<int> anywhere(0, rows - 1);
     const auto length = static_cast<int>(3 * std::pow(share(random), -0.75));
     for (int k = 0; k < length; ++k) columns.push_back(anywhere(random));
   });
 }
 
-Solver::Solver(Mat matrix, const char* method) {
+Solver::Solver(Mat matrix, const char* method, const char* preconditioner_type) {
   PC preconditioner = nullptr;
   call(KSPCreate(PETSC_COMM_SELF, ksp.out()));
   call(KSPSetOperators(ksp, matrix, matrix));
   call(KSPSetType(ksp, method));
   call(KSPGetPC(ksp, &preconditioner));
-  call(PCSetType(preconditioner, PCJACOBI));
+  call(PCSetType(preconditioner, preconditioner_type));
+  call(KSPSetFromOptions(ksp));
 }
 
 void Solver::solve(Vec b, Vec x, int iterations) const {

@@ -14,8 +14,19 @@ struct HostMatrix {
   std::vector<PetscScalar> value;
 
   PetscInt rows() const { return static_cast<PetscInt>(row_start.size()) - 1; }
-  /// A copy with the given type.
+  /// With the given type, on these arrays.
   OwnedMat as(const char* type);
+};
+
+/// Assembled from values in device memory.
+struct CooMatrix {
+  /// If not in CSR order, each row is listed backwards.
+  CooMatrix(const HostMatrix& matrix, const char* type, bool in_csr_order = false);
+  void refill() const { call(MatSetValuesCOO(mat, values.data, INSERT_VALUES)); }
+
+  Field values;
+  OwnedMat mat;
+  double preallocation_time = 0;  ///< With the first fill.
 };
 
 /// Symmetric positive definite, with variable coefficients, on an n^3 grid. `points` is 7 or 27.
@@ -31,9 +42,9 @@ HostMatrix scale_free(int rows);
 
 using OwnedKSP = Owned<KSP, KSPDestroy>;
 
-/// Jacobi-preconditioned, and run for exactly as many iterations as solve() is given.
+/// Runs for exactly as many iterations as solve() is given.
 struct Solver {
-  Solver(Mat matrix, const char* method);
+  Solver(Mat matrix, const char* method, const char* preconditioner_type = PCJACOBI);
   void solve(Vec b, Vec x, int iterations) const;
   OwnedKSP ksp;
 };

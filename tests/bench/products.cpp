@@ -20,7 +20,8 @@ Timed time_product(Mat matrix, const char* vec_type, PetscInt rows, bool also_tr
 void compare(const char* name, HostMatrix matrix, double target, bool with_sell) {
   const PetscInt rows = matrix.rows();
   const auto entries = static_cast<double>(matrix.column.size());
-  const Timed theirs = time_product(matrix.as(stock.mat), stock.vec, rows, true);
+  const bool transposed = entries < 2e7;  // Setting up the larger ones takes long.
+  const Timed theirs = time_product(matrix.as(stock.mat), stock.vec, rows, transposed);
   const double sliced = with_sell ? time_product(matrix.as("sellcuda"), stock.vec, rows, false).product : 0;
 
   Counters& counters = context().device->counters;
@@ -30,7 +31,7 @@ void compare(const char* name, HostMatrix matrix, double target, bool with_sell)
   require_agreement(name, theirs.y, time_product(our_matrix, ours.vec, rows, false).y, 1e-12);
   const auto matrix_bytes = static_cast<double>(counters.bytes_in_use - in_use);
   const std::string kernel(counters.spmv_kernels.begin()->first);
-  const Timed mine = time_product(our_matrix, ours.vec, rows, true);
+  const Timed mine = time_product(our_matrix, ours.vec, rows, transposed);
 
   const double moved = matrix_bytes + 2.0 * sizeof(PetscScalar) * static_cast<double>(rows);
   std::printf("%-18s %-15s %7.1f ", name, kernel.c_str(), theirs.product);
@@ -42,17 +43,17 @@ void compare(const char* name, HostMatrix matrix, double target, bool with_sell)
 
 }  // namespace
 
+// SELL is left out where converting takes long, or its padding would not fit.
 void time_products() {
   std::printf("\n%-18s %-15s %7s %8s %7s %5s %6s %7s %5s %6s | %s\n", "MatMult", "kernel", "stock", "sellcuda", "ours",
               "ratio", "target", "MB", "copy", "B/nz", "transposed: stock, ours");
   compare("7-point 64^3", stencil(64, 7), 1.0, true);
   compare("7-point 128^3", stencil(128, 7), 1.35, true);
-  compare("7-point 256^3", stencil(256, 7), 1.6, true);
+  compare("7-point 256^3", stencil(256, 7), 1.6, false);
   compare("27-point 128^3", stencil(128, 27), 1.0, true);
   compare("unstructured 1.1M", unstructured(104), 1.0, true);
-  compare("unstructured 8M", unstructured(200), 1.0, true);
-  compare("elasticity 1.1M", elasticity(72), 1.0, true);
-  // SELL pads each slice to its longest row, which these would not survive.
+  compare("unstructured 5.4M", unstructured(175), 1.0, false);
+  compare("elasticity 1.1M", elasticity(72), 1.0, false);
   compare("long rows 1.1M", with_long_rows(104), 1.0, false);
   compare("scale-free 2M", scale_free(2'000'000), 1.0, false);
 }

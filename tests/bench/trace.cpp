@@ -42,16 +42,26 @@ void trace_iterations() {
     const OwnedMat a = matrix.as(types.mat);
     const OwnedVec b = random_vec(types.vec, matrix.rows(), 1);
     const OwnedVec x = random_vec(types.vec, matrix.rows(), 2);
-    for (const char* method : {KSPCG, KSPBCGS, KSPGMRES}) {
+    for (const char* method : {KSPCG, KSPBCGS, KSPGMRES, KSPFUSEDCG}) {
+      if (types.mat == stock.mat && std::string_view(method) == KSPFUSEDCG) continue;
       const Solver solver(a, method);
       solver.solve(b, x, iterations);
       calls = {};
       solver.solve(b, x, iterations);
-      std::printf("%-15s %-6s", types.mat, method);
+      std::printf("%-14s %-7s", types.mat, method);
       for (const long count : calls) std::printf(" %11ld", count);
       std::printf("\n");
     }
   }
+
+  std::printf("%-22s", "one cavity iteration");
+  with_cavity(ours, 64, "", [&](const std::function<void()>& iterate) {
+    for (int k = 0; k < 3; ++k) iterate();
+    calls = {};
+    iterate();
+    for (const long count : calls) std::printf(" %11ld", count);
+  });
+  std::printf("\n");
   cuptiUnsubscribe(subscriber);
 }
 #else

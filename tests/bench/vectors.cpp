@@ -12,7 +12,12 @@ constexpr int basis = 30;
 
 struct Operands {
   explicit Operands(const char* type) {
-    for (unsigned k = 0; k < owned.size(); ++k) owned[k] = random_vec(type, size, k + 1);
+    owned[0] = random_vec(type, size, 1);
+    for (unsigned k = 1; k < owned.size(); ++k) {
+      call(VecDuplicate(owned[0], owned[k].out()));
+      call(VecCopy(owned[k - 1], owned[k]));
+      call(VecShift(owned[k], 0.01));
+    }
     std::copy(owned.begin(), owned.end(), v.begin());
     alpha.fill(1e-3);
   }

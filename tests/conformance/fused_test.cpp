@@ -186,9 +186,8 @@ TEST(FusedChebyshev, SmoothsAsPETScDoesAlsoUnderGamg) {
   const auto run = [](const char* type, const std::string& options, bool regular) {
     const OwnedMat mat = matrix_for("cg", type, regular);
     const Solver solver(mat, options);
-    assemble(mat);  // A parallel `aij` reports a new pattern at its second assembly, which MatShift() would be.
     solver.solve();
-    call(MatShift(mat, 0.5));
+    call(MatDiagonalSet(mat, solver.b, ADD_VALUES));
     solver.solve();
     return std::pair(solver.outcome(), path_of(solver.ksp));
   };

@@ -1,0 +1,451 @@
+! The Fortran interface of petsc-cudamanaged: the calls of petsccudamanaged.h, each with `ierr` last.
+!
+! An array to be lent must have the TARGET or POINTER attribute, so that the compiler can pass no copy of it.
+! A stream is an integer(c_intptr_t), which is also CUDA Fortran's cuda_stream_kind.
+#include <petsc/finclude/petscvec.h>
+#if !defined(MPIU_Comm)
+#define MPIU_Comm MPI_Comm
+#endif
+
+module petsccudamanaged
+  use, intrinsic :: iso_c_binding
+  use petscvec
+  implicit none
+  private
+
+  character(*), parameter, public :: VECCUDAMANAGED = 'cudamanaged'
+  character(*), parameter, public :: VECSEQCUDAMANAGED = 'seqcudamanaged'
+  character(*), parameter, public :: VECMPICUDAMANAGED = 'mpicudamanaged'
+  character(*), parameter, public :: MATAIJCUDAMANAGED = 'aijcudamanaged'
+  character(*), parameter, public :: MATSEQAIJCUDAMANAGED = 'seqaijcudamanaged'
+  character(*), parameter, public :: MATMPIAIJCUDAMANAGED = 'mpiaijcudamanaged'
+  character(*), parameter, public :: MATSOLVERCUDAMANAGED = 'cudamanaged'
+  character(*), parameter, public :: KSPFUSEDCG = 'fusedcg'
+  character(*), parameter, public :: KSPFUSEDBCGS = 'fusedbcgs'
+  character(*), parameter, public :: KSPFUSEDGMRES = 'fusedgmres'
+  character(*), parameter, public :: KSPFUSEDCHEBYSHEV = 'fusedchebyshev'
+
+  public :: PetscCUDAManagedInitializePackage, PetscCUDAManagedSynchronize
+  public :: VecCreateCUDAManaged, VecCreateCUDAManagedWithArray, VecCreateGhostCUDAManaged, VecCUDAManagedPlaceArray
+  public :: VecCUDAManagedConvert, VecCUDAManagedCreateSlice, VecCUDAManagedMarkModified
+  public :: VecCUDAManagedGetArray, VecCUDAManagedGetArrayRead, VecCUDAManagedGetArrayWrite
+  public :: VecCUDAManagedGetArrayAsync, VecCUDAManagedGetArrayReadAsync, VecCUDAManagedGetArrayWriteAsync
+  public :: VecCUDAManagedRestoreArray, VecCUDAManagedRestoreArrayRead, VecCUDAManagedRestoreArrayWrite
+  public :: VecCUDAManagedRestoreArrayAsync, VecCUDAManagedRestoreArrayReadAsync
+  public :: VecCUDAManagedRestoreArrayWriteAsync
+
+  interface VecCreateCUDAManagedWithArray
+    module procedure wrap_1, wrap_2, wrap_3, wrap_4
+  end interface
+
+  ! VecPlaceArray() for arrays of any rank, which refuses a strided or short one.
+  interface VecCUDAManagedPlaceArray
+    module procedure place_1, place_2, place_3, place_4
+  end interface
+
+  integer, parameter :: index_kind = kind(PETSC_DECIDE)
+
+  type :: lent_array
+    type(c_ptr) :: first = c_null_ptr, last = c_null_ptr
+    logical(c_bool) :: contiguous = .true.
+    integer(c_size_t) :: entries = 0
+  end type
+
+  abstract interface
+    integer(c_int) function on_nothing() bind(C)
+      import
+    end function
+    integer(c_int) function on_vec(v) bind(C)
+      import
+      integer(c_intptr_t), value :: v
+    end function
+    integer(c_int) function on_array(v, a) bind(C)
+      import
+      integer(c_intptr_t), value :: v
+      type(c_ptr) :: a
+    end function
+    integer(c_int) function on_stream(v, a, stream) bind(C)
+      import
+      integer(c_intptr_t), value :: v, stream
+      type(c_ptr) :: a
+    end function
+  end interface
+
+  procedure(on_nothing), bind(C, name='PetscCUDAManagedInitializePackage') :: c_initialize
+  procedure(on_nothing), bind(C, name='PetscCUDAManagedSynchronize') :: c_synchronize
+  procedure(on_vec), bind(C, name='VecCUDAManagedConvert') :: c_convert
+  procedure(on_vec), bind(C, name='VecCUDAManagedMarkModified') :: c_mark_modified
+  procedure(on_array), bind(C, name='VecCUDAManagedGetArray') :: c_get
+  procedure(on_array), bind(C, name='VecCUDAManagedGetArrayRead') :: c_get_read
+  procedure(on_array), bind(C, name='VecCUDAManagedGetArrayWrite') :: c_get_write
+  procedure(on_array), bind(C, name='VecCUDAManagedRestoreArray') :: c_restore
+  procedure(on_array), bind(C, name='VecCUDAManagedRestoreArrayRead') :: c_restore_read
+  procedure(on_array), bind(C, name='VecCUDAManagedRestoreArrayWrite') :: c_restore_write
+  procedure(on_stream), bind(C, name='VecCUDAManagedGetArrayAsync') :: c_get_async
+  procedure(on_stream), bind(C, name='VecCUDAManagedGetArrayReadAsync') :: c_get_read_async
+  procedure(on_stream), bind(C, name='VecCUDAManagedGetArrayWriteAsync') :: c_get_write_async
+  procedure(on_stream), bind(C, name='VecCUDAManagedRestoreArrayAsync') :: c_restore_async
+  procedure(on_stream), bind(C, name='VecCUDAManagedRestoreArrayReadAsync') :: c_restore_read_async
+  procedure(on_stream), bind(C, name='VecCUDAManagedRestoreArrayWriteAsync') :: c_restore_write_async
+
+  interface
+    integer(c_int) function c_create(comm, n, global_n, v) bind(C, name='PetscCUDAManagedFortranCreate')
+      import
+      type(*) :: comm
+      integer(index_kind), value :: n, global_n
+      integer(c_intptr_t) :: v
+    end function
+    integer(c_int) function c_wrap(comm, bs, n, global_n, a, v) bind(C, name='PetscCUDAManagedFortranCreateWithArray')
+      import
+      type(*) :: comm
+      integer(index_kind), value :: bs, n, global_n
+      type(c_ptr), value :: a
+      integer(c_intptr_t) :: v
+    end function
+    integer(c_int) function c_ghost(comm, n, global_n, count, list, v) bind(C, name='PetscCUDAManagedFortranCreateGhost')
+      import
+      type(*) :: comm
+      integer(index_kind), value :: n, global_n, count
+      integer(index_kind), intent(in) :: list(*)
+      integer(c_intptr_t) :: v
+    end function
+    integer(c_int) function c_slice(v, offset, n, s) bind(C, name='VecCUDAManagedCreateSlice')
+      import
+      integer(c_intptr_t), value :: v
+      integer(index_kind), value :: offset, n
+      integer(c_intptr_t) :: s
+    end function
+    integer(c_int) function c_place(v, a) bind(C, name='VecPlaceArray')
+      import
+      integer(c_intptr_t), value :: v
+      type(c_ptr), value :: a
+    end function
+    integer(c_int) function c_check(first, last, whole, entries, needed) bind(C, name='PetscCUDAManagedFortranCheckArray')
+      import
+      type(c_ptr), value :: first, last
+      logical(c_bool), value :: whole
+      integer(c_size_t), value :: entries
+      integer(index_kind), value :: needed
+    end function
+  end interface
+
+contains
+
+  ! A Vec that has not been created, or has been destroyed, has a negative handle.
+  integer(c_intptr_t) function handle(v)
+    Vec, intent(in) :: v
+    handle = v%v
+    if (PetscObjectIsNull(v)) handle = 0
+  end function
+
+  subroutine PetscCUDAManagedInitializePackage(ierr)
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_initialize()
+  end subroutine
+
+  subroutine PetscCUDAManagedSynchronize(ierr)
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_synchronize()
+  end subroutine
+
+  subroutine VecCreateCUDAManaged(comm, n, global_n, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: n, global_n
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_create(comm, n, global_n, v%v)
+  end subroutine
+
+  subroutine VecCreateGhostCUDAManaged(comm, n, global_n, nghost, ghosts, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: n, global_n, nghost, ghosts(*)
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_ghost(comm, n, global_n, nghost, ghosts, v%v)
+  end subroutine
+
+  subroutine VecCUDAManagedConvert(v, ierr)
+    Vec, intent(in) :: v
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_convert(handle(v))
+  end subroutine
+
+  ! The offset counts from 0, like all of PETSc's indices.
+  subroutine VecCUDAManagedCreateSlice(v, offset, n, s, ierr)
+    Vec, intent(in) :: v
+    PetscInt, intent(in) :: offset, n
+    Vec, intent(inout) :: s
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_slice(handle(v), offset, n, s%v)
+  end subroutine
+
+  subroutine VecCUDAManagedMarkModified(v, ierr)
+    Vec, intent(in) :: v
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_mark_modified(handle(v))
+  end subroutine
+
+  subroutine wrap(comm, bs, n, global_n, array, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: bs, n, global_n
+    type(lent_array), intent(in) :: array
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_check(array%first, array%last, array%contiguous, array%entries, n)
+    if (ierr == 0) ierr = c_wrap(comm, bs, n, global_n, array%first, v%v)
+  end subroutine
+
+  subroutine place(v, array, ierr)
+    Vec, intent(in) :: v
+    type(lent_array), intent(in) :: array
+    PetscErrorCode, intent(out) :: ierr
+    PetscInt :: n
+    call VecGetLocalSize(v, n, ierr)
+    if (ierr == 0) ierr = c_check(array%first, array%last, array%contiguous, array%entries, n)
+    if (ierr == 0) ierr = c_place(v%v, array%first)
+  end subroutine
+
+  type(lent_array) function lent_1(a) result(array)
+    PetscScalar, pointer, intent(in) :: a(:)
+    integer(c_size_t) :: l(1), u(1)
+    if (.not. associated(a)) return
+    if (size(a, kind=c_size_t) == 0) return
+    l = lbound(a, kind=c_size_t)
+    u = ubound(a, kind=c_size_t)
+    array%first = c_loc(a(l(1)))
+    array%last = c_loc(a(u(1)))
+    array%contiguous = is_contiguous(a)
+    array%entries = size(a, kind=c_size_t)
+  end function
+
+  subroutine wrap_1(comm, bs, n, global_n, a, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: bs, n, global_n
+    PetscScalar, pointer, intent(in) :: a(:)
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    call wrap(comm, bs, n, global_n, lent_1(a), v, ierr)
+  end subroutine
+
+  subroutine place_1(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(in) :: a(:)
+    PetscErrorCode, intent(out) :: ierr
+    call place(v, lent_1(a), ierr)
+  end subroutine
+
+  type(lent_array) function lent_2(a) result(array)
+    PetscScalar, pointer, intent(in) :: a(:, :)
+    integer(c_size_t) :: l(2), u(2)
+    if (.not. associated(a)) return
+    if (size(a, kind=c_size_t) == 0) return
+    l = lbound(a, kind=c_size_t)
+    u = ubound(a, kind=c_size_t)
+    array%first = c_loc(a(l(1), l(2)))
+    array%last = c_loc(a(u(1), u(2)))
+    array%contiguous = is_contiguous(a)
+    array%entries = size(a, kind=c_size_t)
+  end function
+
+  subroutine wrap_2(comm, bs, n, global_n, a, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: bs, n, global_n
+    PetscScalar, pointer, intent(in) :: a(:, :)
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    call wrap(comm, bs, n, global_n, lent_2(a), v, ierr)
+  end subroutine
+
+  subroutine place_2(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(in) :: a(:, :)
+    PetscErrorCode, intent(out) :: ierr
+    call place(v, lent_2(a), ierr)
+  end subroutine
+
+  type(lent_array) function lent_3(a) result(array)
+    PetscScalar, pointer, intent(in) :: a(:, :, :)
+    integer(c_size_t) :: l(3), u(3)
+    if (.not. associated(a)) return
+    if (size(a, kind=c_size_t) == 0) return
+    l = lbound(a, kind=c_size_t)
+    u = ubound(a, kind=c_size_t)
+    array%first = c_loc(a(l(1), l(2), l(3)))
+    array%last = c_loc(a(u(1), u(2), u(3)))
+    array%contiguous = is_contiguous(a)
+    array%entries = size(a, kind=c_size_t)
+  end function
+
+  subroutine wrap_3(comm, bs, n, global_n, a, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: bs, n, global_n
+    PetscScalar, pointer, intent(in) :: a(:, :, :)
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    call wrap(comm, bs, n, global_n, lent_3(a), v, ierr)
+  end subroutine
+
+  subroutine place_3(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(in) :: a(:, :, :)
+    PetscErrorCode, intent(out) :: ierr
+    call place(v, lent_3(a), ierr)
+  end subroutine
+
+  type(lent_array) function lent_4(a) result(array)
+    PetscScalar, pointer, intent(in) :: a(:, :, :, :)
+    integer(c_size_t) :: l(4), u(4)
+    if (.not. associated(a)) return
+    if (size(a, kind=c_size_t) == 0) return
+    l = lbound(a, kind=c_size_t)
+    u = ubound(a, kind=c_size_t)
+    array%first = c_loc(a(l(1), l(2), l(3), l(4)))
+    array%last = c_loc(a(u(1), u(2), u(3), u(4)))
+    array%contiguous = is_contiguous(a)
+    array%entries = size(a, kind=c_size_t)
+  end function
+
+  subroutine wrap_4(comm, bs, n, global_n, a, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: bs, n, global_n
+    PetscScalar, pointer, intent(in) :: a(:, :, :, :)
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    call wrap(comm, bs, n, global_n, lent_4(a), v, ierr)
+  end subroutine
+
+  subroutine place_4(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(in) :: a(:, :, :, :)
+    PetscErrorCode, intent(out) :: ierr
+    call place(v, lent_4(a), ierr)
+  end subroutine
+
+  subroutine point(a, v, address, ierr)
+    PetscScalar, pointer, intent(inout) :: a(:)
+    Vec, intent(in) :: v
+    type(c_ptr), intent(in) :: address
+    PetscErrorCode, intent(inout) :: ierr
+    PetscScalar, target, save :: nothing(0)
+    PetscInt :: n
+    if (ierr == 0) call VecGetLocalSize(v, n, ierr)
+    if (ierr /= 0) return
+    a => nothing
+    if (n > 0) call c_f_pointer(address, a, [n])
+  end subroutine
+
+  subroutine VecCUDAManagedGetArray(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_get(handle(v), address)
+    call point(a, v, address, ierr)
+  end subroutine
+
+  subroutine VecCUDAManagedGetArrayRead(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_get_read(handle(v), address)
+    call point(a, v, address, ierr)
+  end subroutine
+
+  subroutine VecCUDAManagedGetArrayWrite(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_get_write(handle(v), address)
+    call point(a, v, address, ierr)
+  end subroutine
+
+  subroutine VecCUDAManagedRestoreArray(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_restore(handle(v), address)
+    if (ierr == 0) nullify (a)
+  end subroutine
+
+  subroutine VecCUDAManagedRestoreArrayRead(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_restore_read(handle(v), address)
+    if (ierr == 0) nullify (a)
+  end subroutine
+
+  subroutine VecCUDAManagedRestoreArrayWrite(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_restore_write(handle(v), address)
+    if (ierr == 0) nullify (a)
+  end subroutine
+
+  subroutine VecCUDAManagedGetArrayAsync(v, a, stream, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    integer(c_intptr_t), intent(in) :: stream
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_get_async(handle(v), address, stream)
+    call point(a, v, address, ierr)
+  end subroutine
+
+  subroutine VecCUDAManagedGetArrayReadAsync(v, a, stream, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    integer(c_intptr_t), intent(in) :: stream
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_get_read_async(handle(v), address, stream)
+    call point(a, v, address, ierr)
+  end subroutine
+
+  subroutine VecCUDAManagedGetArrayWriteAsync(v, a, stream, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    integer(c_intptr_t), intent(in) :: stream
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_get_write_async(handle(v), address, stream)
+    call point(a, v, address, ierr)
+  end subroutine
+
+  subroutine VecCUDAManagedRestoreArrayAsync(v, a, stream, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    integer(c_intptr_t), intent(in) :: stream
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_restore_async(handle(v), address, stream)
+    if (ierr == 0) nullify (a)
+  end subroutine
+
+  subroutine VecCUDAManagedRestoreArrayReadAsync(v, a, stream, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    integer(c_intptr_t), intent(in) :: stream
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_restore_read_async(handle(v), address, stream)
+    if (ierr == 0) nullify (a)
+  end subroutine
+
+  subroutine VecCUDAManagedRestoreArrayWriteAsync(v, a, stream, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, pointer, intent(inout) :: a(:)
+    integer(c_intptr_t), intent(in) :: stream
+    PetscErrorCode, intent(out) :: ierr
+    type(c_ptr) :: address
+    ierr = c_restore_write_async(handle(v), address, stream)
+    if (ierr == 0) nullify (a)
+  end subroutine
+
+end module

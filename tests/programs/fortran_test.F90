@@ -1,0 +1,135 @@
+! Every call of the Fortran module, and the arrays that it must refuse.
+#include <petsc/finclude/petscvec.h>
+program fortran_test
+  use, intrinsic :: iso_c_binding, only: c_intptr_t, c_int, c_ptr, c_funptr, c_null_ptr, c_funloc
+  use petscvec
+  use petsccudamanaged
+  implicit none
+
+  type :: cell
+    PetscScalar :: density, energy
+  end type
+  PetscInt, parameter :: one = 1, n = 24
+  integer(c_intptr_t), parameter :: stream = 0
+  PetscScalar, parameter :: two = 2
+  PetscScalar, target :: line(-3:20), sheet(4, 6), box(2, 3, 4), boxes(2, 3, 4, 3), nothing(0)
+  type(cell), target :: cells(n)
+  PetscScalar, pointer :: a(:)
+  Vec :: v, part, never_made
+  PetscErrorCode :: ierr
+
+  PetscCallA(PetscInitialize(ierr))
+  PetscCallA(PetscCUDAManagedInitializePackage(ierr))
+  line = 1
+  sheet = 1
+  box = 1
+  boxes = 1
+  PetscCallA(VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, one, n, n, line, v, ierr))
+  call double_and_destroy(v)
+  PetscCallA(VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, one, n, n, sheet, v, ierr))
+  call double_and_destroy(v)
+  PetscCallA(VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, one, n, n, boxes(:, :, :, 2), v, ierr))
+  call double_and_destroy(v)
+  PetscCallA(VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, one, 3*n, 3*n, boxes, v, ierr))
+  call double_and_destroy(v)
+  PetscCallA(VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, one, 0*n, 0*n, nothing, v, ierr))
+  PetscCallA(VecCUDAManagedGetArray(v, a, ierr))
+  call expect(size(a) == 0, 'an empty Vec gives an empty array')
+  PetscCallA(VecCUDAManagedRestoreArray(v, a, ierr))
+  call double_and_destroy(v)
+  call expect(all(line == 2) .and. all(sheet == 2), 'arrays of rank 1 and 2 are lent')
+  call expect(all(boxes(:, :, :, 2) == 4) .and. all(boxes(:, :, :, 1:3:2) == 2), 'a contiguous section is lent')
+
+  PetscCallA(VecCreateCUDAManaged(PETSC_COMM_SELF, n, n, v, ierr))
+  PetscCallA(VecCUDAManagedPlaceArray(v, box, ierr))
+  call expect(norm(v) == n, 'an array is placed')
+  box = 3
+  PetscCallA(VecCUDAManagedMarkModified(v, ierr))
+  call expect(norm(v) == 3*n, 'a change is noticed')
+  PetscCallA(VecResetArray(v, ierr))
+
+  PetscCallA(VecCUDAManagedGetArrayWrite(v, a, ierr))
+  a = 1
+  PetscCallA(VecCUDAManagedRestoreArrayWrite(v, a, ierr))
+  call expect(.not. associated(a), 'a restore takes the pointer away')
+  PetscCallA(VecCUDAManagedGetArrayWriteAsync(v, a, stream, ierr))
+  PetscCallA(PetscCUDAManagedSynchronize(ierr))
+  a = 2
+  PetscCallA(VecCUDAManagedRestoreArrayWriteAsync(v, a, stream, ierr))
+  PetscCallA(VecCUDAManagedGetArrayAsync(v, a, stream, ierr))
+  PetscCallA(PetscCUDAManagedSynchronize(ierr))
+  a(n) = 5
+  PetscCallA(VecCUDAManagedRestoreArrayAsync(v, a, stream, ierr))
+  PetscCallA(VecCUDAManagedCreateSlice(v, n - 2, 2*one, part, ierr))
+  call double_and_destroy(part)
+  PetscCallA(VecCUDAManagedGetArrayRead(v, a, ierr))
+  call expect(size(a) == n .and. all(a(n - 2:) == [2, 4, 10]), 'writes and a slice reach the array')
+  PetscCallA(VecCUDAManagedRestoreArrayRead(v, a, ierr))
+  PetscCallA(VecCUDAManagedGetArrayReadAsync(v, a, stream, ierr))
+  PetscCallA(PetscCUDAManagedSynchronize(ierr))
+  call expect(a(1) == 2, 'a stream-ordered read sees the array')
+  PetscCallA(VecCUDAManagedRestoreArrayReadAsync(v, a, stream, ierr))
+
+  call silence_errors()
+  call VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, one, n, n, boxes(1, :, :, :), part, ierr)
+  call expect(ierr == PETSC_ERR_ARG_WRONG, 'a strided section is refused')
+  call VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, one, n, n, cells%energy, part, ierr)
+  call expect(ierr == PETSC_ERR_ARG_WRONG, 'a component of an array of types is refused')
+  call VecCUDAManagedPlaceArray(v, line(20:-3:-1), ierr)
+  call expect(ierr == PETSC_ERR_ARG_WRONG, 'a reversed section is refused')
+  call VecCUDAManagedPlaceArray(v, sheet(:, 2:), ierr)
+  call expect(ierr == PETSC_ERR_ARG_SIZ, 'a short array is refused')
+  call VecCUDAManagedGetArray(never_made, a, ierr)
+  call expect(ierr == PETSC_ERR_ARG_WRONG, 'a Vec that was never made is refused')
+  PetscCallA(PetscPopErrorHandler(ierr))
+  PetscCallA(VecDestroy(v, ierr))
+
+  PetscCallA(VecCreateGhostCUDAManaged(PETSC_COMM_WORLD, n, PETSC_DETERMINE, one, [one], v, ierr))
+  PetscCallA(VecSet(v, two, ierr))
+  PetscCallA(VecGhostUpdateBegin(v, INSERT_VALUES, SCATTER_FORWARD, ierr))
+  PetscCallA(VecGhostUpdateEnd(v, INSERT_VALUES, SCATTER_FORWARD, ierr))
+  PetscCallA(VecGhostGetLocalForm(v, part, ierr))
+  call expect(norm(part) == 2*(n + 1), 'ghosts are updated')
+  PetscCallA(VecGhostRestoreLocalForm(v, part, ierr))
+  PetscCallA(VecDestroy(v, ierr))
+
+  PetscCallA(VecCreateSeq(PETSC_COMM_SELF, n, v, ierr))
+  PetscCallA(VecCUDAManagedConvert(v, ierr))
+  PetscCallA(VecCUDAManagedMarkModified(v, ierr))
+  PetscCallA(VecDestroy(v, ierr))
+  PetscCallA(PetscFinalize(ierr))
+
+contains
+
+  subroutine expect(holds, what)
+    logical, intent(in) :: holds
+    character(*), intent(in) :: what
+    if (.not. holds) error stop 'Not so: '//what
+  end subroutine
+
+  subroutine double_and_destroy(vec)
+    Vec, intent(inout) :: vec
+    PetscCallA(VecScale(vec, two, ierr))
+    PetscCallA(VecDestroy(vec, ierr))
+  end subroutine
+
+  function norm(vec)
+    Vec, intent(in) :: vec
+    PetscReal :: norm
+    PetscCallA(VecNorm(vec, NORM_1, norm, ierr))
+  end function
+
+  subroutine silence_errors()
+    interface
+      subroutine return_quietly() bind(C, name='PetscReturnErrorHandler')
+      end subroutine
+      integer(c_int) function push_handler(handler, context) bind(C, name='PetscPushErrorHandler')
+        import
+        type(c_funptr), value :: handler
+        type(c_ptr), value :: context
+      end function
+    end interface
+    ierr = push_handler(c_funloc(return_quietly), c_null_ptr)
+  end subroutine
+
+end program

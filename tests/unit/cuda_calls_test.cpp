@@ -1,0 +1,82 @@
+#include <gmock/gmock.h>
+
+#include "recording_cudart.hpp"
+#include "runtime/cuda_backend.hpp"
+#include "runtime/error.hpp"
+
+namespace cudamanaged {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+class CudaCalls : public testing::Test {
+ protected:
+  CudaCalls() { fake_cuda = {}; }
+  std::unique_ptr<Runtime> runtime = make_cuda_runtime(1);
+};
+
+TEST_F(CudaCalls, ManagedMemoryIsOnOurGpuAndTheCallersIsRestored) {
+  void* const block = runtime->allocate(MemoryKind::managed, 4096);
+  EXPECT_TRUE(runtime->prefetch(block, 100, Side::device));
+  EXPECT_TRUE(runtime->prefetch(block, 200, Side::host));
+  runtime->wait_for_device();
+  runtime->release(MemoryKind::managed, block);
+  EXPECT_THAT(fake_cuda.calls, ElementsAre("managed 4096 global on 1", "prefetch 100 to 1 on 1", "prefetch 200 to -1 on 1",
+                                           "wait for the device on 1", "free on 0"));
+  EXPECT_EQ(fake_cuda.current_device, 0);
+}
+
+TEST_F(CudaCalls, TheClassComesFromTheAttributes) {
+  const auto after_setting = [](cudaDeviceAttr attribute) {
+    fake_cuda.attributes[attribute] = 1;
+    return make_cuda_runtime(0)->platform().platform_class;
+  };
+  EXPECT_FALSE(runtime->platform().managed_memory);
+  EXPECT_EQ(after_setting(cudaDevAttrManagedMemory), Platform::Class::limited);
+  EXPECT_EQ(after_setting(cudaDevAttrConcurrentManagedAccess), Platform::Class::managed);
+  EXPECT_EQ(after_setting(cudaDevAttrPageableMemoryAccess), Platform::Class::hmm);
+  EXPECT_EQ(after_setting(cudaDevAttrPageableMemoryAccessUsesHostPageTables), Platform::Class::ats);
+}
+
+TEST_F(CudaCalls, ManagedPointersAreRecognised) {
+  EXPECT_EQ(runtime->classify(this).kind, PointerInfo::Kind::heap);
+  fake_cuda.pointer.type = cudaMemoryTypeManaged;
+  EXPECT_EQ(runtime->classify(this).kind, PointerInfo::Kind::managed);
+}
+
+TEST_F(CudaCalls, OurErrorsLeaveTheSlotClean) {
+  fake_cuda.next_failure = cudaErrorInvalidDevice;
+  EXPECT_FALSE(runtime->prefetch(this, 8, Side::device));
+  EXPECT_EQ(fake_cuda.last_error, cudaSuccess);
+  fake_cuda.next_failure = cudaErrorMemoryAllocation;
+  EXPECT_EQ(runtime->allocate(MemoryKind::managed, 8), nullptr);
+  EXPECT_EQ(fake_cuda.last_error, cudaSuccess);
+  fake_cuda.next_failure = cudaErrorIllegalAddress;
+  EXPECT_THAT([&] { runtime->wait_for_stream(); }, ThrowsMessage<Error>(HasSubstr("what went wrong")));
+}
+
+TEST_F(CudaCalls, AnothersErrorIsReportedAndLeftForThem) {
+  fake_cuda.last_error = cudaErrorInvalidValue;
+  testing::internal::CaptureStderr();
+  runtime->wait_for_stream();
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("an earlier CUDA call"));
+  EXPECT_EQ(fake_cuda.last_error, cudaErrorInvalidValue);
+}
+
+TEST_F(CudaCalls, ACapturedStreamIsRefused) {
+  fake_cuda.capture = cudaStreamCaptureStatusActive;
+  EXPECT_THAT([&] { runtime->order(default_stream, cudaStreamPerThread); }, ThrowsMessage<Error>(HasSubstr("captured")));
+}
+
+TEST_F(CudaCalls, AMissingDriverOrGpuIsNamed) {
+  EXPECT_EQ(count_gpus().count, 2);
+  fake_cuda.next_failure = cudaErrorInsufficientDriver;
+  EXPECT_THAT(count_gpus().why_none, HasSubstr("no NVIDIA driver"));
+  fake_cuda.next_failure = cudaErrorNoDevice;
+  EXPECT_THAT(count_gpus().why_none, HasSubstr("CUDA_VISIBLE_DEVICES"));
+}
+
+}  // namespace
+}  // namespace cudamanaged

@@ -1,0 +1,36 @@
+#include <gtest/gtest.h>
+
+#include <limits>
+#include <random>
+
+#include "memory/device.hpp"
+#include "runtime/error.hpp"
+#include "runtime/host_backend.hpp"
+
+namespace cudamanaged {
+namespace {
+
+TEST(Pool, ReusesBlocksAndKeepsNoMoreThanItsLimit) {
+  constexpr std::size_t limit = 1 << 16;
+  Device device(make_host_runtime(), {MemoryKind::device, limit});
+  std::minstd_rand random(1);
+  std::vector<Pool::Block> held(8);
+  for (int round = 0; round < 5000; ++round) {
+    Pool::Block& block = held[random() % held.size()];
+    device.pool.give_back(block);
+    block = device.pool.take(MemoryKind::device, random() % 50 == 0 ? 2 * limit : 1 + 1000 * (random() % 6));
+    ASSERT_EQ(reinterpret_cast<std::uintptr_t>(block.start) % allocation_alignment, 0U);
+    ASSERT_LE(device.pool.cached_bytes(), limit);
+  }
+  for (const Pool::Block& block : held) device.pool.give_back(block);
+  EXPECT_EQ(device.counters.bytes_in_use, 0U);
+  EXPECT_LT(device.counters.allocations, 500U);
+}
+
+TEST(Pool, RefusesSizesThatOverflow) {
+  EXPECT_EQ(checked_bytes(std::size_t{1} << 32, 8), std::size_t{1} << 35);
+  EXPECT_THROW(checked_bytes(std::numeric_limits<std::size_t>::max() / 4, 8), Error);
+}
+
+}  // namespace
+}  // namespace cudamanaged
