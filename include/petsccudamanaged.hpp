@@ -114,7 +114,8 @@ class Views {
       check(PetscError(PETSC_COMM_SELF, __LINE__, "Views", __FILE__, PETSC_ERR_ARG_OUTOFRANGE, PETSC_ERROR_INITIAL,
                        "These views hold up to %d Vecs, not %" PetscInt_FMT, Capacity, count));
     }
-    for (; spans_.count < count; ++spans_.count) spans_.each[spans_.count] = views_[spans_.count].emplace(vecs[spans_.count], stream).span();
+    for (; spans_.count < count; ++spans_.count)
+      spans_.each[spans_.count] = views_[spans_.count].emplace(vecs[spans_.count], stream).span();
   }
 
   Spans<typename View<access>::Entry, Capacity> spans() const& { return spans_; }

@@ -1,7 +1,7 @@
+#include "solvers/register.hpp"
 #include "mat/type.hpp"
 #include "petsc/build_check.hpp"
 #include "petsccudamanaged.h"
-#include "solvers/register.hpp"
 #include "vec/type.hpp"
 
 using namespace cudamanaged;

@@ -35,7 +35,8 @@ int main(int argc, char** argv) {
   PetscCall(VecGetType(mode, &type));
   const PetscReal exact = 2 + 2 * PetscCosReal(PETSC_PI / (n + 1));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s: %.6f\n", type, (double)PetscRealPart(found)));
-  PetscCheck(PetscAbsScalar(found - exact) < 1e-5, PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED, "It should be %g", (double)exact);
+  PetscCheck(PetscAbsScalar(found - exact) < 1e-5, PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED, "It should be %g",
+             (double)exact);
 
   PetscCall(VecDestroy(&mode));
   PetscCall(EPSDestroy(&solver));

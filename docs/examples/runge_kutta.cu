@@ -43,7 +43,8 @@ void combine(Vec out, Vec y, const Vec* slopes, int count, const std::array<Pets
 void integrate() {
   constexpr int steps = 20;
   constexpr PetscScalar h = PetscScalar(1) / steps;
-  constexpr std::array<std::array<PetscScalar, stages>, stages> tableau{{{h / 2}, {0, h / 2}, {0, 0, h}, {h / 6, h / 3, h / 3, h / 6}}};
+  constexpr std::array<std::array<PetscScalar, stages>, stages> tableau{
+      {{h / 2}, {0, h / 2}, {0, 0, h}, {h / 6, h / 3, h / 3, h / 6}}};
   Vec y = nullptr;
   Vec stage = nullptr;
   Vec* slopes = nullptr;

@@ -8,13 +8,13 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreate(const MPI_Fint* comm, 
   return VecCreateCUDAManaged(MPI_Comm_f2c(*comm), n, N, v);
 }
 
-PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateWithArray(const MPI_Fint* comm, PetscInt bs, PetscInt n, PetscInt N,
-                                                                   const PetscScalar* array, Vec* v) {
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateWithArray(const MPI_Fint* comm, PetscInt bs, PetscInt n,
+                                                                   PetscInt N, const PetscScalar* array, Vec* v) {
   return VecCreateCUDAManagedWithArray(MPI_Comm_f2c(*comm), bs, n, N, array, v);
 }
 
-PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateGhost(const MPI_Fint* comm, PetscInt n, PetscInt N, PetscInt nghost,
-                                                               const PetscInt* ghosts, Vec* v) {
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateGhost(const MPI_Fint* comm, PetscInt n, PetscInt N,
+                                                               PetscInt nghost, const PetscInt* ghosts, Vec* v) {
   return VecCreateGhostCUDAManaged(MPI_Comm_f2c(*comm), n, N, nghost, ghosts, v);
 }
 
@@ -22,9 +22,9 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateGhost(const MPI_Fint* c
 PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCheckArray(const char* first, const char* last, bool contiguous,
                                                               std::size_t size, PetscInt needed) {
   return guard("Fortran array", [&] {
-    require(size == 0 || (contiguous && static_cast<std::size_t>(last - first) == (size - 1) * sizeof(PetscScalar)), Failure::bad_argument,
-            "The array is a strided section. Lend a contiguous one");
-    require(needed <= 0 || size >= static_cast<std::size_t>(needed), Failure::wrong_size, "The array is too short: it has ", size,
-            " entries, and the Vec needs ", needed);
+    require(size == 0 || (contiguous && static_cast<std::size_t>(last - first) == (size - 1) * sizeof(PetscScalar)),
+            Failure::bad_argument, "The array is a strided section. Lend a contiguous one");
+    require(needed <= 0 || size >= static_cast<std::size_t>(needed), Failure::wrong_size,
+            "The array is too short: it has ", size, " entries, and the Vec needs ", needed);
   });
 }

@@ -52,7 +52,8 @@ struct Project : StepOf<BcgsState, 3> {
   const Scalar *other, *left;
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const { return {{other[i], load_or(left, i, 1)}}; }
-  CUDAMANAGED_INLINE void store(std::size_t i, Scalar product, const Loaded& loaded, const Coefficients&, Sums& sums) const {
+  CUDAMANAGED_INLINE void store(std::size_t i, Scalar product, const Loaded& loaded, const Coefficients&,
+                                Sums& sums) const {
     const Scalar value = y[i] = loaded.at[1] * product;
     sums.at[0] += value * conjugate(loaded.at[0]);
     sums.at[1] += magnitude_squared(value);
@@ -107,7 +108,8 @@ struct Finish : StepOf<BcgsState, 2> {
     s.rho = sums[1];
   }
   std::vector<Operand> operands() const {
-    return {reading(p, size), reading(s, size), reading(t, size), reading(shadow, size), writing(r, size), writing(x, size)};
+    return {reading(p, size),      reading(s, size), reading(t, size),
+            reading(shadow, size), writing(r, size), writing(x, size)};
   }
 };
 

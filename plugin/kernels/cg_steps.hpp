@@ -32,13 +32,16 @@ struct Direction : StepOf<CgState, 0> {
   Scalar *p, *x;
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const {
-    return {load_or(diagonal, i, 1) * z[i], c.first ? Scalar(0) : p[i], is_zero(c.owed) ? Scalar(0) : (x ? x : c.solution)[i]};
+    return {load_or(diagonal, i, 1) * z[i], c.first ? Scalar(0) : p[i],
+            is_zero(c.owed) ? Scalar(0) : (x ? x : c.solution)[i]};
   }
   CUDAMANAGED_INLINE void store(std::size_t i, const Loaded& old, const Coefficients& c, Sums&) const {
     if (!is_zero(c.owed)) (x ? x : c.solution)[i] = old.x + c.owed * old.p;
     p[i] = c.first ? old.z : old.z + c.beta * old.p;
   }
-  std::vector<Operand> operands() const { return {reading(z, size), reading(diagonal, size), writing(p, size), writing(x, size)}; }
+  std::vector<Operand> operands() const {
+    return {reading(z, size), reading(diagonal, size), writing(p, size), writing(x, size)};
+  }
 };
 
 /// y = A p, and its product with p. Moves the matrix and 2 words a row.
@@ -50,7 +53,8 @@ struct Curvature : StepOf<CgState, 1> {
   const Scalar* p;
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const { return p[i]; }
-  CUDAMANAGED_INLINE void store(std::size_t i, Scalar product, Loaded direction, const Coefficients&, Sums& sums) const {
+  CUDAMANAGED_INLINE void store(std::size_t i, Scalar product, Loaded direction, const Coefficients&,
+                                Sums& sums) const {
     y[i] = product;
     sums.at[0] += direction * conjugate(product);
   }

@@ -14,7 +14,9 @@ struct Begin : StepOf<Stateless, 0> {
   Real weight;
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const { return load_or(diagonal, i, 1) * b[i]; }
-  CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const { out[i] = weight * value; }
+  CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const {
+    out[i] = weight * value;
+  }
   std::vector<Operand> operands() const { return {writing(out, size), reading(b, size), reading(diagonal, size)}; }
 };
 
@@ -38,7 +40,8 @@ struct Smooth : StepOf<Stateless, 0> {
     out[i] = loaded.at[0] - loaded.at[1] * product;
   }
   std::vector<Operand> operands() const {
-    return {reading(y, size), writing(out, size), reading(older, size), reading(x, size), reading(b, size), reading(diagonal, size)};
+    return {reading(y, size), writing(out, size), reading(older, size),
+            reading(x, size), reading(b, size),   reading(diagonal, size)};
   }
 };
 

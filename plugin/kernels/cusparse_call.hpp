@@ -57,7 +57,8 @@ inline bool aligned(const void* array) { return reinterpret_cast<std::uintptr_t>
 template <class OnGpu, class Twin>
 void launch(Queue& queue, const std::vector<Operand>& operands, const OnGpu& on_gpu, const Twin& twin) {
   struct Call final : Kernel {
-    Call(const std::vector<Operand>& used, const OnGpu& calls, const Twin& loop) : touched(used), gpu(calls), serial(loop) {}
+    Call(const std::vector<Operand>& used, const OnGpu& calls, const Twin& loop)
+        : touched(used), gpu(calls), serial(loop) {}
     int run_on_gpu(const Gpu&) const override {
       gpu();
       return 0;

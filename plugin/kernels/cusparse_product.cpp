@@ -25,8 +25,8 @@ void CusparseMatrix::multiply(const Scalar* values, const Scalar* x, const AddTo
     const Scalar alpha(result.sign);
     const Scalar beta(result.base ? 1 : 0);
     const auto with_arguments = [&](auto function, auto last) {
-      check(function(handles_->library.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &alpha, handles_->matrix.get(), in.get(),
-                     &beta, out.get(), data_type, CUSPARSE_SPMV_CSR_ALG1, last));
+      check(function(handles_->library.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &alpha, handles_->matrix.get(),
+                     in.get(), &beta, out.get(), data_type, CUSPARSE_SPMV_CSR_ALG1, last));
     };
     if (!handles_->workspace) {
       std::size_t bytes = 0;
@@ -38,9 +38,10 @@ void CusparseMatrix::multiply(const Scalar* values, const Scalar* x, const AddTo
   const auto twin = [=] {
     multiply_serial(CsrOf<std::int32_t>{csr.rows, csr.columns, csr.row_start, csr.column}, values, x, result);
   };
-  cusparse::launch(device_->queue,
-                   joined(csr.operands(), {reading(values, csr.entries), reading(x, csr.columns), writing(result.y, csr.rows)}),
-                   on_gpu, twin);
+  cusparse::launch(
+      device_->queue,
+      joined(csr.operands(), {reading(values, csr.entries), reading(x, csr.columns), writing(result.y, csr.rows)}),
+      on_gpu, twin);
 }
 
 }  // namespace cudamanaged

@@ -14,7 +14,9 @@ struct DeviceRows {
   const std::int32_t* row_start;
   const std::int32_t* column;  ///< Null for kernels that need only the rows' extents.
 
-  std::vector<Operand> operands() const { return {reading(row_start, rows + std::size_t{1}), reading(column, entries)}; }
+  std::vector<Operand> operands() const {
+    return {reading(row_start, rows + std::size_t{1}), reading(column, entries)};
+  }
   /// The entry of a row with sorted columns that has the column, which must be there.
   CUDAMANAGED_INLINE static std::int32_t find(const std::int32_t* column, std::int32_t begin, std::int32_t end,
                                               std::int32_t wanted) {

@@ -9,13 +9,15 @@ namespace cudamanaged {
 namespace {
 
 // Two scalar loads a thread reach the copy rate, and unlike wider ones they work at any offset.
-constexpr int items_per_thread = 2;
+// A swap, with its four streams, is faster with one.
+template <class Body>
+constexpr int items_per_thread = std::is_same_v<Body, Swap> ? 1 : 2;
 
 template <class Body>
 __global__ void __launch_bounds__(block_threads) for_each(const Body body) {
-  const std::size_t first = std::size_t{blockIdx.x} * block_threads * items_per_thread + threadIdx.x;
+  const std::size_t first = std::size_t{blockIdx.x} * block_threads * items_per_thread<Body> + threadIdx.x;
   const std::size_t second = first + block_threads;
-  if (second < body.size) {
+  if (items_per_thread<Body> == 2 && second < body.size) {
     const auto a = body.load(first);
     const auto b = body.load(second);
     body.store(first, a);
@@ -30,7 +32,7 @@ __global__ void __launch_bounds__(block_threads) for_each(const Body body) {
 template <class Body>
 int run_on_gpu(const ForEach<Body>& kernel, const Gpu& gpu) {
   return start_grid(for_each<Body>, kernel.body, gpu,
-                    blocks_for(kernel.body.size, std::size_t{block_threads} * items_per_thread));
+                    blocks_for(kernel.body.size, std::size_t{block_threads} * items_per_thread<Body>));
 }
 
 template int run_on_gpu(const ForEach<Map<formula::Constant>>&, const Gpu&);
@@ -64,6 +66,7 @@ template int run_on_gpu(const ForEach<ZeroRows>&, const Gpu&);
 template int run_on_gpu(const ForEach<ZeroColumns>&, const Gpu&);
 template int run_on_gpu(const ForEach<FoldRows>&, const Gpu&);
 template int run_on_gpu(const ForEach<ListProductTerms>&, const Gpu&);
+template int run_on_gpu(const ForEach<SplitKeys>&, const Gpu&);
 template int run_on_gpu(const ForEach<PutState>&, const Gpu&);
 template int run_on_gpu(const ForEach<SendState>&, const Gpu&);
 

@@ -25,7 +25,8 @@ RearrangedCsr permute(const Csr& csr, const std::vector<std::int32_t>& row_of,
   std::vector<std::pair<std::int32_t, std::int32_t>> entries;
   for (const std::int32_t row : row_of) {
     entries.clear();
-    for (Index k = csr.row_start[row]; k < csr.row_start[row + 1]; ++k) entries.emplace_back(column_to[csr.column[k]], k);
+    for (Index k = csr.row_start[row]; k < csr.row_start[row + 1]; ++k)
+      entries.emplace_back(column_to[csr.column[k]], k);
     std::sort(entries.begin(), entries.end());
     for (const auto& [column, value_index] : entries) append(result, column, value_index);
     result.end_row();

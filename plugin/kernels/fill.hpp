@@ -6,7 +6,8 @@
 namespace cudamanaged {
 
 /// Entry (i, j) of the result is entry (row_of[i], j') of the original, where column_to[j'] = j.
-RearrangedCsr permute(const Csr& csr, const std::vector<std::int32_t>& row_of, const std::vector<std::int32_t>& column_to);
+RearrangedCsr permute(const Csr& csr, const std::vector<std::int32_t>& row_of,
+                      const std::vector<std::int32_t>& column_to);
 /// The upper triangle and its mirror image.
 RearrangedCsr mirror_upper_triangle(const RearrangedCsr& matrix);
 /// Adds the entries of ILU(levels). Every row must have its diagonal.

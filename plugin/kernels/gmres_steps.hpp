@@ -19,7 +19,9 @@ struct Table {
 
   Scalar* entries = nullptr;
 
-  CUDAMANAGED_INLINE static std::size_t size_for(std::size_t columns) { return columns * (columns + 1) / 2 + hessenberg * columns; }
+  CUDAMANAGED_INLINE static std::size_t size_for(std::size_t columns) {
+    return columns * (columns + 1) / 2 + hessenberg * columns;
+  }
   /// Indexed by a Field; the entry in row j of the rotated Hessenberg matrix is at hessenberg + j.
   CUDAMANAGED_INLINE Scalar* column(int k) const { return entries + size_for(k); }
 };

@@ -65,7 +65,9 @@ struct KrylovCoefficients {
   Scalar* solution = nullptr;
 };
 
-CUDAMANAGED_INLINE Scalar load_or(const Scalar* array, std::size_t i, Scalar otherwise) { return array ? array[i] : otherwise; }
+CUDAMANAGED_INLINE Scalar load_or(const Scalar* array, std::size_t i, Scalar otherwise) {
+  return array ? array[i] : otherwise;
+}
 
 struct StartState : KrylovState<KrylovCoefficients> {
   Real norm = 0;
@@ -88,9 +90,12 @@ struct StartResidual : StepOf<StartState, 1> {
     if (copy) copy[i] = loaded.at[1] * loaded.at[0];
     sums.at[0] += magnitude_squared(loaded.at[0]);
   }
-  CUDAMANAGED_INLINE static void conclude(State& state, const Scalar* sums) { state.norm = std::sqrt(real_part(sums[0])); }
+  CUDAMANAGED_INLINE static void conclude(State& state, const Scalar* sums) {
+    state.norm = std::sqrt(real_part(sums[0]));
+  }
   std::vector<Operand> operands() const {
-    return {reading(b, size), reading(ax, size), reading(left, size), reading(right, size), writing(r, size), writing(copy, size)};
+    return {reading(b, size),     reading(ax, size), reading(left, size),
+            reading(right, size), writing(r, size),  writing(copy, size)};
   }
 };
 

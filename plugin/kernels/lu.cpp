@@ -36,7 +36,8 @@ struct DeviceLu::Library {
   void factor(const DevicePtr& device, const LuArrays& lu, const PivotBoost& boost) {
     const auto with_arguments = [&](auto function, auto... rest) {
       check(function(handle.get(), lu.pattern.rows, lu.pattern.entries, general.get(),
-                     reinterpret_cast<LibraryScalar*>(lu.values), lu.pattern.row_start, lu.pattern.column, info.get(), rest...));
+                     reinterpret_cast<LibraryScalar*>(lu.values), lu.pattern.row_start, lu.pattern.column, info.get(),
+                     rest...));
     };
     if (!workspace) {
       int bytes = 0;
@@ -61,11 +62,13 @@ struct DeviceLu::Library {
     const auto x = describe(job.lu.pattern.rows, job.x);
     const Scalar one(1);
     const auto with_arguments = [&](const Solver& with, auto function, auto... rest) {
-      check(function(handle.get(), job.transposed ? CUSPARSE_OPERATION_TRANSPOSE : CUSPARSE_OPERATION_NON_TRANSPOSE, &one,
-                     with.matrix.get(), b.get(), x.get(), data_type, CUSPARSE_SPSV_ALG_DEFAULT, with.analysis.get(), rest...));
+      check(function(handle.get(), job.transposed ? CUSPARSE_OPERATION_TRANSPOSE : CUSPARSE_OPERATION_NON_TRANSPOSE,
+                     &one, with.matrix.get(), b.get(), x.get(), data_type, CUSPARSE_SPSV_ALG_DEFAULT,
+                     with.analysis.get(), rest...));
     };
     if (!solver.analysis) {
-      Solver made{describe(job.lu.pattern, job.lu.values), {}, make(cusparseSpSV_createDescr, cusparseSpSV_destroyDescr)};
+      Solver made{
+          describe(job.lu.pattern, job.lu.values), {}, make(cusparseSpSV_createDescr, cusparseSpSV_destroyDescr)};
       cusparseFillMode_t part = lower ? CUSPARSE_FILL_MODE_LOWER : CUSPARSE_FILL_MODE_UPPER;
       cusparseDiagType_t diagonal = lower ? CUSPARSE_DIAG_TYPE_UNIT : CUSPARSE_DIAG_TYPE_NON_UNIT;
       check(cusparseSpMatSetAttribute(made.matrix.get(), CUSPARSE_SPMAT_FILL_MODE, &part, sizeof(part)));
@@ -76,7 +79,8 @@ struct DeviceLu::Library {
       with_arguments(made, cusparseSpSV_analysis, made.workspace.data());
       solver = std::move(made);
     } else if (std::exchange(solver.has_old_values, false)) {
-      check(cusparseSpSV_updateMatrix(handle.get(), solver.analysis.get(), job.lu.values, CUSPARSE_SPSV_UPDATE_GENERAL));
+      check(
+          cusparseSpSV_updateMatrix(handle.get(), solver.analysis.get(), job.lu.values, CUSPARSE_SPSV_UPDATE_GENERAL));
     }
     with_arguments(solver, cusparseSpSV_solve);
   }
@@ -106,7 +110,8 @@ bool DeviceLu::accepts(const Scalar* array) { return aligned(array); }
 void DeviceLu::factor(const PivotBoost& boost) {
   const FactorLu job{lu_, boost};
   if (small_and_full_) return cudamanaged::launch(device_->queue, job);
-  cusparse::launch(device_->queue, job.operands(), [&] { library().factor(device_, lu_, boost); }, [job] { run_serial(job); });
+  cusparse::launch(
+      device_->queue, job.operands(), [&] { library().factor(device_, lu_, boost); }, [job] { run_serial(job); });
 }
 
 void DeviceLu::solve(Triangle triangle, bool transposed, const Scalar* b, Scalar* x) {

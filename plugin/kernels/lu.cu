@@ -18,7 +18,8 @@ __global__ void __launch_bounds__(factor_threads) factor_full(const FactorLu ker
     const Scalar pivot = kernel.boost(a[k * n + k]);
     for (int row = k + 1 + warp; row < n; row += factor_threads / warp_threads) {
       const Scalar multiplier = a[row * n + k] / pivot;
-      for (int column = k + 1 + lane; column < n; column += warp_threads) a[row * n + column] -= multiplier * a[k * n + column];
+      for (int column = k + 1 + lane; column < n; column += warp_threads)
+        a[row * n + column] -= multiplier * a[k * n + column];
       __syncwarp();
       if (lane == 0) a[row * n + k] = multiplier;
     }
@@ -60,7 +61,9 @@ __global__ void __launch_bounds__(FactorLu::max_rows) solve_full(const SolveTria
 
 }  // namespace
 
-int run_on_gpu(const FactorLu& kernel, const Gpu& gpu) { return start_grid(factor_full, kernel, gpu, 1, 0, factor_threads); }
+int run_on_gpu(const FactorLu& kernel, const Gpu& gpu) {
+  return start_grid(factor_full, kernel, gpu, 1, 0, factor_threads);
+}
 
 int run_on_gpu(const SolveTriangle& kernel, const Gpu& gpu) {
   const auto warps = static_cast<int>(blocks_for(kernel.lu.pattern.rows, warp_threads));

@@ -12,7 +12,8 @@ struct LuArrays {
   Scalar* values;
 
   std::vector<Operand> operands(bool written) const {
-    return joined(pattern.operands(), {reading(diagonal, pattern.rows), {values, pattern.entries * sizeof(Scalar), written}});
+    return joined(pattern.operands(),
+                  {reading(diagonal, pattern.rows), {values, pattern.entries * sizeof(Scalar), written}});
   }
 };
 
@@ -21,7 +22,9 @@ struct PivotBoost {
   Real tolerance = -1;
   Real shift = 0;
 
-  CUDAMANAGED_INLINE Scalar operator()(Scalar pivot) const { return magnitude(pivot) <= tolerance ? pivot + shift : pivot; }
+  CUDAMANAGED_INLINE Scalar operator()(Scalar pivot) const {
+    return magnitude(pivot) <= tolerance ? pivot + shift : pivot;
+  }
 };
 
 enum class Triangle { lower, upper };

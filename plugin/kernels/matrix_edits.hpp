@@ -21,7 +21,9 @@ struct AddAt {
 
   CUDAMANAGED_INLINE Scalar load(std::size_t k) const { return values[position[k]] + alpha * x[k]; }
   CUDAMANAGED_INLINE void store(std::size_t k, Scalar sum) const { values[position[k]] = sum; }
-  std::vector<Operand> operands() const { return {writing(values, entries), reading(position, size), reading(x, size)}; }
+  std::vector<Operand> operands() const {
+    return {writing(values, entries), reading(position, size), reading(x, size)};
+  }
 };
 
 /// Sets, or adds to, each diagonal entry x[row] or, with no x, the constant.
@@ -39,7 +41,9 @@ struct SetDiagonal {
     return add ? values[diagonal[row]] + value : value;
   }
   CUDAMANAGED_INLINE void store(std::size_t row, Scalar value) const { values[diagonal[row]] = value; }
-  std::vector<Operand> operands() const { return {writing(values, entries), reading(diagonal, size), reading(x, size)}; }
+  std::vector<Operand> operands() const {
+    return {writing(values, entries), reading(diagonal, size), reading(x, size)};
+  }
 };
 
 /// A team of threads takes each row, so `size` is rows * team.
@@ -52,7 +56,8 @@ struct ScaleRows : NoLoad {
 
   CUDAMANAGED_INLINE void store(std::size_t thread, int) const {
     const std::size_t row = thread / team;
-    for (std::size_t k = pattern.row_start[row] + thread % team; k < std::size_t(pattern.row_start[row + 1]); k += team) {
+    for (std::size_t k = pattern.row_start[row] + thread % team; k < std::size_t(pattern.row_start[row + 1]);
+         k += team) {
       values[k] *= factors[row];
     }
   }

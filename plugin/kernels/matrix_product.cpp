@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "kernels/elementwise.hpp"
 #include "runtime/error.hpp"
@@ -18,13 +17,16 @@ void require_countable(std::int64_t entries) {
           most_entries, " nonzeros, and as many terms in a row. Use more ranks");
 }
 
-/// Leaves in `keys` those of the distinct entries of some rows, in order.
+/// For some rows: where each starts among their distinct entries, and those entries' columns.
 void find_entries(const DevicePtr& device, ListProductTerms list, const std::vector<std::int32_t>& first_term,
-                  std::size_t room, std::vector<Key>& keys) {
+                  std::size_t room, std::vector<std::int32_t>& row_start, std::vector<Array<Index>>& columns) {
   const Array<std::int32_t> offsets(device, first_term, reason);
-  const Array<Key> terms(device, MemoryKind::device, 2 * room);
+  const Array<Key> terms(device, MemoryKind::device, room);
+  const Array<Key> entries(device, MemoryKind::device, room);
   const Array<std::int32_t> distinct(device, MemoryKind::device, 1);
-  SortKeys sort{room, list.column_bits + bits_for(list.size), terms.data(), nullptr, distinct.data(), nullptr};
+  SortKeys sort{
+      room,   list.column_bits + bits_for(list.size), terms.data(), entries.data(), nullptr, nullptr, distinct.data(),
+      nullptr};
   const Array<std::byte> workspace(device, MemoryKind::device, sort.workspace_bytes());
   sort.size = list.terms;
   sort.workspace = workspace.data();
@@ -35,8 +37,14 @@ void find_entries(const DevicePtr& device, ListProductTerms list, const std::vec
 
   std::int32_t count = 0;
   distinct.download(&count, 1, reason);
-  keys.resize(count);
-  device->queue.copy(keys.data(), terms.data() + list.terms, count * sizeof(Key), Side::host, reason);
+  const auto size = static_cast<std::size_t>(count);
+  Index* const found = columns.emplace_back(device, MemoryKind::device, size).data();
+  launch(
+      device->queue,
+      ForEach<SplitKeys>{
+          {{}, std::max(size, list.size), entries.data(), size, list.column_bits, list.size, offsets.data(), found}});
+  row_start.resize(list.size);
+  offsets.download(row_start.data(), list.size, reason);
 }
 
 }  // namespace
@@ -46,7 +54,9 @@ OwnedCsr product_pattern(const DevicePtr& device, const SharedPattern& a, const 
   const int column_bits = bits_for(b.host.columns);
   OwnedCsr c{b.host.columns, std::vector<Index>(a.host.rows + std::size_t{1})};
   std::vector<std::int32_t> first_term;
-  std::vector<Key> keys;
+  std::vector<std::int32_t> row_start;
+  std::vector<Array<Index>> columns;
+  std::int64_t entries = 0;
   for (std::int32_t first = 0, end = 0; first < a.host.rows; first = end) {
     first_term.clear();
     std::int64_t terms = 0;
@@ -55,25 +65,29 @@ OwnedCsr product_pattern(const DevicePtr& device, const SharedPattern& a, const 
       for (Index k = a.host.row_start[end]; k < a.host.row_start[end + 1]; ++k) {
         in_row += b.host.length(static_cast<std::int32_t>(a.host.column[k]));
       }
-      if (terms > 0 && terms + in_row > batch) break;
+      if (terms > 0 && in_row > 0 && terms + in_row > batch) break;
       first_term.push_back(static_cast<std::int32_t>(terms));
       terms += in_row;
     }
-    if (terms == 0) continue;
+    if (terms == 0) break;  // No row has any.
     require_countable(terms);
     // Batches ask for the same room, so that each gets the memory of the one before.
     const bool only_batch = first == 0 && end == a.host.rows;
     const auto size = static_cast<std::size_t>(terms);
     find_entries(device, {{}, first_term.size(), first, a.device, b.device, nullptr, size, column_bits, nullptr},
-                 first_term, only_batch ? size : std::max(terms, batch), keys);
-
-    require_countable(static_cast<std::int64_t>(c.column.size() + keys.size()));
-    for (const Key key : keys) {
-      ++c.row_start[first + (key >> column_bits) + 1];
-      c.column.push_back(static_cast<Index>(key & ((Key{1} << column_bits) - 1)));
-    }
+                 first_term, only_batch ? size : std::max(terms, batch), row_start, columns);
+    require_countable(entries + static_cast<std::int64_t>(columns.back().size()));
+    for (std::int32_t row = first; row < end; ++row)
+      c.row_start[row] = static_cast<Index>(entries + row_start[row - first]);
+    entries += static_cast<std::int64_t>(columns.back().size());
   }
-  std::partial_sum(c.row_start.begin(), c.row_start.end(), c.row_start.begin());
+  c.row_start.back() = static_cast<Index>(entries);
+  c.column.resize(entries);
+  Index* next = c.column.data();
+  for (const Array<Index>& part : columns) {
+    part.download(next, part.size(), reason);
+    next += part.size();
+  }
   return c;
 }
 

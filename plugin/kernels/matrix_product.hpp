@@ -20,11 +20,41 @@ struct ListProductTerms : NoLoad {
     Key* key = keys + first_term[i];
     for (std::int32_t k = a.row_start[first_row + i]; k < a.row_start[first_row + i + 1]; ++k) {
       const std::int32_t inner = a.column[k];
-      for (std::int32_t l = b.row_start[inner]; l < b.row_start[inner + 1]; ++l) *key++ = Key{i} << column_bits | b.column[l];
+      for (std::int32_t l = b.row_start[inner]; l < b.row_start[inner + 1]; ++l)
+        *key++ = Key{i} << column_bits | b.column[l];
     }
   }
   std::vector<Operand> operands() const {
     return joined(joined(a.operands(), b.operands()), {reading(first_term, size), writing(keys, terms)});
+  }
+};
+
+/// Turns sorted, distinct keys into the start of each row and the column of each entry.
+struct SplitKeys : NoLoad {
+  std::size_t size;  ///< Of the longer of the two.
+  const Key* keys;
+  std::size_t entries;
+  int column_bits;
+  std::size_t rows;
+  std::int32_t* row_start;
+  Index* column;
+
+  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
+    if (i < entries) column[i] = static_cast<Index>(keys[i] & ((Key{1} << column_bits) - 1));
+    if (i >= rows) return;
+    std::size_t begin = 0;
+    for (std::size_t end = entries; begin < end;) {
+      const std::size_t middle = (begin + end) / 2;
+      if (keys[middle] >> column_bits < i) {
+        begin = middle + 1;
+      } else {
+        end = middle;
+      }
+    }
+    row_start[i] = static_cast<std::int32_t>(begin);
+  }
+  std::vector<Operand> operands() const {
+    return {reading(keys, entries), writing(row_start, rows), writing(column, entries)};
   }
 };
 
@@ -64,8 +94,9 @@ struct MultiplyMatrices {
     }
   }
   std::vector<Operand> operands() const {
-    return joined(joined(joined(a.pattern.operands(), b.pattern.operands()), c.operands()),
-                  {reading(a.values, a.pattern.entries), reading(b.values, b.pattern.entries), writing(c_values, c.entries)});
+    return joined(
+        joined(joined(a.pattern.operands(), b.pattern.operands()), c.operands()),
+        {reading(a.values, a.pattern.entries), reading(b.values, b.pattern.entries), writing(c_values, c.entries)});
   }
 };
 

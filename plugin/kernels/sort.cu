@@ -17,10 +17,10 @@ cudaError_t bring_to_front(cub::DoubleBuffer<T>& halves, std::size_t size, Strea
 int run_on_gpu(const SortKeys& kernel, const Gpu& gpu) {
   const int size = static_cast<int>(kernel.size);
   std::size_t bytes = kernel.workspace_bytes();
-  cub::DoubleBuffer<Key> keys(kernel.keys, kernel.keys + size);
+  cub::DoubleBuffer<Key> keys(kernel.keys, kernel.spare_keys);
   cudaError_t status = cudaSuccess;
   if (kernel.payload) {
-    cub::DoubleBuffer<std::int32_t> payload(kernel.payload, kernel.payload + size);
+    cub::DoubleBuffer<std::int32_t> payload(kernel.payload, kernel.spare_payload);
     status = cub::DeviceRadixSort::SortPairs(kernel.workspace, bytes, keys, payload, size, 0, kernel.bits, gpu.stream);
     if (status == cudaSuccess) status = bring_to_front(payload, size, gpu.stream);
   } else {
@@ -28,7 +28,7 @@ int run_on_gpu(const SortKeys& kernel, const Gpu& gpu) {
   }
   if (status == cudaSuccess) status = bring_to_front(keys, size, gpu.stream);
   if (status != cudaSuccess || !kernel.distinct) return status;
-  return cub::DeviceSelect::Unique(kernel.workspace, bytes, kernel.keys, kernel.keys + size, kernel.distinct, size,
+  return cub::DeviceSelect::Unique(kernel.workspace, bytes, kernel.keys, kernel.spare_keys, kernel.distinct, size,
                                    gpu.stream);
 }
 

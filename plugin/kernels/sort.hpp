@@ -15,27 +15,27 @@ inline int bits_for(std::uint64_t limit) {
   return bits;
 }
 
-/// Each array has room for twice `size`: the data, then space to work in. The sort is stable.
+/// Each array comes with a spare one of the same size to work in. The sort is stable.
 struct SortKeys {
   std::size_t size;
   int bits;
-  Key* keys;
-  std::int32_t* payload;   ///< Null, or moved along with the keys.
-  std::int32_t* distinct;  ///< Null, or gets the number of distinct keys, which are left in the second half.
+  Key *keys, *spare_keys;
+  std::int32_t *payload, *spare_payload;  ///< Null, or moved along with the keys.
+  std::int32_t* distinct;  ///< Null, or gets the number of distinct keys, which are left in the spare array.
   std::byte* workspace;
 
   /// CUB can be asked only where there is a GPU; it needs a fraction of this, and checks.
   std::size_t workspace_bytes() const { return 2 * size + (std::size_t{1} << 16); }
   std::vector<Operand> operands() const {
-    return {writing(keys, 2 * size), writing(payload, 2 * size), writing(distinct, 1),
-            writing(workspace, workspace_bytes())};
+    return {writing(keys, size),          writing(spare_keys, size), writing(payload, size),
+            writing(spare_payload, size), writing(distinct, 1),      writing(workspace, workspace_bytes())};
   }
 };
 
 void run_serial(const SortKeys& kernel);
 int run_on_gpu(const SortKeys& kernel, const Gpu& gpu);
 
-/// Sorts arrays of the host's, unless they are in order already.
-void sort_by_key(const DevicePtr& device, std::vector<Key>& keys, std::vector<std::int32_t>& payload, int bits);
+/// Sorts keys on the host, and with them a payload in device memory.
+void sort_by_key(const DevicePtr& device, std::vector<Key>& keys, std::int32_t* payload, int bits);
 
 }  // namespace cudamanaged

@@ -11,21 +11,35 @@
 namespace cudamanaged {
 
 template <class Step>
-inline constexpr int product_blocks = sizeof(Scalar) > 8 ? 2 : sizeof(typename Step::Loaded) > 8 || Step::width > 0 ? 4 : 5;
+inline constexpr int product_blocks = sizeof(Scalar) > 8                  ? 2
+                                      : sizeof(typename Step::Loaded) > 8 ? 4
+                                                                          : 5;
+
+/// What a lane must know before it can load anything else.
+struct Group {
+  __device__ Group(const PatternMatrix& a, unsigned index)
+      : row(index * warp_threads + threadIdx.x % warp_threads),
+        first(__ldg(a.group_start + index)),
+        end(__ldg(a.group_start + index + 1)),
+        pattern(row < static_cast<unsigned>(a.rows) ? __ldg(a.row_pattern + row) : 0) {}
+
+  unsigned row;
+  std::int32_t first, end;
+  int pattern;
+};
 
 /// A warp stages the values of 32 rows in shared memory, then each lane sums one row, so that both the values and x
 /// are coalesced. From Ampere on the staging needs no registers, and the loads of x overlap it.
 template <class Step>
-__device__ void multiply_group(const PatternMatrix& a, const Step& step, unsigned group, Scalar* staged,
+__device__ void multiply_group(const PatternMatrix& a, const Step& step, const Group group, Scalar* staged,
                                const typename Step::Coefficients& coefficients, typename Step::Sums& sums) {
   constexpr int batch = 8;
   const int lane = static_cast<int>(threadIdx.x % warp_threads);
-  const unsigned row = group * warp_threads + lane;
+  const unsigned row = group.row;
   const bool has_row = row < static_cast<unsigned>(a.rows);
-  const std::int32_t first = __ldg(a.group_start + group);
-  const std::int32_t count = __ldg(a.group_start + group + 1) - first;
-  const int pattern = has_row ? __ldg(a.row_pattern + row) : 0;
-  const Scalar* const values = a.values + first;
+  const std::int32_t count = group.end - group.first;
+  const int pattern = group.pattern;
+  const Scalar* const values = a.values + group.first;
   for (int k = lane; k < count; k += warp_threads) __pipeline_memcpy_async(staged + k, values + k, sizeof(Scalar));
   __pipeline_commit();
 
@@ -72,10 +86,15 @@ __global__ void __launch_bounds__(block_threads, product_blocks<Step>)
   Scalar* const staged = reinterpret_cast<Scalar*>(shared_bytes) + std::size_t{warp} * warp_threads * a.width;
   run_step(kernel, [&](const auto& coefficients, auto& sums) {
     const unsigned groups = (a.rows - 1) / warp_threads + 1;
-    for (unsigned group = blockIdx.x * warps + warp; group < groups; group += gridDim.x * warps) {
+    unsigned index = blockIdx.x * warps + warp;
+    if (index >= groups) return;
+    for (Group next(a, index);; __syncwarp()) {
+      const Group group = next;
+      index += gridDim.x * warps;
+      const bool more = Step::width > 0 && index < groups;
+      if (more) next = Group(a, index);
       multiply_group(a, kernel.step, group, staged, coefficients, sums);
-      if (Step::width == 0) break;
-      __syncwarp();
+      if (!more) return;
     }
   });
 }
@@ -120,29 +139,31 @@ __device__ bool sum_piece(const TileMatrix<Column>& a, unsigned index, const Til
 /// Threads take entries, not rows, and leave their products in shared memory. Each row is then summed by a team of
 /// as many threads as the block can spare.
 template <class Column, class Step>
-__device__ void multiply_tile(const TileMatrix<Column>& a, const Step& step, unsigned index, Scalar* products,
-                              const typename Step::Coefficients& coefficients, typename Step::Sums& sums) {
+__device__ void multiply_tile(const TileMatrix<Column>& a, const Step& step, unsigned index, const Tile tile,
+                              Scalar* products, const typename Step::Coefficients& coefficients,
+                              typename Step::Sums& sums) {
   constexpr int items = Tile::max_entries / block_threads;
-  const Tile tile = a.tiles[index];
   const int thread = static_cast<int>(threadIdx.x);
   const std::ptrdiff_t mine = tile.first_entry + thread;
   const int span = tile.entries - thread;
   std::int32_t columns[items];
   Scalar terms[items];
 #pragma unroll
-  for (int k = 0, at = 0; k < items; ++k, at += block_threads) columns[k] = at < span ? __ldcs(a.column + mine + at) : 0;
+  for (int k = 0, at = 0; k < items; ++k, at += block_threads)
+    columns[k] = at < span ? __ldcs(a.column + mine + at) : 0;
 #pragma unroll
-  for (int k = 0, at = 0; k < items; ++k, at += block_threads) terms[k] = at < span ? stream_in(a.values + mine + at) : Scalar(0);
+  for (int k = 0, at = 0; k < items; ++k, at += block_threads)
+    terms[k] = at < span ? stream_in(a.values + mine + at) : Scalar(0);
 
   const int team_bits = min(5, max(0, __clz(max(tile.rows - 1, 0)) - __clz(block_threads - 1)));
   const int team = 1 << team_bits;
   const int member = thread & (team - 1);
   int begin = 0;
   int end = 0;
-  const auto find_row = [&](int row) {
-    const std::uint16_t* const row_end = a.row_end + tile.first_row + row;
-    begin = row > 0 && row < tile.rows ? __ldg(row_end - 1) : 0;
-    end = row < tile.rows ? __ldg(row_end) : 0;
+  const auto find_row = [&](int listed) {
+    const std::uint16_t* const row_end = a.row_end + tile.first_row + listed;
+    begin = listed > 0 && listed < tile.rows ? __ldg(row_end - 1) : 0;
+    end = listed < tile.rows ? __ldg(row_end) : 0;
   };
   find_row(thread >> team_bits);
 
@@ -151,25 +172,33 @@ __device__ void multiply_tile(const TileMatrix<Column>& a, const Step& step, uns
   for (int k = 0; k < items; ++k) terms[k] *= x[columns[k]];
 #pragma unroll
   for (int k = 0; k < items; ++k) products[thread + k * block_threads] = terms[k];
+  std::int32_t row = 0;
+  typename Step::Loaded loaded{};
+  const auto load_row = [&](int listed) {
+    if (listed >= tile.rows || member > 0) return;
+    row = a.row_at(tile.first_row + listed);
+    loaded = step.load(row, coefficients);
+  };
+  load_row(thread >> team_bits);
   __syncthreads();
 
   Scalar total;
   if (tile.rows == 0 && sum_piece(a, index, tile, products, total)) {
-    const std::int32_t row = a.split_rows[tile.first_row].row;
+    row = a.split_rows[tile.first_row].row;
     step.store(row, total, step.load(row, coefficients), coefficients, sums);
   }
   for (int first = 0; first < tile.rows; first += block_threads >> team_bits) {
     const int listed = first + (thread >> team_bits);
-    const bool stores = listed < tile.rows && member == 0;
-    const std::int32_t row = stores ? a.row_at(tile.first_row + listed) : 0;
-    const auto loaded = stores ? step.load(row, coefficients) : typename Step::Loaded{};
-    if (first > 0) find_row(listed);
+    if (first > 0) {
+      find_row(listed);
+      load_row(listed);
+    }
     Scalar sum(0);
     for (int k = begin + member; k < end; k += team) sum += products[k];
     for (int distance = team / 2; distance > 0; distance /= 2) {
       sum += cub::ShuffleDown<warp_threads>(sum, distance, warp_threads - 1, whole_warp);
     }
-    if (stores) step.store(row, sum, loaded, coefficients, sums);
+    if (listed < tile.rows && member == 0) step.store(row, sum, loaded, coefficients, sums);
   }
 }
 
@@ -177,9 +206,10 @@ template <class Column, class Step>
 __global__ void __launch_bounds__(block_threads, product_blocks<Step>)
     multiply_tiles(const SparseProduct<TileMatrix<Column>, Step> kernel) {
   __shared__ cub::Uninitialized<Scalar[Tile::max_entries]> products;
+  const TileMatrix<Column>& a = kernel.matrix;
   run_step(kernel, [&](const auto& coefficients, auto& sums) {
-    for (unsigned tile = blockIdx.x; tile < kernel.matrix.tile_count; tile += gridDim.x) {
-      multiply_tile(kernel.matrix, kernel.step, tile, products.Alias(), coefficients, sums);
+    for (unsigned index = blockIdx.x; index < a.tile_count; index += gridDim.x) {
+      multiply_tile(a, kernel.step, index, a.tiles[index], products.Alias(), coefficients, sums);
       if (Step::width == 0) break;
       __syncthreads();
     }
@@ -193,17 +223,17 @@ int run_on_gpu(const SparseProduct<PatternMatrix, Step>& kernel, const Gpu& gpu)
   const std::size_t warps = std::min<std::size_t>(block_threads / warp_threads, shared_limit / bytes_per_warp);
   const int threads = static_cast<int>(warps) * warp_threads;
   const unsigned blocks = blocks_for_step<Step>(blocks_for(kernel.matrix.rows, threads), product_blocks<Step>, gpu);
-  return start_grid(multiply_patterns<Step>, kernel, gpu, blocks, warps * bytes_per_warp, threads);
+  return start_step(multiply_patterns<Step>, kernel, gpu, blocks, warps * bytes_per_warp, threads);
 }
 
 template <class Column, class Step>
 int run_on_gpu(const SparseProduct<TileMatrix<Column>, Step>& kernel, const Gpu& gpu) {
   const auto tiles = static_cast<unsigned>(kernel.matrix.tile_count);
-  return start_grid(multiply_tiles<Column, Step>, kernel, gpu, blocks_for_step<Step>(tiles, product_blocks<Step>, gpu));
+  return start_step(multiply_tiles<Column, Step>, kernel, gpu, blocks_for_step<Step>(tiles, product_blocks<Step>, gpu));
 }
 
-#define CUDAMANAGED_INSTANTIATE_PRODUCTS(...)                                                         \
-  template int run_on_gpu(const SparseProduct<PatternMatrix, __VA_ARGS__>&, const Gpu&);              \
+#define CUDAMANAGED_INSTANTIATE_PRODUCTS(...)                                                        \
+  template int run_on_gpu(const SparseProduct<PatternMatrix, __VA_ARGS__>&, const Gpu&);             \
   template int run_on_gpu(const SparseProduct<TileMatrix<std::uint16_t>, __VA_ARGS__>&, const Gpu&); \
   template int run_on_gpu(const SparseProduct<TileMatrix<std::int32_t>, __VA_ARGS__>&, const Gpu&)
 

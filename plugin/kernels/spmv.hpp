@@ -104,7 +104,8 @@ struct TileMatrix : Multiplicands {
     }
     for (const SplitRow* split = split_rows; split < split_rows + split_count; ++split) {
       Scalar sum(0);
-      for (int k = 0; k < split->pieces; ++k) sum += sum_of(tiles[split->first_tile + k], 0, tiles[split->first_tile + k].entries);
+      for (int k = 0; k < split->pieces; ++k)
+        sum += sum_of(tiles[split->first_tile + k], 0, tiles[split->first_tile + k].entries);
       take(split->row, sum);
     }
   }

@@ -70,7 +70,9 @@ struct OwnedCsr {
   std::vector<Index> row_start{0};
   std::vector<Index> column = {};
 
-  Csr view() const { return {static_cast<std::int32_t>(row_start.size() - 1), columns, row_start.data(), column.data()}; }
+  Csr view() const {
+    return {static_cast<std::int32_t>(row_start.size() - 1), columns, row_start.data(), column.data()};
+  }
   void end_row() { row_start.push_back(static_cast<Index>(column.size())); }
 };
 

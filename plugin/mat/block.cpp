@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "kernels/formulas.hpp"
 #include "mat/ops.hpp"
 #include "mat/values.hpp"
 
@@ -10,6 +11,8 @@ namespace {
 
 /// Multigrid's coarse solvers read their matrix on the host, so `lazy` spares matrices up to this size.
 constexpr PetscInt most_rows_kept_current = 10'000;
+/// Beyond this the wait after a product is a small part of its time.
+constexpr std::size_t most_entries_copied = 1 << 21;
 
 }  // namespace
 
@@ -30,7 +33,9 @@ Block& Block::catch_up() {
     constexpr PetscInt limit = std::numeric_limits<std::int32_t>::max();
     require(rows <= limit && columns <= limit && entries <= limit, Failure::unsupported,
             "A rank's part of a matrix can have at most ", limit, " rows, columns and nonzeros. Use more ranks");
-    forget_arrays();
+    // MatSetPreallocationCOO() raises the nonzero state after we have made the values, perhaps only on the device.
+    if (!values_ || values_->is_current(Side::host)) values_.reset();
+    copies_ = {};
     pattern_ = std::make_shared<Pattern>();
     csr_ = {static_cast<std::int32_t>(rows), static_cast<std::int32_t>(columns), row_start, column};
     pattern_key_ = key;
@@ -45,7 +50,7 @@ Block& Block::catch_up() {
   // A host copy that is out of date has not been handed out, so nobody has written it.
   if (changed && values_->is_current(Side::host)) {
     values_->note_host_write();
-    transposed_values_current_ = false;
+    note_new_values();
   }
   return *this;
 }
@@ -54,7 +59,7 @@ void Block::forget_arrays() {
   pattern_key_.reset();
   pattern_.reset();
   values_.reset();
-  transposed_values_ = {};
+  copies_ = {};
 }
 
 const Scalar* Block::read(Operation& operation) {
@@ -67,7 +72,7 @@ Scalar* Block::write(Operation& operation, Access access) {
   operation.writes_exposed_memory();
   std::byte* const values = values_->acquire(visit(operation.side(), access));
   values_->release(visit(operation.side(), access));
-  transposed_values_current_ = false;
+  note_new_values();
   return reinterpret_cast<Scalar*>(values);
 }
 
@@ -80,17 +85,25 @@ void Block::publish(const char* operation) {
 }
 
 Block::Multiplier Block::multiplier(Operation& operation, bool transposed) {
-  if (!transposed) return {pattern_->plan(csr_), read(operation)};
-  const Pattern::Transposed& flipped = pattern_->transposed(csr_);
-  if (!transposed_values_current_) {
-    if (transposed_values_.size() != entries()) transposed_values_ = {context().device, MemoryKind::device, entries()};
-    operation.for_each(Gather{entries(), transposed_values_.data(), read(operation), entries(), flipped.value_index.data()});
-    transposed_values_current_ = true;
+  const SpmvPlan& plan = transposed ? pattern_->transposed(csr_).plan : pattern_->plan(csr_);
+  if (!transposed && !(only_ours_ && entries() <= most_entries_copied)) return {plan, read(operation)};
+
+  Copy& copy = copies_[transposed ? 1 : 0];
+  if (!copy.current) {
+    if (copy.values.size() != entries()) copy.values = {context().device, MemoryKind::device, entries()};
+    if (transposed) {
+      operation.for_each(Gather{entries(), copy.values.data(), read(operation), entries(),
+                                pattern_->transposed(csr_).value_index.data()});
+    } else {
+      operation.for_each(Map<formula::Identity>{entries(), copy.values.data(), {{read(operation)}}, {}});
+    }
+    copy.current = true;
   }
-  return {flipped.plan, transposed_values_.data()};
+  return {plan, copy.values.data()};
 }
 
-void Block::multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed, bool is_last_kernel) {
+void Block::multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed,
+                     bool is_last_kernel) {
   if (operation.side() == Side::host) {
     return (transposed ? multiply_transpose_serial : multiply_serial<Index>)(csr_, read(operation), x, result);
   }

@@ -40,17 +40,26 @@ class Block final : public MatState {
   void publish(const char* operation);
 
   /// A transpose has its own copy of the values, which follows the matrix's.
+  /// So has a small result of a product, which spares each use of a coarse level its wait.
   Multiplier multiplier(Operation& operation, bool transposed);
   void multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed, bool is_last_kernel);
 
   /// PETSc is about to work on the values on the host.
   void before_host_use(const char* operation, bool sparse);
+  /// The values come from our own product and edits, and the user has not asked for them.
+  void set_only_ours(bool only_ours) { only_ours_ = only_ours; }
   /// PETSc has replaced the arrays.
   void forget_arrays();
 
  private:
   using PatternKey = std::tuple<PetscObjectState, const PetscInt*, const PetscInt*, PetscInt, PetscInt, PetscInt>;
 
+  struct Copy {
+    Array<Scalar> values;
+    bool current = false;
+  };
+
+  void note_new_values() { copies_[0].current = copies_[1].current = false; }
   Visit visit(Side side, Access access, const char* reason = "matrix values") const {
     return {side, access, 0, entries() * sizeof(Scalar), reason};
   }
@@ -59,8 +68,8 @@ class Block final : public MatState {
   std::optional<PatternKey> pattern_key_;
   std::shared_ptr<Pattern> pattern_;
   std::shared_ptr<Buffer> values_;
-  Array<Scalar> transposed_values_;
-  bool transposed_values_current_ = false;
+  std::array<Copy, 2> copies_;  ///< In their own order, and transposed.
+  bool only_ours_ = false;
 };
 
 }  // namespace cudamanaged

@@ -40,7 +40,8 @@ bool lies_within(const Parts& from, const Parts& to, MatStructure structure, Sid
     within = positions.has_value();
     if (!within) break;
     known = {};
-    if (from[k].entries() < to[k].entries()) known.positions.on(context().device, side, "matrix indices", [&] { return std::move(*positions); });
+    if (from[k].entries() < to[k].entries())
+      known.positions.on(context().device, side, "matrix indices", [&] { return std::move(*positions); });
     known.pattern = from[k].pattern();
     known.side = side;
   }
@@ -62,7 +63,8 @@ bool combine(const char* name, Mat to, bool add, PetscScalar alpha, Mat from, Ma
     Scalar* const out = y[k].write(edit, add ? Access::update : Access::write);
     if (x[k].entries() < size) {
       if (!add) edit.for_each(Map<formula::Constant>{size, out, {}, {{}, Scalar(0)}});
-      edit.for_each(AddAt{x[k].entries(), out, size, y[k].pattern()->subset.positions.made_on(edit.side()), factor, in});
+      edit.for_each(
+          AddAt{x[k].entries(), out, size, y[k].pattern()->subset.positions.made_on(edit.side()), factor, in});
     } else if (add) {
       edit.for_each(Map<formula::Axpy>{size, out, {{in, out}}, {{}, factor}});
     } else {
@@ -86,14 +88,16 @@ void copy(Mat from, Mat to, MatStructure structure) {
 /// PETSc copies the pattern. The values move to our memory at once, because users keep pointers to them.
 void duplicate(Mat original, MatDuplicateOption option, Mat* result) {
   constexpr const char* name = "MatDuplicate";
-  const bool on_device = original->assembled && !original->structure_only && Parts(original).side_for_edits() == Side::device;
+  const bool on_device =
+      original->assembled && !original->structure_only && Parts(original).side_for_edits() == Side::device;
   OwnedMat made;
   if (on_device) {
     call(parent_ops(distribution_of(original)).duplicate(original, MAT_DO_NOT_COPY_VALUES, made.out()));
     const Parts twin(original);
     const Parts parts(made);
     for (std::size_t k = 0; k < parts.size(); ++k) parts[k].share_pattern(twin[k]);
-    if (option == MAT_COPY_VALUES) combine(name, made, false, 1, original, SAME_NONZERO_PATTERN, Edit::Then::raises_state);
+    if (option == MAT_COPY_VALUES)
+      combine(name, made, false, 1, original, SAME_NONZERO_PATTERN, Edit::Then::raises_state);
   } else {
     run_on_host<&_MatOps::duplicate>(name, original, option, made.out());
     if (made->assembled) settle_values(made);

@@ -35,7 +35,8 @@ template <bool local>
 void preallocate(Mat mat, PetscCount count, PetscInt* rows, PetscInt* columns) {
   const std::size_t size = checked_coo_count(comm_of(mat), count);
   Operation on_host("MatSetPreallocationCOO", {}, Side::host);
-  Coordinates given{size, on_host.borrow(rows, size), on_host.borrow(columns, size), mat->rmap, mat->cmap->N, flags_of(mat).ignore_other_ranks};
+  Coordinates given{size,         on_host.borrow(rows, size),      on_host.borrow(columns, size), mat->rmap,
+                    mat->cmap->N, flags_of(mat).ignore_other_ranks};
   std::array<std::vector<PetscInt>, 2> global;
   if (local) {
     global = {to_global(mat->rmap->mapping, given.rows, size), to_global(mat->cmap->mapping, given.columns, size)};
@@ -64,7 +65,8 @@ void set_values(Mat mat, const PetscScalar* values, InsertMode mode) {
   const Parts parts(mat);
   structure->require_same_pattern(parts);
   Edit edit(name, parts, {}, Side::device);
-  structure->assemble(edit, parts, edit.borrow(reinterpret_cast<const Scalar*>(values), structure->count()), mode != INSERT_VALUES);
+  structure->assemble(edit, parts, edit.borrow(reinterpret_cast<const Scalar*>(values), structure->count()),
+                      mode != INSERT_VALUES);
   edit.finish(0, Edit::Then::assembles);
   if (converted) hand_back(mat);
 }
@@ -80,7 +82,8 @@ void compose_coo_functions(Mat mat) {
 void uncompose_coo_functions(Mat mat) {
   call(PetscObjectComposeFunction(object(mat), preallocate_name, parents<Preallocate>(mat, preallocate_name)));
   call(PetscObjectComposeFunction(object(mat), preallocate_local_name, nullptr));
-  if (!attached<void>(mat, our_maps)) call(PetscObjectComposeFunction(object(mat), set_values_name, parents<SetValues>(mat, set_values_name)));
+  if (!attached<void>(mat, our_maps))
+    call(PetscObjectComposeFunction(object(mat), set_values_name, parents<SetValues>(mat, set_values_name)));
 }
 
 }  // namespace cudamanaged

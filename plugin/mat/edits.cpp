@@ -47,7 +47,8 @@ void shift(Mat mat, PetscScalar amount) {
 
 void set_diagonal(Mat mat, Vec diagonal, InsertMode mode) {
   constexpr const char* name = "MatDiagonalSet";
-  if (!change_diagonal(name, mat, mode != INSERT_VALUES, diagonal, 0)) run_on_host<&_MatOps::diagonalset>(name, mat, diagonal, mode);
+  if (!change_diagonal(name, mat, mode != INSERT_VALUES, diagonal, 0))
+    run_on_host<&_MatOps::diagonalset>(name, mat, diagonal, mode);
 }
 
 void scale_diagonally(Mat mat, Vec left, Vec right) {

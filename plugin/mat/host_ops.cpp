@@ -109,7 +109,9 @@ void HostWork::before_array_access(Mat block, bool writes) {
   } else {
     const HostWork work(block, "MatSeqAIJGetArray");
   }
-  if (writes && block->spptr) Block::of(block).watch.assume_changed();
+  if (!writes || !block->spptr) return;
+  Block::of(block).watch.assume_changed();
+  Block::of(block).set_only_ours(false);
 }
 
 void set_host_ops(_MatOps& ops, Distribution distribution) {

@@ -43,7 +43,7 @@ JoinedRows::JoinedRows(const Parts& matrix, const Parts* multiplied_by)
 }
 
 void JoinedRows::fetch_rows(const Parts& matrix, const Parts& multiplied_by) {
-  const PetscLayout rows = matrix.mat->rmap;  // NOLINT(misc-misplaced-const)
+  const PetscLayout rows = matrix.mat->rmap;     // NOLINT(misc-misplaced-const)
   const PetscLayout columns = matrix.mat->cmap;  // NOLINT(misc-misplaced-const)
   const std::int32_t count = multiplied_by[1].csr().columns;
   const PetscInt* const wanted = multiplied_by.halo->ghost_columns();
@@ -86,7 +86,8 @@ SparseValues JoinedRows::values(Operation& operation, const Parts& matrix) {
   operation.for_each(Assemble{own_entries_, values_.data(), false, matrix[0].read(operation), near_entries_,
                               matrix[1].read(operation), matrix[1].entries(), nullptr, source_.data(), own_entries_});
   if (other_rows_) {
-    other_rows_->run(operation, Exchange::Direction::to_copies, values_.data(), values_.data() + own_entries_, Merge::insert);
+    other_rows_->run(operation, Exchange::Direction::to_copies, values_.data(), values_.data() + own_entries_,
+                     Merge::insert);
   }
   return {device_->view(), values_.data()};
 }

@@ -15,12 +15,15 @@ class JoinedRows {
   /// Its host half is there only until end_set_up().
   SharedPattern pattern(const Parts& matrix) const;
   PetscInt global_column(const Parts& matrix, PetscInt column) const {
-    return column < matrix.mat->cmap->n ? matrix.global_column(0, column) : other_columns_[column - matrix.mat->cmap->n];
+    return column < matrix.mat->cmap->n ? matrix.global_column(0, column)
+                                        : other_columns_[column - matrix.mat->cmap->n];
   }
   void end_set_up() { host_ = {}; }
 
   /// Whether the matrix still has the pattern, as far as its counts show.
-  bool fits(const Parts& matrix) const { return matrix.near().entries() == near_entries_ && matrix.entries() == own_entries_; }
+  bool fits(const Parts& matrix) const {
+    return matrix.near().entries() == near_entries_ && matrix.entries() == own_entries_;
+  }
   /// Collective.
   SparseValues values(Operation& operation, const Parts& matrix);
 

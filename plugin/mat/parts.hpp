@@ -34,7 +34,8 @@ class Parts {
 /// An operation that changes a matrix's values.
 class Edit : public Operation {
  public:
-  Edit(const char* name, const Parts& parts, std::initializer_list<Use> uses = {}, std::optional<Side> side = std::nullopt)
+  Edit(const char* name, const Parts& parts, std::initializer_list<Use> uses = {},
+       std::optional<Side> side = std::nullopt)
       : Operation(name, uses, side ? side : parts.side_for_edits()), parts_(parts) {}
 
   /// What the PETSc function that called us does next.

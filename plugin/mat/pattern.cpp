@@ -10,6 +10,7 @@ namespace {
 constexpr const char* reason = "matrix indices";
 
 const std::int32_t* narrowed(CachedIndices& cache, Side side, const Index* indices, std::size_t count) {
+  if (side == Side::device && !cache.has(side)) cache.adopt(upload_indices(context().device, indices, count));
   return cache.on(context().device, side, reason, [=] { return std::vector<std::int32_t>(indices, indices + count); });
 }
 
@@ -29,7 +30,8 @@ const Pattern::Transposed& Pattern::transposed(const Csr& csr) {
 }
 
 DeviceRows Pattern::extents(const Csr& csr, Side side) {
-  return {csr.rows, csr.columns, csr.entries(), narrowed(row_start_, side, csr.row_start, csr.rows + std::size_t{1}), nullptr};
+  return {csr.rows, csr.columns, csr.entries(), narrowed(row_start_, side, csr.row_start, csr.rows + std::size_t{1}),
+          nullptr};
 }
 
 DeviceRows Pattern::rows(const Csr& csr, Side side) {
@@ -44,7 +46,9 @@ const std::int32_t* Pattern::diagonal(const Csr& csr, Side side) {
 
 std::size_t Pattern::checksum(const Csr& csr) {
   const auto hash = [](const Index* indices, std::size_t count) {
-    return std::hash<std::string_view>()({reinterpret_cast<const char*>(indices), count * sizeof(Index)});
+    std::size_t sum = 0;
+    for (std::size_t k = 0; k < count; ++k) sum += static_cast<std::size_t>(indices[k]) * (2 * k + 1);
+    return sum;
   };
   if (!checksum_) checksum_ = hash(csr.row_start, csr.rows) ^ hash(csr.column, csr.entries()) << 1U;
   return *checksum_;

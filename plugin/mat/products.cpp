@@ -84,6 +84,7 @@ class ProductPlan {
       step(result.near().rows(Side::device), result.near().write(edit, Access::write));
     }
     edit.finish(flops);
+    for (Block* block : result) block->set_only_ours(true);
   }
 
  private:
@@ -100,7 +101,8 @@ class ProductPlan {
         columns[k] = b_rows_.global_column(b, local.column[k]);
       }
     }
-    structure_.emplace(result, Coordinates{entries_, rows.data(), columns.data(), result->rmap, result->cmap->N, false});
+    structure_.emplace(result,
+                       Coordinates{entries_, rows.data(), columns.data(), result->rmap, result->cmap->N, false});
   }
 
   MatProductType type_;
@@ -137,7 +139,8 @@ void symbolic(Mat result) {
   product.data = new ProductPlan(result, a, b);
   product.destroy = [](auto argument) {
     void* const address = argument;
-    delete (petsc_version::product_destroy_takes_address ? *static_cast<ProductPlan**>(address) : static_cast<ProductPlan*>(address));
+    delete (petsc_version::product_destroy_takes_address ? *static_cast<ProductPlan**>(address)
+                                                         : static_cast<ProductPlan*>(address));
     return PETSC_SUCCESS;
   };
   call(MatSetOption(result, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
@@ -147,8 +150,10 @@ void symbolic(Mat result) {
 
 void choose_algorithm(Mat result) {
   const Mat_Product& product = *result->product;
-  const bool supported = product.type == MATPRODUCT_AB || product.type == MATPRODUCT_AtB || product.type == MATPRODUCT_PtAP;
-  const bool on_device = is_ours(product.A) && is_ours(product.B) && !bound_to_host(product.A) && !bound_to_host(product.B);
+  const bool supported =
+      product.type == MATPRODUCT_AB || product.type == MATPRODUCT_AtB || product.type == MATPRODUCT_PtAP;
+  const bool on_device =
+      is_ours(product.A) && is_ours(product.B) && !bound_to_host(product.A) && !bound_to_host(product.B);
   if (supported && on_device && !result->force_diagonals && distribution_of(product.A) == distribution_of(product.B)) {
     result->ops->productsymbolic = entry<symbolic>;
   } else {
@@ -175,7 +180,8 @@ void find_product_as_aij(Mat result) {
   }
 
   std::string key = "MatProductSetFromOptions";
-  for (Mat factor : factors) key += concat("_", is_ours(factor) ? parent_type(distribution_of(factor)) : object(factor)->type_name);
+  for (Mat factor : factors)
+    key += concat("_", is_ours(factor) ? parent_type(distribution_of(factor)) : object(factor)->type_name);
   key += "_C";
   found = nullptr;
   for (Mat factor : factors) {

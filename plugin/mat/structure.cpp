@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "mat/ops.hpp"
+#include "mat/values.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -16,8 +17,14 @@ std::vector<PetscInt> row_lengths(const OwnedCsr& csr) {
 
 void set_columns(Mat block, const OwnedCsr& csr) {
   if (!csr.column.empty()) call(MatSeqAIJSetColumnIndices(block, const_cast<PetscInt*>(csr.column.data())));
-  call(parent_ops(Distribution::sequential).zeroentries(block));
+  move_values(block, OldValues::discard);
   ++block->nonzerostate;
+}
+
+/// Fresh pages cost as much as the loop that fills them.
+template <class Old, class New>
+void recycle(std::vector<Old>& spent, std::vector<New>& fresh) {
+  if constexpr (std::is_same_v<Old, New>) fresh.swap(spent);
 }
 
 /// One block's entries, each keyed by its row and then its column.
@@ -29,12 +36,14 @@ struct KeyedEntries {
 
   template <class Column>
   OwnedCsr sort_into(std::vector<CooMap>& maps, PetscInt rows, const Column& column_for) {
-    maps.emplace_back(keys, std::move(inputs), column_bits + bits_for(rows), std::nullopt);
+    maps.emplace_back(keys, inputs, column_bits + bits_for(rows), std::nullopt);
     OwnedCsr csr{0, std::vector<Index>(rows + std::size_t{1})};
-    csr.column.reserve(keys.size());
+    recycle(inputs, csr.column);
+    csr.column.resize(keys.size());
+    Index* column = csr.column.data();
     for (const Key key : std::exchange(keys, {})) {
       ++csr.row_start[(key >> column_bits) + 1];
-      csr.column.push_back(column_for(static_cast<PetscInt>(key & ((Key{1} << column_bits) - 1))));
+      *column++ = column_for(static_cast<PetscInt>(key & ((Key{1} << column_bits) - 1)));
     }
     std::partial_sum(csr.row_start.begin(), csr.row_start.end(), csr.row_start.begin());
     return csr;
@@ -61,10 +70,13 @@ void set_pattern(Mat mat, const OwnedCsr& near, const OwnedCsr& far) {
   }
   // This assembly is ours, and must not make the user's first one drop what they have said about symmetry.
   const PetscInt assemblies = std::exchange(mat->num_ass, 0);
+  call(PetscOptionsPushCreateViewerOff(PETSC_TRUE));
   call(MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY));
   call(MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY));
+  call(PetscOptionsPopCreateViewerOff());
   mat->num_ass = assemblies;
   mat->nonzerostate = std::max(mat->nonzerostate, old_pattern + 1);
+  call(MatZeroEntries(mat));
 }
 
 CooStructure::CooStructure(Mat mat, const Coordinates& given) : plan_(given) {
@@ -91,7 +103,8 @@ CooStructure::CooStructure(Mat mat, const Coordinates& given) : plan_(given) {
   plan_.end_set_up();
 
   const OwnedCsr near_csr = near.sort_into(plan_.maps, mat->rmap->n, [](PetscInt column) { return column; });
-  set_pattern(mat, near_csr, parallel ? far.sort_into(plan_.maps, mat->rmap->n, [&](PetscInt k) { return ghosts[k]; }) : OwnedCsr{});
+  set_pattern(mat, near_csr,
+              parallel ? far.sort_into(plan_.maps, mat->rmap->n, [&](PetscInt k) { return ghosts[k]; }) : OwnedCsr{});
   for (Block* block : Parts(mat)) checksums_.push_back(checksum(*block));
 }
 

@@ -26,22 +26,27 @@ void sums_of_magnitudes(Mat mat, Vec result) { by_row("MatGetRowSumAbs", mat, Fo
 /// The columns of the extremes are wanted on the host.
 template <Fold fold, auto Member>
 void extremes(Mat mat, Vec result, PetscInt* columns) {
-  constexpr const char* name = fold == Fold::largest ? "MatGetRowMax" : fold == Fold::smallest ? "MatGetRowMin" : "MatGetRowMaxAbs";
+  constexpr const char* name = fold == Fold::largest    ? "MatGetRowMax"
+                               : fold == Fold::smallest ? "MatGetRowMin"
+                                                        : "MatGetRowMaxAbs";
   columns ? run_on_host<Member>(name, mat, result, columns) : by_row(name, mat, fold, result);
 }
 
 void sum_columns(Operation& operation, Block& block, Scalar* sums) {
   const Csr& csr = block.csr();
   const Scalar* const values = block.multiplier(operation, true).values;
-  const DeviceRows columns{csr.columns, csr.rows, csr.entries(), block.pattern()->transposed(csr).row_start.data(), nullptr};
-  operation.for_each(FoldRows{static_cast<std::size_t>(csr.columns), Fold::sum_of_magnitudes, sums, 0, 1, {{columns, values}}});
+  const DeviceRows columns{csr.columns, csr.rows, csr.entries(), block.pattern()->transposed(csr).row_start.data(),
+                           nullptr};
+  operation.for_each(
+      FoldRows{static_cast<std::size_t>(csr.columns), Fold::sum_of_magnitudes, sums, 0, 1, {{columns, values}}});
 }
 
 /// Of a row, or of a column.
 Real largest_sum(Operation& operation, const Parts& parts, bool of_rows) {
   const DevicePtr& device = context().device;
   const Array<Scalar> sums(device, MemoryKind::device, (of_rows ? parts.mat->rmap : parts.mat->cmap)->n);
-  of_rows ? fold_rows(operation, parts, Fold::sum_of_magnitudes, sums.data()) : sum_columns(operation, parts.near(), sums.data());
+  of_rows ? fold_rows(operation, parts, Fold::sum_of_magnitudes, sums.data())
+          : sum_columns(operation, parts.near(), sums.data());
   if (!of_rows && parts.halo) {
     const Array<Scalar> others(device, MemoryKind::device, parts[1].csr().columns);
     sum_columns(operation, parts[1], others.data());
@@ -54,13 +59,15 @@ void norm(Mat mat, NormType type, PetscReal* result) {
   const Parts parts(mat);
   const bool frobenius = type == NORM_FROBENIUS;
   // Every rank must take the same way.
-  if ((!frobenius && type != NORM_1 && type != NORM_INFINITY) || !on_all_ranks(comm_of(mat), parts.side_for_edits() == Side::device)) {
+  if ((!frobenius && type != NORM_1 && type != NORM_INFINITY) ||
+      !on_all_ranks(comm_of(mat), parts.side_for_edits() == Side::device)) {
     return run_on_host<&_MatOps::norm>("MatNorm", mat, type, result);
   }
   Operation operation("MatNorm", {}, Side::device);
   *result = frobenius ? 0 : largest_sum(operation, parts, type == NORM_INFINITY);
   for (Block* block : parts) {
-    if (frobenius) *result += operation.reduce(reduction::SumOfSquares{{block->entries(), block->read(operation)}, {}}).at[0];
+    if (frobenius)
+      *result += operation.reduce(reduction::SumOfSquares{{block->entries(), block->read(operation)}, {}}).at[0];
   }
   operation.finish(static_cast<double>(parts.entries()) * (frobenius ? 2 : 1));
   call_mpi(MPIU_Allreduce(MPI_IN_PLACE, result, 1, MPIU_REAL, frobenius ? MPIU_SUM : MPIU_MAX, comm_of(mat)));

@@ -161,9 +161,13 @@ std::array<Mat, 2> blocks_of(Mat mat) {
   return blocks;
 }
 
-MatFlags& flags_of(Mat mat) { return distribution_of(mat) == Distribution::parallel ? Halo::of(mat).flags : Block::of(mat).flags; }
+MatFlags& flags_of(Mat mat) {
+  return distribution_of(mat) == Distribution::parallel ? Halo::of(mat).flags : Block::of(mat).flags;
+}
 
-void settle_values(Mat mat) { distribution_of(mat) == Distribution::parallel ? take_over_blocks(mat) : move_values(mat); }
+void settle_values(Mat mat) {
+  distribution_of(mat) == Distribution::parallel ? take_over_blocks(mat) : move_values(mat);
+}
 
 void register_mat_types() {
   call(MatRegisterRootName(MATAIJCUDAMANAGED, MATSEQAIJCUDAMANAGED, MATMPIAIJCUDAMANAGED));

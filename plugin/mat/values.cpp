@@ -62,7 +62,7 @@ void write_at(void* data, std::size_t offset, T value) {
 struct Fields {
   std::size_t values;
   std::vector<std::size_t> ownership_flags;  ///< For the values and for the indices, in either order.
-  std::array<std::size_t, 3> getters{};      ///< Where subtypes put their MatSeqAIJGetArray(), ...Write() and ...Read().
+  std::array<std::size_t, 3> getters{};  ///< Where subtypes put their MatSeqAIJGetArray(), ...Write() and ...Read().
 
   bool petsc_owns_arrays(Mat mat) const {
     bool owns = true;
@@ -120,8 +120,13 @@ Fields find_fields() {
   std::memcpy(probe->data, owning.data(), bytes);
   require(pointers.size() == 1 && flags.size() == 2, Failure::unsupported, unknown_layout);
 
-  const Getter read = [](Mat mat, PetscScalar** array) { return MatSeqAIJGetArrayRead(mat, const_cast<const PetscScalar**>(array)); };
-  Fields fields{pointers.front(), flags, {find_getter(probe, bytes, MatSeqAIJGetArray), find_getter(probe, bytes, MatSeqAIJGetArrayWrite), find_getter(probe, bytes, read)}};
+  const Getter read = [](Mat mat, PetscScalar** array) {
+    return MatSeqAIJGetArrayRead(mat, const_cast<const PetscScalar**>(array));
+  };
+  Fields fields{pointers.front(),
+                flags,
+                {find_getter(probe, bytes, MatSeqAIJGetArray), find_getter(probe, bytes, MatSeqAIJGetArrayWrite),
+                 find_getter(probe, bytes, read)}};
 
   // The self-test: PETSc must read the pointer from that field, and free it through PetscTrFree.
   alignas(allocation_alignment) static PetscScalar stand_in[size * size];
@@ -158,10 +163,11 @@ bool petsc_owns_values(Mat mat) { return fields().petsc_owns_arrays(mat); }
 void watch_array_access(Mat mat, void (*before)(Mat, bool writes)) {
   if (before) before_access = before;
   const std::array<Getter, 3> ours{entry<get_array<true>>, entry<get_array<true>>, entry<get_array<false>>};
-  for (std::size_t k = 0; k < ours.size(); ++k) write_at<Getter>(mat->data, fields().getters[k], before ? ours[k] : nullptr);
+  for (std::size_t k = 0; k < ours.size(); ++k)
+    write_at<Getter>(mat->data, fields().getters[k], before ? ours[k] : nullptr);
 }
 
-void move_values(Mat mat) {
+void move_values(Mat mat, OldValues old) {
   const DevicePtr& device = context().device;
   // The linear solver server keeps matrices in shared memory, and frees them by other means.
   if (!device->one_address() || !mat->preallocated || mat->hash_active || PCMPIServerActive) return;
@@ -178,7 +184,7 @@ void move_values(Mat mat) {
   call(MatGetInfo(mat, MAT_LOCAL, &info));
   const std::size_t room = std::max(used, static_cast<std::size_t>(info.nz_allocated));
   const std::shared_ptr<Buffer> buffer(new Buffer(Buffer::allocate(device, checked_bytes(room, sizeof(Scalar)))));
-  buffer->fill_from_host(values, used * sizeof(Scalar), "matrix values");
+  if (old == OldValues::keep) buffer->fill_from_host(values, used * sizeof(Scalar), "matrix values");
   moved_arrays()[buffer->address(Side::host)] = buffer;
   write_at<void*>(mat->data, fields().values, buffer->address(Side::host));
   call(PetscFree(values));

@@ -5,9 +5,11 @@
 
 namespace cudamanaged {
 
-/// Moves the values of an assembled seqaij matrix into memory that has one address, if the device has such memory
+enum class OldValues { keep, discard };
+
+/// Moves the values of a seqaij matrix into memory that has one address, if the device has such memory
 /// and the array is PETSc's own. PETSc goes on using, resizing and freeing it as before.
-void move_values(Mat mat);
+void move_values(Mat mat, OldValues old = OldValues::keep);
 
 /// False if they are in an array of the user's.
 bool petsc_owns_values(Mat mat);

@@ -13,7 +13,8 @@ namespace {
 std::vector<std::int32_t> own_rows(Mat mat, PetscInt count, const PetscInt* rows) {
   const PetscLayout layout = mat->rmap;  // NOLINT(misc-misplaced-const)
   const auto all_within = [&](PetscInt first, PetscInt end) {
-    return on_all_ranks(comm_of(mat), std::all_of(rows, rows + count, [=](PetscInt row) { return row >= first && row < end; }));
+    return on_all_ranks(comm_of(mat),
+                        std::all_of(rows, rows + count, [=](PetscInt row) { return row >= first && row < end; }));
   };
   std::vector<std::int32_t> own;
   if (all_within(layout->rstart, layout->rend)) {
@@ -22,7 +23,8 @@ std::vector<std::int32_t> own_rows(Mat mat, PetscInt count, const PetscInt* rows
     own.erase(std::unique(own.begin(), own.end()), own.end());
     return own;
   }
-  require(all_within(0, layout->N), Failure::out_of_range, "A row to be zeroed is out of the range [0, ", layout->N, ")");
+  require(all_within(0, layout->N), Failure::out_of_range, "A row to be zeroed is out of the range [0, ", layout->N,
+          ")");
   PetscInt own_count = 0;
   PetscInt* local = nullptr;
   call(PetscLayoutMapLocal(layout, count, rows, &own_count, &local, nullptr));
@@ -41,7 +43,8 @@ void zero_columns(Edit& edit, const Parts& parts, const Scalar* marks, bool with
       if (with_vecs) x = parts.halo->fetch(edit, x, room[1]);
     }
     const DeviceRows rows = block->rows(edit.side());
-    edit.for_each(ZeroColumns{{}, static_cast<std::size_t>(rows.rows), rows, block->write(edit), marks, column_marks, x, edit.array(1)});
+    edit.for_each(ZeroColumns{
+        {}, static_cast<std::size_t>(rows.rows), rows, block->write(edit), marks, column_marks, x, edit.array(1)});
   }
 }
 
@@ -73,8 +76,16 @@ void zero(Mat mat, PetscInt count, const PetscInt* rows, PetscScalar on_diagonal
   if (with_columns) edit.for_each(Map<formula::Constant>{size, marks, {}, {{}, Scalar(0)}});
 
   Block& near = parts.near();
-  edit.for_each(ZeroRows{{}, own.size(), chosen, near.extents(side), near.write(edit), only_zeroes ? nullptr : near.diagonal(side),
-                         from_petsc(on_diagonal), edit.array(0), edit.array(1), marks});
+  edit.for_each(ZeroRows{{},
+                         own.size(),
+                         chosen,
+                         near.extents(side),
+                         near.write(edit),
+                         only_zeroes ? nullptr : near.diagonal(side),
+                         from_petsc(on_diagonal),
+                         edit.array(0),
+                         edit.array(1),
+                         marks});
   if (parts.halo) edit.for_each(ZeroRows{{}, own.size(), chosen, parts[1].extents(side), parts[1].write(edit)});
   if (with_columns) zero_columns(edit, parts, marks, with_vecs);
   edit.finish(0);

@@ -32,7 +32,11 @@ class CachedIndices {
     if (side == Side::device && !device_) device_.emplace(device, make(), reason);
     return made_on(side);
   }
-  const std::int32_t* made_on(Side side) const { return side == Side::host ? host_.value().data() : device_.value().data(); }
+  bool has(Side side) const { return side == Side::host ? host_.has_value() : device_.has_value(); }
+  void adopt(Array<std::int32_t> on_device) { device_ = std::move(on_device); }
+  const std::int32_t* made_on(Side side) const {
+    return side == Side::host ? host_.value().data() : device_.value().data();
+  }
 
  private:
   std::optional<std::vector<std::int32_t>> host_;

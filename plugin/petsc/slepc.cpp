@@ -27,7 +27,8 @@ template <std::size_t kind>
 void construct(Basis basis) {
   VecType type = nullptr;
   call_slepc("BVGetVecType", basis, &type);
-  if (type && std::string_view(type).find(VECCUDAMANAGED) != std::string_view::npos) return call_slepc("BVSetType", basis, "vecs");
+  if (type && std::string_view(type).find(VECCUDAMANAGED) != std::string_view::npos)
+    return call_slepc("BVSetType", basis, "vecs");
   call(originals[kind](basis));
 }
 

@@ -20,6 +20,14 @@ inline constexpr bool product_destroy_takes_address = PETSC_VERSION_GE(3, 25, 0)
 /// What VecPointwiseDivide() makes of 0 / 0.
 inline constexpr int zero_by_zero = PETSC_VERSION_GE(3, 26, 0) ? 1 : 0;
 
+inline bool scales_diagonally([[maybe_unused]] PC preconditioner) {
+  PetscBool scaled = PETSC_FALSE;
+#if PETSC_VERSION_LT(3, 26, 0)
+  call(PCGetDiagonalScale(preconditioner, &scaled));
+#endif
+  return scaled;
+}
+
 /// Classical Gram-Schmidt with no refinement.
 inline bool uses_plain_gram_schmidt(KSP gmres) {
 #if PETSC_VERSION_GE(3, 26, 0)

@@ -41,7 +41,10 @@ class Bcgs final : public Method {
 
     // Updates `out`, multiplies it into `image`, and projects that on `other`.
     const auto half = [&](bool second, Vec out, Vec scaled, Vec image, Vec other) {
-      run.pass(state, {reads(r), reads(v), reads(on_right ? run.diagonal : nullptr), updates(out), writes(folded ? scaled : nullptr)}, second ? 2 : 4,
+      run.pass(state,
+               {reads(r), reads(v), reads(on_right ? run.diagonal : nullptr), updates(out),
+                writes(folded ? scaled : nullptr)},
+               second ? 2 : 4,
                [&](const Arrays& a) { return bcgs::Update{{}, run.size, second, a[0], a[1], a[2], a[3], a[4]}; });
       if (on_right && !folded && !state.coefficients.stopped) run.precondition(out, scaled);
       run.product(state, on_right ? scaled : out, folded || on_right ? nullptr : spare,
@@ -52,7 +55,8 @@ class Bcgs final : public Method {
       for (int k = 0; k < run.stride(); ++k) {
         half(false, p, scaled_p, v, shadow);
         half(true, r, scaled_s, t, r);
-        run.pass(state, {reads(on_right ? scaled_p : p), reads(scaled_s), reads(t), reads(shadow), updates(r), updates(x)}, 10,
+        run.pass(state,
+                 {reads(on_right ? scaled_p : p), reads(scaled_s), reads(t), reads(shadow), updates(r), updates(x)}, 10,
                  [&](const Arrays& a) { return bcgs::Finish{{}, run.size, a[0], a[1], a[2], a[3], a[4], a[5]}; });
       }
     };
@@ -62,7 +66,9 @@ class Bcgs final : public Method {
     if (!run.accept_first(state.wants_norm ? norm : 0)) return;
     do {
       run.advance(state, {run.stride(), 0, on_right ? 1 : 0, true},
-                  {updates(x), updates(r), reads(shadow), updates(v), updates(t), updates(p), updates(scaled_p), updates(scaled_s), reads(run.diagonal)}, iterate);
+                  {updates(x), updates(r), reads(shadow), updates(v), updates(t), updates(p), updates(scaled_p),
+                   updates(scaled_s), reads(run.diagonal)},
+                  iterate);
     } while (run.accept(state.progress));
   }
 

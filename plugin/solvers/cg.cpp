@@ -39,7 +39,9 @@ class Cg final : public Method {
   }
 
   const char* unsupported(KSP ksp) override {
-    return parent_settings(ksp) == default_settings_ ? nullptr : "a variant of CG, a radius or an objective target has been chosen";
+    return parent_settings(ksp) == default_settings_
+               ? nullptr
+               : "a variant of CG, a radius or an objective target has been chosen";
   }
 
   void release() override { graphs_ = {}; }
@@ -49,7 +51,9 @@ class Cg final : public Method {
     Method::build_solution(ksp, into, result);
   }
 
-  void settle_solution(KSP ksp) { call(VecAXPY(ksp->vec_sol, to_petsc(std::exchange(state_.coefficients.owed, 0)), ksp->work[2])); }
+  void settle_solution(KSP ksp) {
+    call(VecAXPY(ksp->vec_sol, to_petsc(std::exchange(state_.coefficients.owed, 0)), ksp->work[2]));
+  }
 
   void solve(KSP ksp) override {
     Vec x = ksp->vec_sol;
@@ -68,15 +72,19 @@ class Cg final : public Method {
       if (update && !folded) call(VecAXPY(r, -to_petsc(state_.coefficients.alpha), w));
       if (!folded) run.precondition(r, z);
       const bool in_passing = update && folded;
-      run.pass(state_, {in_passing ? updates(r) : reads(r), reads(in_passing ? w : nullptr), reads(run.diagonal), reads(folded ? nullptr : z)}, 7, [&](const Arrays& a) {
-        return cg::Residual{{}, run.size, a[0], a[1], a[2], a[3], state_.norm == cg::Norm::preconditioned};
-      });
+      run.pass(state_,
+               {in_passing ? updates(r) : reads(r), reads(in_passing ? w : nullptr), reads(run.diagonal),
+                reads(folded ? nullptr : z)},
+               7, [&](const Arrays& a) {
+                 return cg::Residual{{}, run.size, a[0], a[1], a[2], a[3], state_.norm == cg::Norm::preconditioned};
+               });
     };
     const auto iterate = [&] {
       for (int k = 0; k < run.stride(); ++k) {
         run.pass(state_, {reads(z), reads(run.diagonal), updates(p), updates(x)}, 5,
                  [&](const Arrays& a) { return cg::Direction{{}, run.size, a[0], a[1], a[2], a[3]}; });
-        run.product(state_, p, nullptr, {writes(w), reads(p)}, 2, [&](const Arrays& a) { return cg::Curvature{{}, run.size, a[0], a[1]}; });
+        run.product(state_, p, nullptr, {writes(w), reads(p)}, 2,
+                    [&](const Arrays& a) { return cg::Curvature{{}, run.size, a[0], a[1]}; });
         measure(true);
       }
     };

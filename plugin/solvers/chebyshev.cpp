@@ -21,7 +21,8 @@ void destroy_or_carry(KSP ksp) {
   std::array<char, 32> next_type{};
   const bool is_retyped = object(ksp)->refct > 0;
   if (is_retyped) {
-    call(PetscOptionsGetString(object(ksp)->options, object(ksp)->prefix, "-ksp_type", next_type.data(), next_type.size(), nullptr));
+    call(PetscOptionsGetString(object(ksp)->options, object(ksp)->prefix, "-ksp_type", next_type.data(),
+                               next_type.size(), nullptr));
   }
   if (std::string_view(next_type.data()) == KSPFUSEDCHEBYSHEV) {
     OwnedKSP carrier;
@@ -60,7 +61,9 @@ class Chebyshev final : public Method {
     call(KSPChebyshevGetKind(ksp, &kind));
     if (kind != KSP_CHEBYSHEV_FIRST) return "the polynomial is not of the first kind";
     if (ksp->normtype != KSP_NORM_NONE) return "norms are wanted";
-    return System(ksp, ksp->work[2]).folds_preconditioner() ? nullptr : "the preconditioner is not Jacobi or none, or there is a null space";
+    return System(ksp, ksp->work[2]).folds_preconditioner()
+               ? nullptr
+               : "the preconditioner is not Jacobi or none, or there is a null space";
   }
 
   void release() override {}
@@ -112,9 +115,14 @@ class Chebyshev final : public Method {
       for (PetscInt k = 0; k < ksp->max_it; ++k) {
         if (k > 0) omega = k == 1 ? second_omega_ : 1 / (1 - omega * (1 - 1 / second_omega_) / 2);
         Vec next = k + 1 == ksp->max_it && ends_in_x ? x : work[k % 2];
+        if (k + 1 == ksp->max_it) system.end_with_next_step();
         if (current) {
-          system.product(state, current, nullptr, {updates(work[2]), writes(next), reads(older), reads(current), reads(b), reads(system.diagonal)}, 7,
-                         [&](const Arrays& a) { return chebyshev::Smooth{{}, system.size, a[0], a[1], a[2], a[3], a[4], a[5], omega, omega * scale_}; });
+          system.product(
+              state, current, nullptr,
+              {updates(work[2]), writes(next), reads(older), reads(current), reads(b), reads(system.diagonal)}, 7,
+              [&](const Arrays& a) {
+                return chebyshev::Smooth{{}, system.size, a[0], a[1], a[2], a[3], a[4], a[5], omega, omega * scale_};
+              });
         } else {
           system.pass(state, {writes(next), reads(b), reads(system.diagonal)}, 2,
                       [&](const Arrays& a) { return chebyshev::Begin{{}, system.size, a[0], a[1], a[2], scale_}; });
@@ -125,7 +133,8 @@ class Chebyshev final : public Method {
     if (obstacle) {
       steps();
     } else {
-      system.hold({updates(x), reads(b), updates(work[0]), updates(work[1]), updates(work[2]), reads(system.diagonal)}, steps);
+      system.hold({updates(x), reads(b), updates(work[0]), updates(work[1]), updates(work[2]), reads(system.diagonal)},
+                  steps);
     }
     if (!ends_in_x) call(VecCopy(work[0], x));
     ksp->its = ksp->max_it;

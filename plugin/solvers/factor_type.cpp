@@ -31,7 +31,8 @@ void analyse_on_host(Mat factor, Mat mat, const MatFactorInfo* info) {
   if (factor->factortype == MAT_FACTOR_ICC) {
     call(MatICCFactorSymbolic(made, mat, self.rows, info));
   } else {
-    call((factor->factortype == MAT_FACTOR_LU ? MatLUFactorSymbolic : MatILUFactorSymbolic)(made, mat, self.rows, self.columns, info));
+    call((factor->factortype == MAT_FACTOR_LU ? MatLUFactorSymbolic : MatILUFactorSymbolic)(made, mat, self.rows,
+                                                                                            self.columns, info));
   }
   self.on_host = std::move(made);
 }
@@ -40,13 +41,16 @@ void analyse(Mat factor, Mat mat, IS rows, IS columns, const MatFactorInfo* info
   Factor& self = Factor::of(factor);
   self = {OwnedIS::share(rows), OwnedIS::share(columns), nullptr, {}};
   if (is_ours(mat)) {
-    self.on_device = Factorisation::analyse(Block::of(mat).catch_up(), factor->factortype, rows, columns, static_cast<PetscInt>(info->levels));
+    self.on_device = Factorisation::analyse(Block::of(mat).catch_up(), factor->factortype, rows, columns,
+                                            static_cast<PetscInt>(info->levels));
   }
   if (!self.on_device) analyse_on_host(factor, mat, info);
   factor->info.fill_ratio_given = info->fill;
 }
 
-void analyse_symmetric(Mat factor, Mat mat, IS order, const MatFactorInfo* info) { analyse(factor, mat, order, order, info); }
+void analyse_symmetric(Mat factor, Mat mat, IS order, const MatFactorInfo* info) {
+  analyse(factor, mat, order, order, info);
+}
 
 void compute(Mat factor, Mat mat, const MatFactorInfo* info) {
   Factor& self = Factor::of(factor);
@@ -93,8 +97,10 @@ void destroy(Mat factor) {
 }
 
 void create_factor(Mat mat, MatFactorType type, Mat* result) {
-  const bool hermitian = PetscDefined(USE_COMPLEX) && mat->hermitian == PETSC_BOOL3_TRUE && mat->symmetric != PETSC_BOOL3_TRUE;
-  if (bound_to_host(mat) || (type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu) || (type == MAT_FACTOR_ICC && hermitian)) {
+  const bool hermitian =
+      PetscDefined(USE_COMPLEX) && mat->hermitian == PETSC_BOOL3_TRUE && mat->symmetric != PETSC_BOOL3_TRUE;
+  if (bound_to_host(mat) || (type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu) ||
+      (type == MAT_FACTOR_ICC && hermitian)) {
     return call(MatGetFactor(mat, MATSOLVERPETSC, type, result));
   }
   OwnedMat factor;
@@ -103,7 +109,8 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
   call(PetscObjectChangeTypeName(object(factor.get()), MATSOLVERCUDAMANAGED));
   call(MatSetVecType(factor, VECCUDAMANAGED));
   call(PetscStrallocpy(MATSOLVERCUDAMANAGED, &factor->solvertype));
-  call(PetscStrallocpy(type == MAT_FACTOR_LU ? MATORDERINGND : MATORDERINGNATURAL, const_cast<char**>(&factor->preferredordering[type])));
+  call(PetscStrallocpy(type == MAT_FACTOR_LU ? MATORDERINGND : MATORDERINGNATURAL,
+                       const_cast<char**>(&factor->preferredordering[type])));
   call(PetscObjectComposeFunction(object(factor.get()), "MatFactorGetSolverType_C", entry<solver_type>));
   factor->data = new Factor;
   factor->factortype = type;

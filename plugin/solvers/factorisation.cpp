@@ -21,7 +21,8 @@ Factorisation::Permutation::Permutation(IS order, std::int32_t size) : host(size
   device_inverse = {context().device, host_inverse, "matrix indices"};
 }
 
-std::unique_ptr<Factorisation> Factorisation::analyse(Block& matrix, MatFactorType type, IS rows, IS columns, PetscInt levels) {
+std::unique_ptr<Factorisation> Factorisation::analyse(Block& matrix, MatFactorType type, IS rows, IS columns,
+                                                      PetscInt levels) {
   const Csr& csr = matrix.csr();
   if (csr.rows != csr.columns || csr.rows == 0) return nullptr;
   Permutation row_order(rows, csr.rows);
@@ -37,26 +38,31 @@ std::unique_ptr<Factorisation> Factorisation::analyse(Block& matrix, MatFactorTy
     const PetscInt most = type == MAT_FACTOR_LU ? csr.rows : std::min<PetscInt>(levels, csr.rows);
     pattern = add_fill(std::move(pattern), static_cast<std::int32_t>(most));
   }
-  return std::unique_ptr<Factorisation>(new Factorisation(std::move(row_order), std::move(column_order), pattern, matrix.entries()));
+  return std::unique_ptr<Factorisation>(
+      new Factorisation(std::move(row_order), std::move(column_order), pattern, matrix.entries()));
 }
 
-Factorisation::Factorisation(Permutation rows, Permutation columns, const RearrangedCsr& pattern, std::size_t matrix_entries)
+Factorisation::Factorisation(Permutation rows, Permutation columns, const RearrangedCsr& pattern,
+                             std::size_t matrix_entries)
     : rows_(std::move(rows)),
       columns_(std::move(columns)),
       lu_(context().device, pattern.view()),
       value_index_(context().device, pattern.value_index, "matrix indices"),
       matrix_entries_(matrix_entries) {
-  for (Array<Scalar>& array : work_) array = {context().device, MemoryKind::device, static_cast<std::size_t>(pattern.columns)};
+  for (Array<Scalar>& array : work_)
+    array = {context().device, MemoryKind::device, static_cast<std::size_t>(pattern.columns)};
 }
 
 bool Factorisation::factor(Block& matrix, const MatFactorInfo& info) {
-  require(matrix.entries() == matrix_entries_, Failure::wrong_state, "The nonzero pattern has changed since the symbolic factorisation");
+  require(matrix.entries() == matrix_entries_, Failure::wrong_state,
+          "The nonzero pattern has changed since the symbolic factorisation");
   const auto shift = static_cast<MatFactorShiftType>(info.shifttype);
   const LuArrays& arrays = lu_.arrays();
   Operation operation("MatLUFactorNumeric", {}, Side::device);
   operation.for_each(Gather{entries(), arrays.values, matrix.read(operation), matrix_entries_, value_index_.data()});
   lu_.factor(shift == MAT_SHIFT_INBLOCKS ? PivotBoost{info.zeropivot, info.shiftamount} : PivotBoost{});
-  const SuspectPivots suspects{{}, work_[0].size(), arrays, info.zeropivot, shift != MAT_SHIFT_NONE, shift == MAT_SHIFT_POSITIVE_DEFINITE};
+  const SuspectPivots suspects{
+      {}, work_[0].size(), arrays, info.zeropivot, shift != MAT_SHIFT_NONE, shift == MAT_SHIFT_POSITIVE_DEFINITE};
   const bool sound = shift == MAT_SHIFT_INBLOCKS || operation.reduce(suspects).at[0] == 0;
   operation.finish(2 * static_cast<double>(entries()));
   return sound;
@@ -80,10 +86,13 @@ void Factorisation::solve(const char* name, Solve what, Vec b, Vec x) {
   const std::size_t size = work_[0].size();
   const bool transposed = what == Solve::transposed;
   // The two halves of a symmetric solve meet in the factor's own order.
-  const std::int32_t* const order_in = what == Solve::backward ? nullptr : (transposed ? columns_ : rows_).device.data();
-  const std::int32_t* const order_out = what == Solve::forward ? nullptr : (transposed ? rows_ : columns_).device_inverse.data();
+  const std::int32_t* const order_in =
+      what == Solve::backward ? nullptr : (transposed ? columns_ : rows_).device.data();
+  const std::int32_t* const order_out =
+      what == Solve::forward ? nullptr : (transposed ? rows_ : columns_).device_inverse.data();
   const auto move = [&](Scalar* to, const Scalar* from, const std::int32_t* order) {
-    order ? operation.for_each(Gather{size, to, from, size, order}) : operation.for_each(Map<formula::Identity>{size, to, {{from}}, {}});
+    order ? operation.for_each(Gather{size, to, from, size, order})
+          : operation.for_each(Map<formula::Identity>{size, to, {{from}}, {}});
   };
 
   const Scalar* in = operation.array(0);

@@ -13,7 +13,8 @@ class Factorisation {
   enum class Solve { whole, transposed, forward, backward };
 
   /// Null for a matrix that is not square or lacks a diagonal entry. Null index sets mean the natural order.
-  static std::unique_ptr<Factorisation> analyse(Block& matrix, MatFactorType type, IS rows, IS columns, PetscInt levels);
+  static std::unique_ptr<Factorisation> analyse(Block& matrix, MatFactorType type, IS rows, IS columns,
+                                                PetscInt levels);
 
   /// Returns false if a pivot is one that PETSc might shift or refuse.
   bool factor(Block& matrix, const MatFactorInfo& info);

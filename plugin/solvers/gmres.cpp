@@ -23,7 +23,7 @@ class Gmres final : public Method {
 
  private:
   /// The parent has setters for these tolerances, but no getters.
-  template <PetscReal Gmres::*Tolerance>
+  template <PetscReal Gmres::* Tolerance>
   static void listen(KSP ksp, const char* name) {
     static PetscErrorCode (*parents)(KSP, PetscReal) = nullptr;
     call(PetscObjectQueryFunction(object(ksp), name, &parents));
@@ -38,8 +38,10 @@ class Gmres final : public Method {
 
   const char* unsupported(KSP ksp) override {
     if (ksp->pc_side == PC_SYMMETRIC) return "the preconditioner is applied symmetrically";
-    if (!petsc_version::uses_plain_gram_schmidt(ksp)) return "the orthogonalisation is not classical Gram-Schmidt without refinement";
-    const bool plots = std::any_of(ksp->monitor, ksp->monitor + ksp->numbermonitors, [](auto monitor) { return monitor == KSPGMRESMonitorKrylov; });
+    if (!petsc_version::uses_plain_gram_schmidt(ksp))
+      return "the orthogonalisation is not classical Gram-Schmidt without refinement";
+    const bool plots = std::any_of(ksp->monitor, ksp->monitor + ksp->numbermonitors,
+                                   [](auto monitor) { return monitor == KSPGMRESMonitorKrylov; });
     return plots ? "the Krylov vectors are plotted" : nullptr;
   }
 
@@ -98,8 +100,8 @@ class Gmres final : public Method {
     const bool on_right = run.ksp->pc_side == PC_RIGHT;
     Vec w = basis_[k + 1];
     if (on_right && !folded) run.precondition(basis_[k], work_[0]);
-    run.product(state_, scales_on_right || (on_right && !folded) ? work_[0] : basis_[k], folded || on_right ? nullptr : work_[0].get(),
-                {writes(w), reads(on_right ? nullptr : run.diagonal)}, 2,
+    run.product(state_, scales_on_right || (on_right && !folded) ? work_[0] : basis_[k],
+                folded || on_right ? nullptr : work_[0].get(), {writes(w), reads(on_right ? nullptr : run.diagonal)}, 2,
                 [&](const Arrays& a) { return gmres::Expand{{}, run.size, a[0], a[1]}; });
 
     for (int first = 0; first <= k; first += gmres::batch) {
@@ -108,7 +110,9 @@ class Gmres final : public Method {
       Uses uses{reads(w), reads(nullptr), writes(nullptr)};
       for (int j = 0; j < count; ++j) uses.push_back(reads(basis_[first + j]));
       const auto basis = [&](const Arrays& a) {
-        gmres::Basis made{run.size, a[0], first, count, {}, writing(run.on_device() ? device_table_.data() : nullptr, device_table_.size())};
+        gmres::Basis made{run.size, a[0],
+                          first,    count,
+                          {},       writing(run.on_device() ? device_table_.data() : nullptr, device_table_.size())};
         std::copy(a.begin() + 3, a.end(), made.u.at);
         return made;
       };
@@ -180,8 +184,10 @@ class Gmres final : public Method {
     const auto restore = [&](KSP solver) { solver->guess_zero = guess_zero; };
     const std::unique_ptr<_p_KSP, decltype(restore)> on_exit(ksp, restore);
     for (Real cycle_norm = 0; !ksp->reason; ksp->guess_zero = PETSC_FALSE) {
-      const Real norm = run.start(basis_[0], scales_on_right ? work_[0].get() : nullptr, scales_on_right, work_[1], work_[0]);
-      if (ksp->its > 0 && ksp->rnorm > 0 && is_finite(norm) && std::abs(norm - ksp->rnorm) > breakdown_tolerance_ * cycle_norm) {
+      const Real norm =
+          run.start(basis_[0], scales_on_right ? work_[0].get() : nullptr, scales_on_right, work_[1], work_[0]);
+      if (ksp->its > 0 && ksp->rnorm > 0 && is_finite(norm) &&
+          std::abs(norm - ksp->rnorm) > breakdown_tolerance_ * cycle_norm) {
         ksp->reason = KSP_DIVERGED_BREAKDOWN;
         return;
       }
@@ -191,7 +197,8 @@ class Gmres final : public Method {
       state_.residual = norm;
       state_.coefficients.scale = 1 / norm;
       extend_basis(run, scales_on_right);
-      if (run.on_device()) device_table_.download(host_table_.data(), Table::size_for(state_.columns), "GMRES least squares");
+      if (run.on_device())
+        device_table_.download(host_table_.data(), Table::size_for(state_.columns), "GMRES least squares");
       if (state_.progress.halt != Halt::bad_norm) add_correction(ksp, ksp->vec_sol);
       state_.columns = 0;
     }

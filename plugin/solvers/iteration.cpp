@@ -23,7 +23,11 @@ PetscErrorCode reject_dot(KSP ksp) {
 
 }  // namespace
 
-Iteration::Iteration(KSP solver, Vec spare, Graphs& graphs) : System(solver, spare), graphs_(graphs), why_on_host_(obstacle(spare)) {
+Iteration::Iteration(KSP solver, Vec spare, Graphs& graphs)
+    : System(solver, spare),
+      graphs_(graphs),
+      why_on_host_(obstacle(spare)),
+      expected_iterations_(graphs.latest_iterations) {
   if (on_device() && ksp->numbermonitors > 0) why_on_host_ = "there is a monitor";
   if (on_device() && ksp->converged != KSPConvergedDefault && ksp->converged != KSPConvergedSkip) {
     why_on_host_ = "there is a custom convergence test";
@@ -48,7 +52,8 @@ Real Iteration::start(Vec r, Vec copy, bool scale_copy, Vec work, Vec more_work)
   }
   StartState state;
   pass(state,
-       {reads(b), reads(ax), reads(ksp->pc_side == PC_LEFT ? diagonal : nullptr), reads(scale_copy ? diagonal : nullptr), writes(r), writes(copy)},
+       {reads(b), reads(ax), reads(ksp->pc_side == PC_LEFT ? diagonal : nullptr),
+        reads(scale_copy ? diagonal : nullptr), writes(r), writes(copy)},
        4, [&](const Arrays& a) { return StartResidual{{}, size, a[0], a[1], a[2], a[3], a[4], a[5]}; });
   return state.norm;
 }
@@ -61,31 +66,37 @@ void Iteration::set_limits(Progress& progress) const {
   progress.limit = on_device() ? ksp->max_it : 0;
 }
 
-const Graphs::Graph& Iteration::graph_for(const Stretch& stretch, const Uses& uses, const std::function<void()>& steps) {
+const Graphs::Graph& Iteration::graph_for(const Stretch& stretch, const Uses& uses,
+                                          const std::function<void()>& steps) {
   held_->device_state = graphs_.state.data();
   std::vector<const void*> addresses{&held_->matrix->plan, held_->matrix->values};
   for (const Scalar* array : held_arrays(uses)) addresses.push_back(array);
 
   Graphs::Graph& graph = graphs_.by_phase[stretch.phase];
   const int variant = stretch.variant * (graph_length + 1) + stretch.length;
-  if (!graph.recording || graph.addresses != addresses || graph.pattern != block_->pattern() || graph.variant != variant) {
+  if (!graph.recording || graph.addresses != addresses || graph.pattern != block_->pattern() ||
+      graph.variant != variant) {
     std::unique_ptr<Recording> recording = context().device->queue.record(steps);
     graph = {std::move(addresses), block_->pattern(), variant, std::exchange(flops_, 0), std::move(recording)};
   }
   return graph;
 }
 
-void Iteration::replay(const StateBytes& state, const Stretch& stretch, const Uses& uses, const std::function<void()>& steps) {
+void Iteration::replay(const StateBytes& state, const Stretch& stretch, const Uses& uses,
+                       const std::function<void()>& steps) {
   Context& shared = context();
   if (graphs_.state.size() == 0) graphs_.state = {shared.device, MemoryKind::device, state.words};
   const Index before = state.progress.iterations;
-  // Kernels after a halt do nothing, but not for free, so the host looks less often only as the solve gets long.
-  const Index left = (ksp->max_it - before - 1) / stretch.length + 1;
-  const Index rounds = stretch.repeat ? std::clamp<Index>(std::min<Index>(before / stretch.length, left), 1, Progress::kept_norms / graph_length) : 1;
+  // Kernels after a halt do nothing, but not for free. So go as far as the previous solve did, or twice as far as now.
+  const Index ahead =
+      std::min(before < expected_iterations_ ? expected_iterations_ - before : before, ksp->max_it - before);
+  const Index rounds =
+      stretch.repeat ? std::clamp<Index>((ahead - 1) / stretch.length + 1, 1, Progress::kept_norms / graph_length) : 1;
 
   hold(uses, [&] {
     Operation& operation = held_->operation;
-    const bool has_solution = std::any_of(uses.begin(), uses.end(), [&](const Use& use) { return use.vec == ksp->vec_sol; });
+    const bool has_solution =
+        std::any_of(uses.begin(), uses.end(), [&](const Use& use) { return use.vec == ksp->vec_sol; });
     state.coefficients.solution = has_solution ? held_arrays({updates(ksp->vec_sol)})[0] : nullptr;
     const Graphs::Graph& graph = graph_for(stretch, uses, steps);
 
@@ -97,12 +108,14 @@ void Iteration::replay(const StateBytes& state, const Stretch& stretch, const Us
     operation.for_each(SendState{state.words, graphs_.state.data(), shared.mailbox.next_signal()});
     shared.mailbox.receive(static_cast<std::uint32_t*>(state.start), static_cast<int>(state.words));
     operation.note_reading_done();
+    graphs_.latest_iterations = state.progress.iterations;
     flops_ = graph.flops * static_cast<double>(state.progress.iterations - before) / stretch.length;
   });
 }
 
 void Iteration::log_norms(const Progress& progress, Index up_to) {
-  for (Index iteration = ksp->its + 1; iteration <= up_to; ++iteration) call(KSPLogResidualHistory(ksp, progress.norm_at(iteration)));
+  for (Index iteration = ksp->its + 1; iteration <= up_to; ++iteration)
+    call(KSPLogResidualHistory(ksp, progress.norm_at(iteration)));
   if (progress.measured > ksp->its) ksp->rnorm = progress.norm_at(progress.measured);
   ksp->its = progress.iterations;
 }
@@ -145,7 +158,9 @@ bool Iteration::accept(const Progress& progress) {
     case Halt::null_rotation: ksp->reason = KSP_DIVERGED_NULL; break;
     case Halt::zero_beta: ksp->reason = KSP_CONVERGED_ATOL; break;
     case Halt::indefinite_preconditioner: ksp->reason = KSP_DIVERGED_INDEFINITE_PC; break;
-    case Halt::indefinite_matrix: ksp->reason = ksp->converged_neg_curve ? KSP_CONVERGED_NEG_CURVE : KSP_DIVERGED_INDEFINITE_MAT; break;
+    case Halt::indefinite_matrix:
+      ksp->reason = ksp->converged_neg_curve ? KSP_CONVERGED_NEG_CURVE : KSP_DIVERGED_INDEFINITE_MAT;
+      break;
   }
   return ksp->reason == KSP_CONVERGED_ITERATING;
 }

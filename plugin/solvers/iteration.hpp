@@ -19,6 +19,7 @@ struct Graphs {
 
   Array<std::uint32_t> state;
   std::map<int, Graph> by_phase;
+  Index latest_iterations = 0;
 };
 
 /// Drives a Krylov method, from the host or as graphs whose scalars and stopping test stay on the device.
@@ -83,6 +84,7 @@ class Iteration : public System {
 
   Graphs& graphs_;
   const char* why_on_host_;
+  Index expected_iterations_;
 };
 
 }  // namespace cudamanaged

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "petsc/allocation_watch.hpp"
+#include "petsc/versions.hpp"
 
 namespace cudamanaged {
 
@@ -21,9 +22,7 @@ struct Method::Ops {
   }
 
   static const char* unsupported(KSP ksp) {
-    PetscBool scaled = PETSC_FALSE;
-    call(PCGetDiagonalScale(ksp->pc, &scaled));
-    if (scaled) return "the preconditioner scales diagonally";
+    if (petsc_version::scales_diagonally(ksp->pc)) return "the preconditioner scales diagonally";
     if (ksp->calc_sings || ksp->calc_ritz || ksp->err_hist) return "eigenvalues or an error history are wanted";
     if (ksp->chknorm >= 0) return "the first norms are skipped";
     if (ksp->reason || ksp->max_it == 0) return "there is nothing to iterate";
@@ -43,7 +42,8 @@ struct Method::Ops {
 
   static void build_solution(KSP ksp, Vec into, Vec* result) {
     Method& method = of(ksp);
-    method.parent_solves_ ? call(method.parent.buildsolution(ksp, into, result)) : method.build_solution(ksp, into, result);
+    method.parent_solves_ ? call(method.parent.buildsolution(ksp, into, result))
+                          : method.build_solution(ksp, into, result);
   }
 
   static void view(KSP ksp, PetscViewer viewer) {
@@ -78,7 +78,8 @@ void Method::install(KSP ksp, const char* parent_type, std::unique_ptr<Method> m
     call(constructor_of(parent_type)(ksp));
     return ksp->data;
   });
-  require(method->settings_bytes_ > 0, Failure::unsupported, "This version of PETSc makes its KSPs in a way that cudamanaged does not know");
+  require(method->settings_bytes_ > 0, Failure::unsupported,
+          "This version of PETSc makes its KSPs in a way that cudamanaged does not know");
   _KSPOps& ops = *ksp->ops;
   method->parent = ops;
   attach(ksp, attached_as, std::move(method));

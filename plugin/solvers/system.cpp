@@ -42,11 +42,14 @@ System::System(KSP solver, Vec spare)
     folds_preconditioner_ = diagonal || has_type(ksp->pc, PCNONE);
   }
 
-  const Mat local = has_type(matrix_, MATMPIAIJCUDAMANAGED) && !parallel_ ? blocks_of(matrix_)[0] : matrix_;  // NOLINT(misc-misplaced-const)
-  if (!has_type(local, MATSEQAIJCUDAMANAGED) || bound_to_host(local) || !local->assembled || !is_on_device(spare)) return;
+  const Mat local = has_type(matrix_, MATMPIAIJCUDAMANAGED) && !parallel_ ? blocks_of(matrix_)[0]
+                                                                          : matrix_;  // NOLINT(misc-misplaced-const)
+  if (!has_type(local, MATSEQAIJCUDAMANAGED) || bound_to_host(local) || !local->assembled || !is_on_device(spare))
+    return;
   Block& block = Parts(matrix_).near();
   Pattern& pattern = *block.pattern();
-  if ((ksp->transpose_solve ? pattern.transposed(block.csr()).plan : pattern.plan(block.csr())).takes_any_step()) block_ = &block;
+  if ((ksp->transpose_solve ? pattern.transposed(block.csr()).plan : pattern.plan(block.csr())).takes_any_step())
+    block_ = &block;
 }
 
 const char* System::obstacle(Vec spare) const {
@@ -60,7 +63,8 @@ const char* System::obstacle(Vec spare) const {
 }
 
 bool System::fuses_product(Vec in, const Uses& uses) const {
-  return held_ || (block_ && is_on_device(in) && std::all_of(uses.begin(), uses.end(), [](const Use& use) { return is_on_device(use.vec); }));
+  return held_ || (block_ && is_on_device(in) &&
+                   std::all_of(uses.begin(), uses.end(), [](const Use& use) { return is_on_device(use.vec); }));
 }
 
 void System::hold(const Uses& uses, const std::function<void()>& steps) {
@@ -74,7 +78,8 @@ void System::hold(const Uses& uses, const std::function<void()>& steps) {
 Arrays System::held_arrays(const Uses& uses) const {
   Arrays arrays;
   for (const Use& use : uses) {
-    const auto found = std::find_if(held_->uses.begin(), held_->uses.end(), [&](const Use& held) { return held.vec == use.vec; });
+    const auto found =
+        std::find_if(held_->uses.begin(), held_->uses.end(), [&](const Use& held) { return held.vec == use.vec; });
     const bool left_out = !use.vec || (held_->device_state && use.vec == ksp->vec_sol);
     arrays.push_back(left_out ? nullptr : held_->operation.array(found - held_->uses.begin()));
   }

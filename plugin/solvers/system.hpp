@@ -48,16 +48,22 @@ class System {
       return pass(state, uses, flops, [&](const Arrays& arrays) { return AfterProduct<Step>{make(arrays)}; });
     }
     uses.push_back(reads(in));
-    run<Step, true>(state, uses, flops, make, [&](Operation& operation, const Steered<Step>& step, const Arrays& arrays) {
-      const Block::Multiplier matrix = held_ ? *held_->matrix : block_->multiplier(operation, ksp->transpose_solve);
-      operation.note_launch(false);
-      matrix.plan.multiply(matrix.values, arrays.back(), step);
-      flops_ += 2 * static_cast<double>(block_->entries());
-    });
+    run<Step, true>(
+        state, uses, flops, make, [&](Operation& operation, const Steered<Step>& step, const Arrays& arrays) {
+          const Block::Multiplier matrix = held_ ? *held_->matrix : block_->multiplier(operation, ksp->transpose_solve);
+          operation.note_launch(false);
+          matrix.plan.multiply(matrix.values, arrays.back(), step);
+          flops_ += 2 * static_cast<double>(block_->entries());
+        });
   }
 
   /// Runs `steps` with these Vecs and the matrix at hand on the device, and waits at most once.
   void hold(const Uses& uses, const std::function<void()>& steps);
+
+  /// The next step is the last of the hold(), so its signal can stand for the wait.
+  void end_with_next_step() {
+    if (held_) held_->ending = true;
+  }
 
   KSP const ksp;  // NOLINT(misc-misplaced-const): the handle is what never changes
   const std::size_t size;
@@ -69,6 +75,7 @@ class System {
     const Uses& uses;
     std::optional<Block::Multiplier> matrix;
     void* device_state = nullptr;  ///< Set while a graph is recorded, whose steps conclude themselves.
+    bool ending = false;
   };
 
   Arrays held_arrays(const Uses& uses) const;
@@ -78,6 +85,8 @@ class System {
   double flops_ = 0;
 
  private:
+  static constexpr std::size_t most_rows_to_signal = 1 << 22;
+
   bool fuses_product(Vec in, const Uses& uses) const;
 
   template <class Step, bool takes_product, class State, class Make, class Launch>
@@ -88,7 +97,12 @@ class System {
     flops_ += static_cast<double>(flops) * static_cast<double>(size);
     if (held_) {
       const Arrays arrays = held_arrays(uses);
-      return launch_step(held_->operation, {make(arrays), state.coefficients, static_cast<State*>(held_->device_state), mailbox.silent(), partial_sums}, arrays);
+      const bool signals = held_->ending && held_->operation.awaits_reading() && size <= most_rows_to_signal;
+      launch_step(held_->operation,
+                  {make(arrays), state.coefficients, static_cast<State*>(held_->device_state),
+                   signals ? mailbox.next_signal() : mailbox.silent(), partial_sums},
+                  arrays);
+      return held_->operation.note_launch(signals);
     }
 
     Operation operation("KSPSolve", uses.data(), uses.size());
@@ -99,7 +113,9 @@ class System {
     if (operation.side() == Side::host) {
       if constexpr (!takes_product) visit_rows(step, state.coefficients, sums);
     } else if (size > 0) {
-      launch_step(operation, {step, state.coefficients, nullptr, Step::width > 0 ? mailbox.next_signal() : Signal{}, partial_sums}, arrays);
+      launch_step(operation,
+                  {step, state.coefficients, nullptr, Step::width > 0 ? mailbox.next_signal() : Signal{}, partial_sums},
+                  arrays);
       if (Step::width > 0) {
         mailbox.receive(sums.at, step.count());
         operation.note_reading_done();

@@ -10,8 +10,10 @@ namespace {
 void preallocate(Vec vec, PetscCount count, const PetscInt* indices) {
   const std::size_t size = checked_coo_count(comm_of(vec), count);
   Operation on_host("VecSetPreallocationCOO", {}, Side::host);
-  const Coordinates given{size, on_host.borrow(indices, size), nullptr, vec->map, 1, vec->stash.donotstash == PETSC_TRUE};
-  const bool allowed = vec->stash.ignorenegidx || std::none_of(given.rows, given.rows + size, [](PetscInt row) { return row < 0; });
+  const Coordinates given{size, on_host.borrow(indices, size),      nullptr, vec->map,
+                          1,    vec->stash.donotstash == PETSC_TRUE};
+  const bool allowed =
+      vec->stash.ignorenegidx || std::none_of(given.rows, given.rows + size, [](PetscInt row) { return row < 0; });
   require(on_all_ranks(comm_of(vec), allowed), Failure::out_of_range,
           "Found a negative COO index, but VEC_IGNORE_NEGATIVE_INDICES is not set");
 
@@ -22,7 +24,7 @@ void preallocate(Vec vec, PetscCount count, const PetscInt* indices) {
     keys.push_back(row);
     inputs.push_back(input);
   });
-  plan->maps.emplace_back(keys, std::move(inputs), bits_for(vec->map->n), vec->map->n);
+  plan->maps.emplace_back(keys, inputs, bits_for(vec->map->n), vec->map->n);
   plan->end_set_up();
   VecState::of(vec).coo = plan;
   on_host.finish(0);

@@ -17,22 +17,30 @@ void require_countable(MPI_Comm comm, std::size_t inputs) {
 
 void require_in_range(const Coordinates& given) {
   std::size_t k = 0;
-  while (k < given.count && (given.dropped(k) || (given.rows[k] < given.row_owners->N && given.column(k) < given.column_count))) ++k;
+  while (k < given.count &&
+         (given.dropped(k) || (given.rows[k] < given.row_owners->N && given.column(k) < given.column_count)))
+    ++k;
   const bool everywhere = on_all_ranks(given.row_owners->comm, k == given.count);
   if (k < given.count) {
     fail(Failure::out_of_range, "COO entry ", k, " is at row ", given.rows[k], " of ", given.row_owners->N,
-         given.columns ? concat(", column ", given.column(k), " of ", given.column_count) : "", ", which is out of range");
+         given.columns ? concat(", column ", given.column(k), " of ", given.column_count) : "",
+         ", which is out of range");
   }
   require(everywhere, Failure::out_of_range, "A COO index is out of range on another rank");
 }
 
 }  // namespace
 
-CooMap::CooMap(std::vector<Key>& keys, std::vector<std::int32_t> inputs, int key_bits, std::optional<std::size_t> places) {
+CooMap::CooMap(std::vector<Key>& keys, const std::vector<std::int32_t>& inputs, int key_bits,
+               std::optional<std::size_t> places)
+    : size(keys.size()), sources(inputs.size()) {
   const DevicePtr& device = context().device;
-  sort_by_key(device, keys, inputs, key_bits);
-  const bool one_each = std::adjacent_find(keys.begin(), keys.end()) == keys.end() && places.value_or(keys.size()) == keys.size();
-  size = keys.size();
+  const bool sorted = std::is_sorted(keys.begin(), keys.end());
+  const bool none_left_out = inputs.empty() || inputs.back() + std::size_t{1} == inputs.size();
+  if (!sorted || !none_left_out) source = {device, inputs, reason};
+  if (!sorted) sort_by_key(device, keys, source.data(), key_bits);
+  const bool one_each =
+      std::adjacent_find(keys.begin(), keys.end()) == keys.end() && places.value_or(keys.size()) == keys.size();
   if (!one_each) {
     std::vector<std::int32_t> starts(places.value_or(0) + 1);
     for (std::size_t k = 0; k < keys.size(); ++k) {
@@ -44,9 +52,6 @@ CooMap::CooMap(std::vector<Key>& keys, std::vector<std::int32_t> inputs, int key
     size = starts.size() - 1;
     keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   }
-  const bool in_place = std::is_sorted(inputs.begin(), inputs.end()) && (inputs.empty() || inputs.back() + std::size_t{1} == inputs.size());
-  if (!in_place) source = {device, inputs, reason};
-  sources = inputs.size();
 }
 
 CooPlan::CooPlan(const Coordinates& given) : own_count_(given.count) {
@@ -85,7 +90,8 @@ void CooPlan::route(const Coordinates& given) {
     return std::tie(a.rank, a.position) < std::tie(b.rank, b.position);
   });
   std::vector<PetscSFNode> senders(arrivals_.size());
-  std::transform(arrivals_.begin(), arrivals_.end(), senders.begin(), [](const Arrival& a) { return PetscSFNode{a.rank, a.position}; });
+  std::transform(arrivals_.begin(), arrivals_.end(), senders.begin(),
+                 [](const Arrival& a) { return PetscSFNode{a.rank, a.position}; });
   exchange_ = std::make_unique<Exchange>(make_forest(comm, static_cast<PetscInt>(given.count), senders));
   received_ = {context().device, MemoryKind::device, senders.size()};
 }

@@ -25,9 +25,10 @@ std::size_t checked_coo_count(MPI_Comm comm, PetscCount count);
 
 /// Where the values of one array come from.
 struct CooMap {
-  /// `keys` say where each of the inputs goes. With `places`, they count among so many; without, each distinct key
-  /// gets the next place. Leaves the distinct keys, in order.
-  CooMap(std::vector<Key>& keys, std::vector<std::int32_t> inputs, int key_bits, std::optional<std::size_t> places);
+  /// `keys` say where each of the inputs, which ascend, goes. With `places`, they count among so many; without, each
+  /// distinct key gets the next place. Leaves the distinct keys, in order.
+  CooMap(std::vector<Key>& keys, const std::vector<std::int32_t>& inputs, int key_bits,
+         std::optional<std::size_t> places);
 
   std::size_t size;
   std::size_t sources;

@@ -65,8 +65,8 @@ void Exchange::Routes::run(Operation& operation, Merge merge, const Scalar* in, 
                            std::size_t out_size) {
   if (target.host.empty()) return;
   const Side side = operation.side();
-  operation.for_each(Scatter{target.host.size(), merge, out, out_size, in, in_size, target.on(side), first.host.empty() ? nullptr : first.on(side),
-                             source.on(side), source.host.size()});
+  operation.for_each(Scatter{target.host.size(), merge, out, out_size, in, in_size, target.on(side),
+                             first.host.empty() ? nullptr : first.on(side), source.on(side), source.host.size()});
 }
 
 void Exchange::Role::describe(int rank, int neighbours, const int* ranks, const PetscInt* offsets,
@@ -82,12 +82,14 @@ void Exchange::Role::describe(int rank, int neighbours, const int* ranks, const 
     }
     require(size <= limit && list.size() <= limit, Failure::unsupported, "A rank can exchange among at most ", limit,
             " entries. Use more ranks");
-    if (ranks[k] != rank) messages.push_back({ranks[k], static_cast<int>(offset), static_cast<int>(list.size() - offset)});
+    if (ranks[k] != rank)
+      messages.push_back({ranks[k], static_cast<int>(offset), static_cast<int>(list.size() - offset)});
   }
 }
 
 Scalar* Exchange::Role::staging(Side side) {
-  return room.on(context().device, side, remote.host.size(), context().gpu_aware_mpi ? MemoryKind::device : MemoryKind::pinned);
+  return room.on(context().device, side, remote.host.size(),
+                 context().gpu_aware_mpi ? MemoryKind::device : MemoryKind::pinned);
 }
 
 Exchange::Exchange(PetscSF forest, int block_size) {

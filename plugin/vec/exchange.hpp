@@ -57,7 +57,8 @@ class Exchange {
   };
   /// This rank as an owner, or as a keeper of copies.
   struct Role {
-    void describe(int rank, int neighbours, const int* ranks, const PetscInt* offsets, const PetscInt* nodes, int block_size);
+    void describe(int rank, int neighbours, const int* ranks, const PetscInt* offsets, const PetscInt* nodes,
+                  int block_size);
     Scalar* staging(Side side);
     std::size_t entries() const { return remote.host.size() + self.size(); }
 

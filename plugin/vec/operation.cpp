@@ -3,13 +3,17 @@
 namespace cudamanaged {
 namespace {
 
-bool is_stock_gpu_vec(Vec vec) { return context().device->platform.is_gpu && (has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA)) && !bound_to_host(vec); }
+bool is_stock_gpu_vec(Vec vec) {
+  return context().device->platform.is_gpu && (has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA)) &&
+         !bound_to_host(vec);
+}
 
 }  // namespace
 
 void require_length(const char* operation, Vec vec, PetscLayout layout) {
   if (!vec || vec->map->n == layout->n) return;
-  fail(Failure::wrong_size, operation, ": a Vec has ", vec->map->n, " local entries where the matrix needs ", layout->n);
+  fail(Failure::wrong_size, operation, ": a Vec has ", vec->map->n, " local entries where the matrix needs ",
+       layout->n);
 }
 
 Operation::Operation(const char* name, const Use* uses, std::size_t count, std::optional<Side> side)
@@ -107,14 +111,19 @@ void Operation::acquire_foreign(Held& operand) {
   const auto** const readable = const_cast<const PetscScalar**>(array);
   const bool host = takes_host_array(vec);
   switch (operand.use.access) {
-    case Access::read: call(host ? VecGetArrayRead(vec, readable) : VecGetArrayReadAndMemType(vec, readable, nullptr)); break;
-    case Access::write: call(host ? VecGetArrayWrite(vec, array) : VecGetArrayWriteAndMemType(vec, array, nullptr)); break;
+    case Access::read:
+      call(host ? VecGetArrayRead(vec, readable) : VecGetArrayReadAndMemType(vec, readable, nullptr));
+      break;
+    case Access::write:
+      call(host ? VecGetArrayWrite(vec, array) : VecGetArrayWriteAndMemType(vec, array, nullptr));
+      break;
     case Access::update: call(host ? VecGetArray(vec, array) : VecGetArrayAndMemType(vec, array, nullptr)); break;
   }
   operand.acquired = true;
   operand.array = operand.foreign;
   if (host && side_ == Side::device) {
-    operand.array = static_cast<PetscScalar*>(borrow(operand.foreign, vec->map->n * sizeof(Scalar), operand.use.access));
+    operand.array =
+        static_cast<PetscScalar*>(borrow(operand.foreign, vec->map->n * sizeof(Scalar), operand.use.access));
   }
 }
 

@@ -46,8 +46,10 @@ void dot_batch(const char* name, bool conjugated, Vec x, int count, const Vec* y
 
 template <Scope scope>
 void dots(const char* name, bool conjugated, Vec x, PetscInt count, const Vec* y, PetscScalar* results) {
-  for (PetscInt first = 0; first < count; first += 32) {
-    const int size = static_cast<int>(std::min<PetscInt>(count - first, 32));
+  // Wide kernels save launches, but have too few registers left to keep the memory busy.
+  const PetscInt most = length(x) < (1U << 22) ? 32 : 8;
+  for (PetscInt first = 0; first < count; first += most) {
+    const int size = static_cast<int>(std::min(count - first, most));
     const auto batch = size == 1    ? dot_batch<1>
                        : size <= 4  ? dot_batch<4>
                        : size <= 8  ? dot_batch<8>

@@ -38,7 +38,10 @@ auto& slots() {
 
 std::array<std::pair<const void*, Slot*>, 4> slots_of(PetscSF forest) {
   Watched& entry = watched().at(forest);
-  return {{{&forest->vscat.xdata, &entry.from}, {&entry.from, &entry.from}, {&forest->vscat.ydata, &entry.to}, {&entry.to, &entry.to}}};
+  return {{{&forest->vscat.xdata, &entry.from},
+           {&entry.from, &entry.from},
+           {&forest->vscat.ydata, &entry.to},
+           {&entry.to, &entry.to}}};
 }
 
 Vec vec_behind(const void* array) {
@@ -112,14 +115,16 @@ void begin(PetscSF forest, MPI_Datatype unit, PetscMemType from_type, const void
     to = forest->vscat.ydata = array;
   }
   const _PetscSFOps& original = watched().at(forest).original;
-  call((direction == Direction::to_copies ? original.BcastBegin : original.ReduceBegin)(forest, unit, from_type, from, to_type, to, op));
+  call((direction == Direction::to_copies ? original.BcastBegin : original.ReduceBegin)(forest, unit, from_type, from,
+                                                                                        to_type, to, op));
 }
 
 template <Direction direction>
 void end(PetscSF forest, MPI_Datatype unit, const void* from, void* to, MPI_Op op) {
   const Watched& entry = watched().at(forest);
   if (!vec_behind(from) && !vec_behind(to)) {
-    return call((direction == Direction::to_copies ? entry.original.BcastEnd : entry.original.ReduceEnd)(forest, unit, from, to, op));
+    return call((direction == Direction::to_copies ? entry.original.BcastEnd : entry.original.ReduceEnd)(forest, unit,
+                                                                                                         from, to, op));
   }
   Ends ends(*entry.exchange, from, to, entry.exchange->side());
   entry.exchange->finish(ends.operation, ends.in, ends.out, merge_of(op));

@@ -3,10 +3,12 @@
 
 namespace bench {
 
-double with_cavity(const Types& types, int n, const std::string& options, const std::function<void(const std::function<void()>&)>& work) {
+double with_cavity(const Types& types, int n, const std::string& options,
+                   const std::function<void(const std::function<void()>&)>& work) {
   Owned<PetscOptions, PetscOptionsDestroy> own_options;
   call(PetscOptionsCreate(own_options.out()));
-  call(PetscOptionsInsertString(own_options, concat("-vec_type ", types.vec, " -mat_type ", types.mat, " -n ", n, " ", options).c_str()));
+  call(PetscOptionsInsertString(
+      own_options, concat("-vec_type ", types.vec, " -mat_type ", types.mat, " -n ", n, " ", options).c_str()));
   call(PetscOptionsPush(own_options));
   cavity::Simple simple;
   PetscReal imbalance = 0;
@@ -27,7 +29,8 @@ void time_cavity() {
       result = microseconds(1, iterate, 5);
     });
     if (first_imbalance == 0) first_imbalance = imbalance;
-    require(std::abs(imbalance / first_imbalance - 1) < 0.02, Failure::wrong_state, "The cavity's mass imbalance is ", imbalance, ", not ", first_imbalance);
+    require(std::abs(imbalance / first_imbalance - 1) < 0.02, Failure::wrong_state, "The cavity's mass imbalance is ",
+            imbalance, ", not ", first_imbalance);
     return result;
   };
   const double on_host = time(stock, "-host_assembly");
@@ -35,8 +38,10 @@ void time_cavity() {
   const double mine = time(ours, "");
   print_ratio("against host assembly", on_host, mine, 8);
   print_ratio("against device COO", with_coo, mine, 3);
-  print_ratio("fused solvers, against device COO", with_coo,
-              time(ours, "-momentum_ksp_type fusedbcgs -pressure_ksp_type fusedcg -pressure_mg_levels_ksp_type fusedchebyshev"), 0);
+  print_ratio(
+      "fused solvers, against device COO", with_coo,
+      time(ours, "-momentum_ksp_type fusedbcgs -pressure_ksp_type fusedcg -pressure_mg_levels_ksp_type fusedchebyshev"),
+      0);
 }
 
 }  // namespace bench

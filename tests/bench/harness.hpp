@@ -55,7 +55,9 @@ void require_agreement(const char* what, Vec a, Vec b, double tolerance);
 
 /// The simulation's own memory, from cudaMalloc().
 struct Field {
-  explicit Field(std::size_t size) { call_cuda(cudaMalloc(reinterpret_cast<void**>(&data), size * sizeof(PetscScalar))); }
+  explicit Field(std::size_t size) {
+    call_cuda(cudaMalloc(reinterpret_cast<void**>(&data), size * sizeof(PetscScalar)));
+  }
   ~Field() { cudaFree(data); }
   Field(const Field&) = delete;
   Field& operator=(const Field&) = delete;
@@ -63,11 +65,13 @@ struct Field {
 };
 
 /// Sets the cavity example up, and gives `work` its outer iteration. Returns the last mass imbalance.
-double with_cavity(const Types& types, int n, const std::string& options, const std::function<void(const std::function<void()>&)>& work);
+double with_cavity(const Types& types, int n, const std::string& options,
+                   const std::function<void(const std::function<void()>&)>& work);
 
 void print_heading(const char* title);
 /// A target of zero means that there is none.
-void print_ratio(const std::string& name, double stock_time, double our_time, double target, const std::string& remark = "");
+void print_ratio(const std::string& name, double stock_time, double our_time, double target,
+                 const std::string& remark = "");
 
 void time_products();
 void time_assembly();

@@ -45,9 +45,12 @@ void require_agreement(const char* what, Vec a, Vec b, double tolerance) {
   require(error <= tolerance * norm, Failure::wrong_state, what, ": the answers differ by ", error / norm);
 }
 
-void print_heading(const char* title) { std::printf("\n%-44s %10s %10s %6s %6s\n", title, "stock", "ours", "ratio", "target"); }
+void print_heading(const char* title) {
+  std::printf("\n%-44s %10s %10s %6s %6s\n", title, "stock", "ours", "ratio", "target");
+}
 
-void print_ratio(const std::string& name, double stock_time, double our_time, double target, const std::string& remark) {
+void print_ratio(const std::string& name, double stock_time, double our_time, double target,
+                 const std::string& remark) {
   std::printf("%-44s %10.1f %10.1f %6.2f %6s  %s\n", name.c_str(), stock_time, our_time, stock_time / our_time,
               target > 0 ? concat(target).c_str() : "-", remark.c_str());
   std::fflush(stdout);
@@ -58,18 +61,19 @@ namespace {
 void run() {
   call(PetscCUDAManagedInitializePackage());
   // For both sides: these steps would run on the host.
-  call(PetscOptionsInsertString(nullptr, "-pc_jacobi_fixdiagonal false -mg_levels_pc_jacobi_fixdiagonal false -pc_gamg_recompute_esteig false -options_left 0"));
+  call(PetscOptionsInsertString(nullptr,
+                                "-pc_jacobi_fixdiagonal false -mg_levels_pc_jacobi_fixdiagonal false "
+                                "-pc_gamg_recompute_esteig false -options_left 0"));
   const Device& device = *context().device;
   require(PetscDefined(HAVE_CUDA) && device.platform.is_gpu, Failure::unsupported,
           "The benchmark needs a GPU, and a PETSc built with CUDA");
   std::printf("%s, %s memory, copy rate %.0f GB/s. Times are microseconds.\n", device.platform.name.c_str(),
               name_of(device.kind), copy_rate() / 1e3);
 
-  const std::pair<const char*, void (*)()> parts[] = {{"-products", time_products},
-                                                      {"-solvers", time_solvers},
-                                                      {"-vectors", time_vectors},
-                                                      {"-lending", time_lending},
-                                                      {"-assembly", time_assembly}, {"-multigrid", time_multigrid}, {"-cavity", time_cavity}, {"-scaling", time_scaling}, {"-trace", trace_iterations}};
+  const std::pair<const char*, void (*)()> parts[] = {
+      {"-products", time_products}, {"-solvers", time_solvers},   {"-vectors", time_vectors},
+      {"-lending", time_lending},   {"-assembly", time_assembly}, {"-multigrid", time_multigrid},
+      {"-cavity", time_cavity},     {"-scaling", time_scaling},   {"-trace", trace_iterations}};
   const auto chosen = [](const auto& part) {
     PetscBool set = PETSC_FALSE;
     call(PetscOptionsHasName(nullptr, nullptr, part.first, &set));
@@ -86,8 +90,9 @@ void run() {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  PetscCall(
-      PetscInitialize(&argc, &argv, nullptr, "Parts, by default all: -products -solvers -vectors -lending -assembly -multigrid -cavity -scaling -trace\n"));
+  PetscCall(PetscInitialize(
+      &argc, &argv, nullptr,
+      "Parts, by default all: -products -solvers -vectors -lending -assembly -multigrid -cavity -scaling -trace\n"));
   PetscCall(cudamanaged::guard("bench", bench::run));
   PetscCall(PetscFinalize());
   return 0;

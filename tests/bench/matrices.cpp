@@ -38,7 +38,8 @@ HostMatrix build(int rows, const Columns& columns_of) {
   for (int k = 0; k < count; ++k) {
     futures.push_back(std::async(std::launch::async, [&, k] {
       HostMatrix part;
-      append_rows(part, static_cast<int>(k * std::int64_t{rows} / count), static_cast<int>((k + 1) * std::int64_t{rows} / count), columns_of);
+      append_rows(part, static_cast<int>(k * std::int64_t{rows} / count),
+                  static_cast<int>((k + 1) * std::int64_t{rows} / count), columns_of);
       return part;
     }));
   }
@@ -51,7 +52,8 @@ HostMatrix build(int rows, const Columns& columns_of) {
   matrix.value.reserve(entries);
   for (const HostMatrix& part : parts) {
     const PetscInt before = matrix.row_start.back();
-    std::transform(part.row_start.begin() + 1, part.row_start.end(), std::back_inserter(matrix.row_start), [=](PetscInt start) { return before + start; });
+    std::transform(part.row_start.begin() + 1, part.row_start.end(), std::back_inserter(matrix.row_start),
+                   [=](PetscInt start) { return before + start; });
     matrix.column.insert(matrix.column.end(), part.column.begin(), part.column.end());
     matrix.value.insert(matrix.value.end(), part.value.begin(), part.value.end());
   }
@@ -76,7 +78,8 @@ void for_neighbours(int n, int node, int points, const Visit& visit) {
 
 OwnedMat HostMatrix::as(const char* type) {
   OwnedMat mat;
-  call(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows(), rows(), row_start.data(), column.data(), value.data(), mat.out()));
+  call(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows(), rows(), row_start.data(), column.data(), value.data(),
+                                 mat.out()));
   if (std::string_view(type) == "sellcuda") call(MatConvert(mat, MATSELL, MAT_INPLACE_MATRIX, mat.out()));
   call(MatConvert(mat, type, MAT_INPLACE_MATRIX, mat.out()));
   return mat;

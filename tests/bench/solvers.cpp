@@ -41,7 +41,8 @@ struct Problem {
   double matrix_bytes;
 };
 
-void compare(const std::string& name, const Problem& theirs, const Problem& mine, const Method& method, double plain_target, double fused_target) {
+void compare(const std::string& name, const Problem& theirs, const Problem& mine, const Method& method,
+             double plain_target, double fused_target) {
   const double stock_time = theirs.time(method.name, method.iterations);
   print_ratio(concat(method.name, " ", name), stock_time, mine.time(method.name, method.iterations), plain_target);
   require_agreement(method.name, theirs.x, mine.x, 1e-6);
@@ -51,8 +52,10 @@ void compare(const std::string& name, const Problem& theirs, const Problem& mine
   require_agreement(fused.c_str(), theirs.x, mine.x, 1e-6);
   PetscInt rows = 0;
   call(VecGetSize(mine.x, &rows));
-  const double bytes = method.products * mine.matrix_bytes + static_cast<double>(rows) * method.words * sizeof(PetscScalar);
-  print_ratio(concat(fused, " ", name), stock_time, time, fused_target, concat(std::lround(100 * bytes / time / copy_rate()), "% of the copy rate"));
+  const double bytes =
+      method.products * mine.matrix_bytes + static_cast<double>(rows) * method.words * sizeof(PetscScalar);
+  print_ratio(concat(fused, " ", name), stock_time, time, fused_target,
+              concat(std::lround(100 * bytes / time / copy_rate()), "% of the copy rate"));
 }
 
 }  // namespace

@@ -25,25 +25,32 @@ Timings time_momentum(const HostMatrix& matrix, const Types& types, bool also_fa
   };
   relax();
   call(MatMult(a.mat, b, result.x));
-  const double bytes = static_cast<double>(context().device->counters.bytes_in_use - before) - 2.0 * sizeof(PetscScalar) * matrix.rows();
+  const double bytes =
+      static_cast<double>(context().device->counters.bytes_in_use - before) - 2.0 * sizeof(PetscScalar) * matrix.rows();
   result.remark = concat(std::round(10 * bytes / static_cast<double>(matrix.value.size())) / 10, " bytes a nonzero");
 
   const Solver solver(a.mat, KSPBCGS);
-  result.times.push_back(microseconds(1, [&] {
-    a.refill();
-    relax();
-    for (int component = 0; component < 3; ++component) solver.solve(b, result.x, 5);
-  }, 3));
+  result.times.push_back(microseconds(
+      1,
+      [&] {
+        a.refill();
+        relax();
+        for (int component = 0; component < 3; ++component) solver.solve(b, result.x, 5);
+      },
+      3));
   if (!also_factors) return result;
 
   const Solver ilu(a.mat, KSPPREONLY, PCILU);
   PC preconditioner = nullptr;
   call(KSPGetPC(ilu.ksp, &preconditioner));
   result.times.push_back(microseconds(10, [&] { call(PCApply(preconditioner, b, result.x)); }));
-  result.times.push_back(microseconds(1, [&] {
-    a.refill();
-    call(PCApply(preconditioner, b, result.x));
-  }, 3));
+  result.times.push_back(microseconds(
+      1,
+      [&] {
+        a.refill();
+        call(PCApply(preconditioner, b, result.x));
+      },
+      3));
   return result;
 }
 
@@ -58,10 +65,14 @@ Timings time_gamg(const HostMatrix& matrix, const Types& types, const char* meth
   const Solver solver(a.mat, method, PCGAMG);
   call(KSPSetTolerances(solver.ksp, 1e-8, PETSC_CURRENT, PETSC_CURRENT, 200));
   const auto solve = [&] { call(KSPSolve(solver.ksp, b, result.x)); };
-  result.times = {microseconds_once(solve), microseconds(1, solve), microseconds(1, [&] {
-    a.refill();
-    solve();
-  }, 3)};
+  result.times = {microseconds_once(solve), microseconds(1, solve),
+                  microseconds(
+                      1,
+                      [&] {
+                        a.refill();
+                        solve();
+                      },
+                      3)};
   PetscInt iterations = 0;
   call(KSPGetIterationNumber(solver.ksp, &iterations));
   result.remark = concat(iterations);
@@ -78,10 +89,14 @@ void time_assembly() {
     const Timings theirs = time_momentum(matrix, stock, grid == 100);
     const Timings mine = time_momentum(matrix, ours, grid == 100);
     require_agreement("The momentum step", theirs.x, mine.x, 1e-6);
-    const std::array<std::pair<const char*, int>, 5> rows{{{"COO preallocation and first fill", 1}, {"MatSetValuesCOO", 1}, {"momentum step", target},
-                                                           {"ILU(0) apply", 1}, {"refill, ILU(0) and apply", 0}}};
+    const std::array<std::pair<const char*, int>, 5> rows{{{"COO preallocation and first fill", 1},
+                                                           {"MatSetValuesCOO", 1},
+                                                           {"momentum step", target},
+                                                           {"ILU(0) apply", 1},
+                                                           {"refill, ILU(0) and apply", 0}}};
     for (std::size_t k = 0; k < mine.times.size(); ++k) {
-      print_ratio(concat(rows[k].first, " ", grid, "^3"), theirs.times[k], mine.times[k], rows[k].second, k == 1 ? mine.remark : "");
+      print_ratio(concat(rows[k].first, " ", grid, "^3"), theirs.times[k], mine.times[k], rows[k].second,
+                  k == 1 ? mine.remark : "");
     }
   }
 }
@@ -99,8 +114,10 @@ void time_multigrid() {
     const bool small = grid == 64;
     const std::string size = concat(" ", grid, "^3");
     print_ratio("first set-up and solve" + size, theirs.times[0], mine.times[0], 1);
-    print_ratio("solve" + size, theirs.times[1], mine.times[1], small ? 2 : 1.5, concat(theirs.remark, " and ", mine.remark, " iterations"));
-    print_ratio("solve, fused" + size, theirs.times[1], fused.times[1], small ? 3 : 2, concat(fused.remark, " iterations"));
+    print_ratio("solve" + size, theirs.times[1], mine.times[1], small ? 2 : 1.5,
+                concat(theirs.remark, " and ", mine.remark, " iterations"));
+    print_ratio("solve, fused" + size, theirs.times[1], fused.times[1], small ? 3 : 2,
+                concat(fused.remark, " iterations"));
     print_ratio("new values, set-up and solve" + size, theirs.times[2], mine.times[2], small ? 0 : 2.5);
   }
 }

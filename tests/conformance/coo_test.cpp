@@ -111,7 +111,8 @@ TEST_F(Coo, LocalIndicesMayBeInDeviceMemory) {
   const Values values = random.values(static_cast<PetscInt>(list.size()));
   for (Mat each : {mat.get(), reference.get()}) {
     call(MatSetLocalToGlobalMapping(each, mapping, mapping));
-    call(MatSetPreallocationCOOLocal(each, list.size(), each == mat ? rows.data() : list.rows.data(), each == mat ? columns.data() : list.columns.data()));
+    call(MatSetPreallocationCOOLocal(each, list.size(), each == mat ? rows.data() : list.rows.data(),
+                                     each == mat ? columns.data() : list.columns.data()));
     call(MatSetValuesCOO(each, values.data(), INSERT_VALUES));
   }
   EXPECT_TRUE(agree(mat, reference));
@@ -133,7 +134,8 @@ TEST_F(Coo, MapsFollowDuplicatesAndConversionsAndSumAlike) {
 }
 
 TEST_F(Coo, MapsAreSmall) {
-  if (world_size() > 1 || context().options.spmv != SpmvRequest::automatic) GTEST_SKIP() << "Counts the bytes of one block";
+  if (world_size() > 1 || context().options.spmv != SpmvRequest::automatic)
+    GTEST_SKIP() << "Counts the bytes of one block";
   constexpr PetscInt rows = 20'000;
   const auto bytes_per_entry = [](const Coordinates& list, double entries) {
     const Counters::Count before = counters().bytes_in_use;
@@ -158,7 +160,8 @@ TEST_F(Coo, MapsAreSmall) {
 
 TEST_F(Coo, BadInputIsAnErrorOnEveryRankAndChangesNothing) {
   call(MatSetUp(mat));
-  EXPECT_PETSC_ERROR(MatSetValuesCOO(mat, Values(1).data(), INSERT_VALUES), PETSC_ERR_ARG_WRONGSTATE, "MatSetPreallocationCOO");
+  EXPECT_PETSC_ERROR(MatSetValuesCOO(mat, Values(1).data(), INSERT_VALUES), PETSC_ERR_ARG_WRONGSTATE,
+                     "MatSetPreallocationCOO");
   const Coordinates list = in_csr_order(first, end);
   const Values values = random.values(static_cast<PetscInt>(list.size()));
   preallocate(mat, list);
@@ -167,7 +170,8 @@ TEST_F(Coo, BadInputIsAnErrorOnEveryRankAndChangesNothing) {
   for (const bool in_rows : {true, false}) {
     Coordinates bad = list;
     if (world_rank() == 0) (in_rows ? bad.rows : bad.columns)[5] = size;
-    EXPECT_PETSC_ERROR(MatSetPreallocationCOO(mat, bad.size(), bad.rows.data(), bad.columns.data()), PETSC_ERR_ARG_OUTOFRANGE, "out of range");
+    EXPECT_PETSC_ERROR(MatSetPreallocationCOO(mat, bad.size(), bad.rows.data(), bad.columns.data()),
+                       PETSC_ERR_ARG_OUTOFRANGE, "out of range");
   }
   call(MatSetValuesCOO(mat, Values(values.size()).data(), ADD_VALUES));
   EXPECT_EQ(entries_of(mat), before);
@@ -176,11 +180,13 @@ TEST_F(Coo, BadInputIsAnErrorOnEveryRankAndChangesNothing) {
   if (world_rank() == 0) call(MatSetValue(mat, 0, 50, 1, INSERT_VALUES));
   assemble(mat);
   const Values wider = entries_of(mat);
-  EXPECT_PETSC_ERROR(MatSetValuesCOO(mat, values.data(), INSERT_VALUES), PETSC_ERR_ARG_WRONGSTATE, "pattern has changed");
+  EXPECT_PETSC_ERROR(MatSetValuesCOO(mat, values.data(), INSERT_VALUES), PETSC_ERR_ARG_WRONGSTATE,
+                     "pattern has changed");
   EXPECT_EQ(entries_of(mat), wider);
 
   const OwnedVec vec = ours(Values(uneven(n), 1));
-  EXPECT_PETSC_ERROR(VecSetValuesCOO(vec, values.data(), INSERT_VALUES), PETSC_ERR_ARG_WRONGSTATE, "VecSetPreallocationCOO");
+  EXPECT_PETSC_ERROR(VecSetValuesCOO(vec, values.data(), INSERT_VALUES), PETSC_ERR_ARG_WRONGSTATE,
+                     "VecSetPreallocationCOO");
   for (const PetscInt index : {PetscInt{-1}, size}) {
     EXPECT_PETSC_ERROR(VecSetPreallocationCOO(vec, world_rank() == 0 ? 1 : 0, &index), PETSC_ERR_ARG_OUTOFRANGE, "COO");
   }

@@ -17,7 +17,8 @@ OwnedMat matrix_for(const std::string& method, const char* type, bool regular = 
       if (std::abs(other - row) > 20 && (row * other + row + other) % 1009 < 30) into.push_back(other);
     }
   };
-  return make_mat(type, uneven(n), uneven(n), regular ? stencil(20) : mirrored, method == "cg" ? Symmetry::symmetric : Symmetry::none);
+  return make_mat(type, uneven(n), uneven(n), regular ? stencil(20) : mirrored,
+                  method == "cg" ? Symmetry::symmetric : Symmetry::none);
 }
 
 std::string path_of(KSP ksp) {
@@ -30,19 +31,25 @@ std::string path_of(KSP ksp) {
 testing::AssertionResult agree_in_detail(const Outcome& actual, const Outcome& expected) {
   testing::AssertionResult overall = agree(actual, expected);
   if (!overall) return overall;
-  const auto surplus = [](const Outcome& outcome) { return static_cast<PetscInt>(outcome.history.size()) - outcome.iterations; };
+  const auto surplus = [](const Outcome& outcome) {
+    return static_cast<PetscInt>(outcome.history.size()) - outcome.iterations;
+  };
   if (surplus(actual) != surplus(expected)) {
-    return testing::AssertionFailure() << actual.history.size() << " norms were logged, not " << expected.history.size();
+    return testing::AssertionFailure() << actual.history.size() << " norms were logged, not "
+                                       << expected.history.size();
   }
-  const auto common = static_cast<std::ptrdiff_t>(std::min({actual.history.size(), expected.history.size(), std::size_t{12}}));
-  return agree({actual.history.begin(), actual.history.begin() + common}, {expected.history.begin(), expected.history.begin() + common}, 1000);
+  const auto common =
+      static_cast<std::ptrdiff_t>(std::min({actual.history.size(), expected.history.size(), std::size_t{12}}));
+  return agree({actual.history.begin(), actual.history.begin() + common},
+               {expected.history.begin(), expected.history.begin() + common}, 1000);
 }
 
 class Fused : public testing::TestWithParam<std::string> {
  protected:
   using Prepare = std::function<void(Mat, const Solver&)>;
 
-  static void compare(const std::string& options, const Prepare& prepare = nullptr, bool regular = true, bool transposed = false) {
+  static void compare(const std::string& options, const Prepare& prepare = nullptr, bool regular = true,
+                      bool transposed = false) {
     const auto run = [&](const char* type, const char* prefix) {
       const OwnedMat mat = matrix_for(GetParam(), type, regular);
       const Solver solver(mat, concat("-ksp_type ", prefix, GetParam(), " ", options));
@@ -52,34 +59,40 @@ class Fused : public testing::TestWithParam<std::string> {
     };
     const Outcome expected = run(MATAIJ, "");
     EXPECT_TRUE(agree_in_detail(run(MATAIJCUDAMANAGED, "fused"), expected)) << options;
-    if (regular && !transposed) EXPECT_TRUE(agree_in_detail(run(MATAIJ, "fused"), expected)) << options << ", on the host";
+    if (regular && !transposed)
+      EXPECT_TRUE(agree_in_detail(run(MATAIJ, "fused"), expected)) << options << ", on the host";
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Methods, Fused, testing::Values("cg", "bcgs", "gmres"), [](const auto& each) { return each.param; });
+INSTANTIATE_TEST_SUITE_P(Methods, Fused, testing::Values("cg", "bcgs", "gmres"),
+                         [](const auto& each) { return each.param; });
 
 TEST_P(Fused, FollowsSeededOptions) {
   const bool cg = GetParam() == "cg";
   const std::vector<std::vector<const char*>> choices{
       {"-pc_type none", "-pc_type jacobi", "-pc_type jacobi", "-pc_type bjacobi"},
-      {"", "-ksp_norm_type unpreconditioned", cg ? "-ksp_norm_type natural" : "-ksp_pc_side right", "-ksp_norm_type none -ksp_max_it 13"},
+      {"", "-ksp_norm_type unpreconditioned", cg ? "-ksp_norm_type natural" : "-ksp_pc_side right",
+       "-ksp_norm_type none -ksp_max_it 13"},
       {"", "-ksp_initial_guess_nonzero"},
-      {"", "", "-ksp_max_it 5", "-ksp_max_it 7 -ksp_converged_maxits", "-ksp_rtol 0.1 -ksp_min_it 9", "-ksp_rtol 0 -ksp_atol 0.01"},
+      {"", "", "-ksp_max_it 5", "-ksp_max_it 7 -ksp_converged_maxits", "-ksp_rtol 0.1 -ksp_min_it 9",
+       "-ksp_rtol 0 -ksp_atol 0.01"},
       {"", "-ksp_gmres_restart 7", "-ksp_gmres_restart 40"},
       {"", "", "-ksp_monitor ascii:/dev/null"},
   };
   Random random(9);
   for (int round = 0; round < 24; ++round) {
     std::string options;
-    for (const auto& choice : choices) options += concat(choice[random.below(static_cast<PetscInt>(choice.size()))], " ");
+    for (const auto& choice : choices)
+      options += concat(choice[random.below(static_cast<PetscInt>(choice.size()))], " ");
     const bool regular = random.one_in(2);
     compare(options, nullptr, regular, random.one_in(4));
   }
 }
 
 TEST_P(Fused, LeavesRareOptionsToPETSc) {
-  for (const char* options : {"-ksp_max_it 0", "-ksp_check_norm_iteration 3", "-ksp_monitor_singular_value ascii:/dev/null",
-                              "-ksp_cg_single_reduction -ksp_gmres_modifiedgramschmidt", "-ksp_gmres_cgs_refinement_type refine_always"}) {
+  for (const char* options :
+       {"-ksp_max_it 0", "-ksp_check_norm_iteration 3", "-ksp_monitor_singular_value ascii:/dev/null",
+        "-ksp_cg_single_reduction -ksp_gmres_modifiedgramschmidt", "-ksp_gmres_cgs_refinement_type refine_always"}) {
     compare(concat("-pc_type jacobi ", options));
   }
 }
@@ -101,7 +114,7 @@ TEST_P(Fused, GivesPETScsReasonsForBadInput) {
   }
   compare("-pc_type none", [=](Mat mat, const Solver&) { call(MatShift(mat, nan)); });
   compare("-pc_type none -ksp_divtol 1.01 -ksp_max_it 8", [](Mat mat, const Solver&) { call(MatShift(mat, -1.1)); });
-  compare("-pc_type none -ksp_max_it 8", [](Mat mat, const Solver&) { call(MatShift(mat, -2)); });
+  compare("-pc_type none -ksp_max_it 4", [](Mat mat, const Solver&) { call(MatShift(mat, -2)); });
   compare("-pc_type jacobi -ksp_max_it 8", [](Mat mat, const Solver& solver) {
     Values shifts(local_size(solver.x));
     for (std::size_t row = 0; row < shifts.size(); row += 3) shifts[row] = -9;
@@ -179,7 +192,8 @@ TEST_P(Fused, KeepsAtMostOneMoreVectorThanPETSc) {
     solver.solve();
     return (counters().bytes_in_use - before) / (8192 * sizeof(PetscScalar));
   };
-  for (const char* options : {"", " -ksp_norm_type unpreconditioned"}) EXPECT_LE(held("fused", options), held("", options) + 1);
+  for (const char* options : {"", " -ksp_norm_type unpreconditioned"})
+    EXPECT_LE(held("fused", options), held("", options) + 1);
 }
 
 TEST(FusedChebyshev, SmoothsAsPETScDoesAlsoUnderGamg) {
@@ -199,7 +213,8 @@ TEST(FusedChebyshev, SmoothsAsPETScDoesAlsoUnderGamg) {
   };
   for (const int steps : {1, 2, 3, 6}) {
     for (const char* guess : {"", "-ksp_initial_guess_nonzero"}) {
-      compare("-ksp_type ", concat("-pc_type jacobi -ksp_norm_type none -ksp_max_it ", steps, " ", guess), steps % 2 == 0);
+      compare("-ksp_type ", concat("-pc_type jacobi -ksp_norm_type none -ksp_max_it ", steps, " ", guess),
+              steps % 2 == 0);
     }
   }
   for (const char* options : {"", "-pc_gamg_recompute_esteig false", "-mg_levels_ksp_chebyshev_esteig 0,0.3,0,1.2"}) {

@@ -272,7 +272,8 @@ TEST(Lending, RefusesArraysThatCannotServe) {
   const UserArray array(MemoryKind::device, Values(n));
   OwnedVec x;
   const auto wrap = [&](PetscInt size, const void* start) {
-    return VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, 1, size, size, static_cast<const PetscScalar*>(start), x.out());
+    return VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, 1, size, size, static_cast<const PetscScalar*>(start),
+                                         x.out());
   };
   EXPECT_PETSC_ERROR(wrap(n + 1, array.data()), PETSC_ERR_ARG_WRONG, "too short");
   EXPECT_PETSC_ERROR(wrap(2, reinterpret_cast<char*>(array.data()) + alignof(Scalar) / 2), PETSC_ERR_ARG_WRONG,

@@ -60,7 +60,8 @@ void add_entries(Call& c) {
   const bool anywhere = c.random.one_in(2);
   const Indices rows = c.some_rows();
   Random mine = c.random.for_rank();
-  for (const PetscInt row : rows) call(MatSetValue(c.mat, row, anywhere ? mine.below(c.rows()) : row, 0.25, ADD_VALUES));
+  for (const PetscInt row : rows)
+    call(MatSetValue(c.mat, row, anywhere ? mine.below(c.rows()) : row, 0.25, ADD_VALUES));
   assemble(c.mat);
 }
 

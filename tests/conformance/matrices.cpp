@@ -67,7 +67,8 @@ Values entries_of(Mat mat) {
     const PetscInt* columns = nullptr;
     const PetscScalar* values = nullptr;
     call(MatGetRow(mat, row, &count, &columns, &values));
-    for (PetscInt k = 0; k < count; ++k) entries.insert(entries.end(), {static_cast<PetscReal>(columns[k] % 64), values[k]});
+    for (PetscInt k = 0; k < count; ++k)
+      entries.insert(entries.end(), {static_cast<PetscReal>(columns[k] % 64), values[k]});
     call(MatRestoreRow(mat, row, &count, &columns, &values));
   }
   return entries;

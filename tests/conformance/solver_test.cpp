@@ -87,8 +87,9 @@ OwnedMat local_matrix(const char* type, const Values& diagonal) {
 TEST(Factors, AreOursByDefaultAndTreatBadPivotsAsAijDoes) {
   if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
   for (const std::size_t size : {5, 300}) {
-    for (const char* options : {"-pc_type ilu", "-pc_type lu -pc_factor_mat_ordering_type natural", "-ksp_type gmres -pc_type icc",
-                                "-pc_type icc -pc_factor_shift_type none", "-pc_type ilu -pc_factor_shift_type positive_definite"}) {
+    for (const char* options :
+         {"-pc_type ilu", "-pc_type lu -pc_factor_mat_ordering_type natural", "-ksp_type gmres -pc_type icc",
+          "-pc_type icc -pc_factor_shift_type none", "-pc_type ilu -pc_factor_shift_type positive_definite"}) {
       SCOPED_TRACE(concat(options, ", ", size, " rows"));
       const auto run = [&](const char* type, const char* expected_package) {
         Values diagonal(size, 3);
@@ -124,7 +125,8 @@ TEST(Factors, ApplyExactlyAsAijsDo) {
       for (const PetscInt size : {1, 70, 500}) {
         const bool symmetric = std::string_view(kind) == "icc";
         const auto run = [&](const char* type) {
-          const OwnedMat mat = make_mat(type, size, size, symmetric ? stencil(9) : scattered(2), symmetric ? Symmetry::symmetric : Symmetry::none);
+          const OwnedMat mat = make_mat(type, size, size, symmetric ? stencil(9) : scattered(2),
+                                        symmetric ? Symmetry::symmetric : Symmetry::none);
           const Solver solver(mat, concat("-ksp_type preonly -pc_type ", kind, " ", more));
           solver.solve();
           Values all = values_of(solver.x);

@@ -139,8 +139,8 @@ using OwnedDM = Owned<DM, DMDestroy>;
 
 OwnedDM box(bool on_device, PetscInt unknowns) {
   OwnedDM dm;
-  call(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_PERIODIC, DM_BOUNDARY_NONE, DMDA_STENCIL_BOX, 32, 33, PETSC_DECIDE, PETSC_DECIDE,
-                    unknowns, 1, nullptr, nullptr, dm.out()));
+  call(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_PERIODIC, DM_BOUNDARY_NONE, DMDA_STENCIL_BOX, 32, 33, PETSC_DECIDE,
+                    PETSC_DECIDE, unknowns, 1, nullptr, nullptr, dm.out()));
   call(DMSetVecType(dm, on_device ? VECCUDAMANAGED : VECSTANDARD));
   call(DMSetMatType(dm, on_device ? MATAIJCUDAMANAGED : MATAIJ));
   call(DMSetUp(dm));
@@ -167,8 +167,8 @@ TEST(TimeStep, DMDAMovesOnlyTheHalo) {
     exchange();
     EXPECT_TRUE(activity.stayed_on_device());
     call(VecShift(local, world_rank()));
-      call(DMLocalToLocalBegin(dm, local, INSERT_VALUES, local));
-      call(DMLocalToLocalEnd(dm, local, INSERT_VALUES, local));
+    call(DMLocalToLocalBegin(dm, local, INSERT_VALUES, local));
+    call(DMLocalToLocalEnd(dm, local, INSERT_VALUES, local));
     return values_of(local);
   };
   for (const PetscInt unknowns : {1, 3}) EXPECT_TRUE(agree(run(true, unknowns), run(false, unknowns)));
@@ -199,7 +199,10 @@ TEST(TimeStep, GeometricMultigridAppliesOnTheDevice) {
     call(DMCreateMatrix(dm, mat.out()));
     call(MatSetRandom(mat, nullptr));
     call(MatShift(mat, 10.0 * unknowns));
-    const Solver solver(mat, "-pc_type mg -pc_mg_levels 3 -pc_mg_galerkin -mg_levels_pc_type jacobi -mg_coarse_pc_type bjacobi -mg_coarse_sub_pc_type lu", dm);
+    const Solver solver(mat,
+                        "-pc_type mg -pc_mg_levels 3 -pc_mg_galerkin -mg_levels_pc_type jacobi -mg_coarse_pc_type "
+                        "bjacobi -mg_coarse_sub_pc_type lu",
+                        dm);
     solver.solve();
     solver.solve();
     const Activity activity;

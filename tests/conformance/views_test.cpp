@@ -13,7 +13,8 @@ template <class View>
 constexpr bool gives_span<View, std::void_t<decltype(std::declval<View>().span())>> = true;
 
 static_assert(gives_span<const cm::ReadView&> && !gives_span<cm::ReadView> && !gives_span<const cm::ReadView>);
-static_assert(std::is_trivially_copyable_v<cm::Span<PetscScalar>> && std::is_trivially_copyable_v<cm::Spans<const PetscScalar, 3>>);
+static_assert(std::is_trivially_copyable_v<cm::Span<PetscScalar>> &&
+              std::is_trivially_copyable_v<cm::Spans<const PetscScalar, 3>>);
 
 TEST(Views, KeepTheirVecsAliveAndOrderTheStream) {
   OwnedVec x = ours(Values(700, 1));
@@ -38,7 +39,7 @@ TEST(Views, ThrowAndLeaveNothingHeld) {
   const OwnedVec plain = make_vec(VECSTANDARD, Values(7));
   const std::array<Vec, 2> mixed{x, plain};
   const ErrorCatcher catcher;
-  EXPECT_THROW(cm::WriteViews<2>(mixed.data(), 2), cm::Error);
+  EXPECT_THROW(cm::ReadWriteViews<2>(mixed.data(), 2), cm::Error);
   EXPECT_THROW(cm::WriteViews<1>(mixed.data(), 2), cm::Error);
   EXPECT_THAT(catcher.message, testing::HasSubstr("up to 1"));
   EXPECT_TRUE(all_equal(x, 1));

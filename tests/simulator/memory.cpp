@@ -23,7 +23,7 @@ std::size_t whole_pages(std::size_t bytes) { return (bytes + page_bytes - 1) / p
 
 struct AddressSpace::Trap {
   static inline AddressSpace* owner = nullptr;
-  static inline struct sigaction previous {};
+  static inline struct sigaction previous{};
 
   // Faults arise in ordinary loads and stores, never inside the allocator, so the handler may allocate.
   static void handle(int, siginfo_t* info, void* machine) {
@@ -45,7 +45,7 @@ AddressSpace::AddressSpace(FaultHandler on_fault)
       others_end_(arena_bytes / 2) {
   require(arena_ != MAP_FAILED && !Trap::owner, Failure::wrong_state, "The simulator could not reserve its memory");
   Trap::owner = this;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = Trap::handle;
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGSEGV, &action, &Trap::previous);

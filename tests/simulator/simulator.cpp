@@ -28,8 +28,8 @@ Simulator::Simulator(const Settings& settings)
       space_([this](std::byte* address, bool is_write) { judge_fault(address, is_write); }),
       random_(settings.seed) {
   platform_.name = "simulated GPU";
-  platform_.platform_class = settings.profile == Profile::linux_desktop ? Platform::Class::managed
-                                                                        : Platform::Class::limited;
+  platform_.platform_class =
+      settings.profile == Profile::linux_desktop ? Platform::Class::managed : Platform::Class::limited;
   platform_.managed_memory = settings.profile != Profile::no_managed;
   platform_.memory_bytes = settings.memory_bytes;
 }
@@ -304,7 +304,8 @@ void Simulator::guard(const Allocation& allocation) const {
   const bool tracks_pages = allocation.kind == MemoryKind::managed && !platform_.limited();
   const auto closed = [&](const std::optional<Side>& page) { return tracks_pages && page != Side::host; };
   for (auto run = allocation.pages.begin(); run != allocation.pages.end();) {
-    const auto end = std::find_if(run, allocation.pages.end(), [&](auto& page) { return closed(page) != closed(*run); });
+    const auto end =
+        std::find_if(run, allocation.pages.end(), [&](auto& page) { return closed(page) != closed(*run); });
     AddressSpace::protect(allocation.start + (run - allocation.pages.begin()) * page_bytes, (end - run) * page_bytes,
                           closed(*run) ? PROT_NONE : allowed);
     run = end;

@@ -13,7 +13,8 @@ TEST(BuildCheck, NamesBothBuildsWhenTheyDiffer) {
   for (const PetscBuild& other : {PetscBuild{3, 24, 32, 64, false}, PetscBuild{3, 23, 64, 64, false},
                                   PetscBuild{3, 23, 32, 32, false}, PetscBuild{3, 23, 32, 64, true}}) {
     EXPECT_THAT([&] { require_same_build(ours, other); },
-                testing::ThrowsMessage<Error>(testing::AllOf(testing::HasSubstr(ours.describe()), testing::HasSubstr(other.describe()))));
+                testing::ThrowsMessage<Error>(
+                    testing::AllOf(testing::HasSubstr(ours.describe()), testing::HasSubstr(other.describe()))));
   }
 }
 

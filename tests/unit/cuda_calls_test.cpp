@@ -23,8 +23,8 @@ TEST_F(CudaCalls, ManagedMemoryIsOnOurGpuAndTheCallersIsRestored) {
   EXPECT_TRUE(runtime->prefetch(block, 200, Side::host));
   runtime->wait_for_device();
   runtime->release(MemoryKind::managed, block);
-  EXPECT_THAT(fake_cuda.calls, ElementsAre("managed 4096 global on 1", "prefetch 100 to 1 on 1", "prefetch 200 to -1 on 1",
-                                           "wait for the device on 1", "free on 0"));
+  EXPECT_THAT(fake_cuda.calls, ElementsAre("managed 4096 global on 1", "prefetch 100 to 1 on 1",
+                                           "prefetch 200 to -1 on 1", "wait for the device on 1", "free on 0"));
   EXPECT_EQ(fake_cuda.current_device, 0);
 }
 
@@ -67,7 +67,8 @@ TEST_F(CudaCalls, AnothersErrorIsReportedAndLeftForThem) {
 
 TEST_F(CudaCalls, ACapturedStreamIsRefused) {
   fake_cuda.capture = cudaStreamCaptureStatusActive;
-  EXPECT_THAT([&] { runtime->order(default_stream, cudaStreamPerThread); }, ThrowsMessage<Error>(HasSubstr("captured")));
+  EXPECT_THAT([&] { runtime->order(default_stream, cudaStreamPerThread); },
+              ThrowsMessage<Error>(HasSubstr("captured")));
 }
 
 TEST_F(CudaCalls, AMissingDriverOrGpuIsNamed) {

@@ -28,7 +28,9 @@ cudaError_t cudaMallocManaged(void** block, size_t bytes, unsigned flags) {
 
 #if CUDART_VERSION >= 13000
 cudaError_t cudaMemPrefetchAsync(const void*, size_t bytes, cudaMemLocation to, unsigned flags, cudaStream_t stream) {
-  const int device = to.type == cudaMemLocationTypeHost ? cudaCpuDeviceId : to.type == cudaMemLocationTypeDevice ? to.id : -9;
+  const int device = to.type == cudaMemLocationTypeHost     ? cudaCpuDeviceId
+                     : to.type == cudaMemLocationTypeDevice ? to.id
+                                                            : -9;
   return note("prefetch ", bytes, " to ", device, flags != 0 || stream ? " oddly" : "");
 }
 #else
@@ -54,10 +56,16 @@ const char* cudaGetErrorString(cudaError_t) { return "what went wrong"; }
 const char* cudaGetErrorName(cudaError_t) { return "cudaErrorSomething"; }
 cudaError_t cudaGetDevice(int* device) { return answer(device, fake_cuda.current_device); }
 cudaError_t cudaSetDevice(int device) { return answer(&fake_cuda.current_device, device); }
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int) { return answer(value, fake_cuda.attributes[name]); }
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int) {
+  return answer(value, fake_cuda.attributes[name]);
+}
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) { return answer(properties, cudaDeviceProp{}); }
-cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* found, const void*) { return answer(found, fake_cuda.pointer); }
-cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) { return answer(status, fake_cuda.capture); }
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* found, const void*) {
+  return answer(found, fake_cuda.pointer);
+}
+cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
+  return answer(status, fake_cuda.capture);
+}
 
 // The tests on a real GPU cover the rest.
 cudaError_t cudaMemcpyAsync(void*, const void*, size_t, cudaMemcpyKind, cudaStream_t) { return cudaSuccess; }

@@ -60,7 +60,8 @@ struct Flow {
   __host__ __device__ PetscReal outflow(PetscInt cell, int point, const Field& p) const {
     const PetscInt other = slab.neighbour(cell, point);
     const Field& normal = free_velocity[Slab::axis(point)];
-    return Slab::side(point) * (normal.own[cell] + at(normal, other)) / 2 - mobility(cell, other) * (at(p, other) - p.own[cell]);
+    return Slab::side(point) * (normal.own[cell] + at(normal, other)) / 2 -
+           mobility(cell, other) * (at(p, other) - p.own[cell]);
   }
   /// Across the cell, along each axis.
   __host__ __device__ void pressure_rise(PetscInt cell, const Field& p, PetscReal rise[3]) const {
@@ -88,10 +89,12 @@ struct DiscretiseMomentum {
       const PetscReal out = f.outflow(cell, point, f.flux_pressure);
       row[point] = -f.diffusion + fmin(out, PetscReal(0));
       centre += f.diffusion - fmin(out, PetscReal(0));
-      for (int k = 0; k < 3; ++k) sink[k] += fabs(out) * (f.at(f.velocity[k], f.slab.neighbour(cell, point)) - f.velocity[k].own[cell]) / 2;
+      for (int k = 0; k < 3; ++k)
+        sink[k] += fabs(out) * (f.at(f.velocity[k], f.slab.neighbour(cell, point)) - f.velocity[k].own[cell]) / 2;
     }
     row[Slab::centre] = centre;
-    for (int k = 0; k < 3; ++k) f.right_side[k].own[cell] = (1 / f.velocity_relaxation - 1) * centre * f.velocity[k].own[cell] - sink[k];
+    for (int k = 0; k < 3; ++k)
+      f.right_side[k].own[cell] = (1 / f.velocity_relaxation - 1) * centre * f.velocity[k].own[cell] - sink[k];
   }
 };
 

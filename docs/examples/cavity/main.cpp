@@ -26,15 +26,17 @@ PetscErrorCode write_vtk(const cavity::Simple& simple, const char* path) {
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   PetscCall(VecScatterCreateToZero(simple.fields[0], &gather, &all));
   if (rank == 0) file.open(path);
-  file << "# vtk DataFile Version 3.0\nLid-driven cavity\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS " << n + 1 << ' ' << n + 1 << ' ' << nz + 1
-       << "\nORIGIN 0 0 0\nSPACING " << h << ' ' << h << ' ' << h << "\nCELL_DATA " << n * n * nz << '\n';
+  file << "# vtk DataFile Version 3.0\nLid-driven cavity\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS " << n + 1 << ' '
+       << n + 1 << ' ' << nz + 1 << "\nORIGIN 0 0 0\nSPACING " << h << ' ' << h << ' ' << h << "\nCELL_DATA "
+       << n * n * nz << '\n';
   for (const auto& [name, field] : outputs) {
     const PetscReal* values = nullptr;
     PetscCall(VecScatterBegin(gather, simple.fields[field], all, INSERT_VALUES, SCATTER_FORWARD));
     PetscCall(VecScatterEnd(gather, simple.fields[field], all, INSERT_VALUES, SCATTER_FORWARD));
     PetscCall(VecGetArrayRead(all, &values));
     file << "SCALARS " << name << " double\nLOOKUP_TABLE default\n";
-    for (PetscInt k = 0; rank == 0 && k < n * n * nz; ++k) file << values[k % n + n * (k / (n * n) + nz * (k / n % n))] << '\n';
+    for (PetscInt k = 0; rank == 0 && k < n * n * nz; ++k)
+      file << values[k % n + n * (k / (n * n) + nz * (k / n % n))] << '\n';
     PetscCall(VecRestoreArrayRead(all, &values));
   }
   PetscCheck(rank > 0 || file.flush(), PETSC_COMM_SELF, PETSC_ERR_FILE_WRITE, "Could not write %s", path);
@@ -59,9 +61,12 @@ int main(int argc, char** argv) {
   for (PetscInt done = 1; done <= iterations; ++done) {
     PetscReal imbalance = 0;
     PetscCall(cavity::iterate(&simple, &imbalance));
-    PetscCheck(!PetscIsInfOrNanReal(imbalance), PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED, "The iteration diverged; use a finer grid");
+    PetscCheck(!PetscIsInfOrNanReal(imbalance), PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED,
+               "The iteration diverged; use a finer grid");
     const bool last = imbalance < tolerance || done == iterations;
-    if (last || done % 50 == 1) PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%5" PetscInt_FMT "  mass imbalance %.3e\n", done, static_cast<double>(imbalance)));
+    if (last || done % 50 == 1)
+      PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%5" PetscInt_FMT "  mass imbalance %.3e\n", done,
+                            static_cast<double>(imbalance)));
     if (last) break;
   }
   PetscCall(write_vtk(simple, path));

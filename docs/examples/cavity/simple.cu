@@ -28,11 +28,13 @@ bool type_has(void* object, const char* part) {
 
 // The array where the Vec does its work. Kernels go to the default stream, so the host need not wait.
 PetscErrorCode get_array(Vec vec, PetscReal** array) {
-  return type_has(vec, VECCUDAMANAGED) ? VecCUDAManagedGetArrayAsync(vec, array, nullptr) : VecGetArrayAndMemType(vec, array, nullptr);
+  return type_has(vec, VECCUDAMANAGED) ? VecCUDAManagedGetArrayAsync(vec, array, nullptr)
+                                       : VecGetArrayAndMemType(vec, array, nullptr);
 }
 
 PetscErrorCode restore_array(Vec vec, PetscReal** array) {
-  return type_has(vec, VECCUDAMANAGED) ? VecCUDAManagedRestoreArrayAsync(vec, array, nullptr) : VecRestoreArrayAndMemType(vec, array);
+  return type_has(vec, VECCUDAMANAGED) ? VecCUDAManagedRestoreArrayAsync(vec, array, nullptr)
+                                       : VecRestoreArrayAndMemType(vec, array);
 }
 
 bool is_for_kernels(const void* array) {
@@ -42,9 +44,12 @@ bool is_for_kernels(const void* array) {
 
 template <class Work>
 PetscErrorCode for_each_cell(const Simple& simple) {
-  Flow flow{slab_of(simple), static_cast<PetscReal>(simple.n) / simple.reynolds, velocity_relaxation, pressure_relaxation};
-  const std::array<Field*, field_count> fields{&flow.velocity[0], &flow.velocity[1], &flow.velocity[2], &flow.free_velocity[0], &flow.free_velocity[1], &flow.free_velocity[2],
-      &flow.pressure, &flow.flux_pressure, &flow.diagonal, &flow.right_side[0], &flow.right_side[1], &flow.right_side[2], &flow.correction};
+  Flow flow{slab_of(simple), static_cast<PetscReal>(simple.n) / simple.reynolds, velocity_relaxation,
+            pressure_relaxation};
+  const std::array<Field*, field_count> fields{
+      &flow.velocity[0],      &flow.velocity[1],   &flow.velocity[2],   &flow.free_velocity[0], &flow.free_velocity[1],
+      &flow.free_velocity[2], &flow.pressure,      &flow.flux_pressure, &flow.diagonal,         &flow.right_side[0],
+      &flow.right_side[1],    &flow.right_side[2], &flow.correction};
   const auto with_every_array = [&](auto action) {
     for (int k = 0; k < field_count; ++k) {
       PetscCall(action(simple.fields[k], &fields[k]->own));
@@ -101,7 +106,8 @@ PetscErrorCode fill(const Simple& simple, Mat matrix) {
     for (PetscInt cell = 0; cell < slab.cells(); ++cell) {
       PetscInt columns[Slab::points];
       for (int point = 0; point < Slab::points; ++point) columns[point] = column_of(slab, cell, point);
-      PetscCall(MatSetValues(matrix, 1, &columns[Slab::centre], Slab::points, columns, on_host + PetscCount{Slab::points} * cell, INSERT_VALUES));
+      PetscCall(MatSetValues(matrix, 1, &columns[Slab::centre], Slab::points, columns,
+                             on_host + PetscCount{Slab::points} * cell, INSERT_VALUES));
     }
     PetscCall(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
     PetscCall(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
@@ -112,7 +118,9 @@ PetscErrorCode fill(const Simple& simple, Mat matrix) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode create_vec(MPI_Comm comm, PetscInt size, Vec* vec) { return VecCreateFromOptions(comm, nullptr, 1, size, PETSC_DETERMINE, vec); }
+PetscErrorCode create_vec(MPI_Comm comm, PetscInt size, Vec* vec) {
+  return VecCreateFromOptions(comm, nullptr, 1, size, PETSC_DETERMINE, vec);
+}
 
 PetscErrorCode create_matrix(const Simple& simple, Mat* matrix) {
   const Slab slab = slab_of(simple);
@@ -120,7 +128,8 @@ PetscErrorCode create_matrix(const Simple& simple, Mat* matrix) {
   std::vector<PetscInt> columns;
 
   PetscFunctionBeginUser;
-  PetscCall(MatCreateFromOptions(PETSC_COMM_WORLD, nullptr, 1, slab.cells(), slab.cells(), PETSC_DETERMINE, PETSC_DETERMINE, matrix));
+  PetscCall(MatCreateFromOptions(PETSC_COMM_WORLD, nullptr, 1, slab.cells(), slab.cells(), PETSC_DETERMINE,
+                                 PETSC_DETERMINE, matrix));
   if (simple.host_assembly) {
     PetscCall(MatSeqAIJSetPreallocation(*matrix, Slab::points, nullptr));
     PetscCall(MatMPIAIJSetPreallocation(*matrix, Slab::points, nullptr, 2, nullptr));
@@ -143,7 +152,8 @@ PetscErrorCode create_halos(Simple* simple) {
   for (const PetscInt y : {PetscMax(slab.first_y - 1, 0), PetscMin(slab.end_y, slab.n - 1)}) {
     for (PetscInt k = 0; k < slab.plane(); ++k) sources.push_back(y * slab.plane() + k);
   }
-  for (int name = 0; name <= diagonal; ++name) PetscCall(create_vec(PETSC_COMM_SELF, 2 * slab.plane(), &simple->halos[name]));
+  for (int name = 0; name <= diagonal; ++name)
+    PetscCall(create_vec(PETSC_COMM_SELF, 2 * slab.plane(), &simple->halos[name]));
   PetscCall(VecSet(simple->halos[diagonal], 1));
   PetscCall(ISCreateGeneral(PETSC_COMM_SELF, 2 * slab.plane(), sources.data(), PETSC_COPY_VALUES, &from));
   PetscCall(VecScatterCreate(simple->fields[0], from, simple->halos[0], nullptr, &simple->to_halo));
@@ -162,10 +172,17 @@ PetscErrorCode create_solver(const char* prefix, Mat matrix, KSP* solver) {
 
 /// Jacobi's check of the diagonal runs on the host, and so do new eigenvalue estimates.
 PetscErrorCode set_default_options() {
-  constexpr const char* defaults[][2] = {{"-momentum_ksp_type", KSPBCGS}, {"-momentum_ksp_max_it", "5"}, {"-momentum_ksp_rtol", "1e-10"},
-      {"-momentum_ksp_initial_guess_nonzero", "true"}, {"-momentum_pc_type", PCJACOBI}, {"-momentum_pc_jacobi_fixdiagonal", "false"},
-      {"-pressure_ksp_type", KSPCG}, {"-pressure_ksp_rtol", "0.01"}, {"-pressure_pc_type", PCGAMG}, {"-pressure_pc_gamg_recompute_esteig", "false"},
-      {"-pressure_mg_levels_pc_jacobi_fixdiagonal", "false"}};
+  constexpr const char* defaults[][2] = {{"-momentum_ksp_type", KSPBCGS},
+                                         {"-momentum_ksp_max_it", "5"},
+                                         {"-momentum_ksp_rtol", "1e-10"},
+                                         {"-momentum_ksp_initial_guess_nonzero", "true"},
+                                         {"-momentum_pc_type", PCJACOBI},
+                                         {"-momentum_pc_jacobi_fixdiagonal", "false"},
+                                         {"-pressure_ksp_type", KSPCG},
+                                         {"-pressure_ksp_rtol", "0.01"},
+                                         {"-pressure_pc_type", PCGAMG},
+                                         {"-pressure_pc_gamg_recompute_esteig", "false"},
+                                         {"-pressure_mg_levels_pc_jacobi_fixdiagonal", "false"}};
   PetscFunctionBeginUser;
   for (const auto& option : defaults) {
     PetscBool given = PETSC_FALSE;
@@ -193,8 +210,10 @@ PetscErrorCode set_up(Simple* simple) {
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
   simple->nz = flat ? 1 : simple->n;
   const double entries = static_cast<double>(Slab::points) * simple->n * simple->n * simple->nz;
-  PetscCheck(simple->n >= PetscMax(ranks, 2) && entries <= PETSC_INT_MAX && simple->reynolds > 0, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
-             "-n must be at least 2 and the number of ranks, and small enough for PetscInt; -reynolds must be positive");
+  PetscCheck(
+      simple->n >= PetscMax(ranks, 2) && entries <= PETSC_INT_MAX && simple->reynolds > 0, PETSC_COMM_WORLD,
+      PETSC_ERR_ARG_OUTOFRANGE,
+      "-n must be at least 2 and the number of ranks, and small enough for PetscInt; -reynolds must be positive");
   PetscCall(PetscSplitOwnership(PETSC_COMM_WORLD, &planes, &simple->n));
   PetscCallMPI(MPI_Scan(&planes, &simple->end_y, 1, MPIU_INT, MPI_SUM, PETSC_COMM_WORLD));
   simple->first_y = simple->end_y - planes;
@@ -225,7 +244,8 @@ PetscErrorCode iterate(Simple* simple, PetscReal* imbalance) {
   PetscCall(MatGetDiagonal(simple->momentum, fields[diagonal]));
   PetscCall(VecScale(fields[diagonal], 1 / velocity_relaxation));
   PetscCall(MatDiagonalSet(simple->momentum, fields[diagonal], INSERT_VALUES));
-  for (int k = 0; k < 3; ++k) PetscCall(KSPSolve(simple->momentum_solver, fields[right_side + k], fields[velocity + k]));
+  for (int k = 0; k < 3; ++k)
+    PetscCall(KSPSolve(simple->momentum_solver, fields[right_side + k], fields[velocity + k]));
 
   PetscCall(for_each_cell<RemovePressureGradient>(*simple));
   PetscCall(update_halos(*simple, {free_velocity + 1, diagonal}));

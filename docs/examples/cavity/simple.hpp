@@ -8,7 +8,16 @@
 namespace cavity {
 
 /// The velocity's and the right-hand side's three components follow each other.
-enum Name { velocity, free_velocity = 3, pressure = 6, flux_pressure, diagonal, right_side, correction = 12, field_count };
+enum Name {
+  velocity,
+  free_velocity = 3,
+  pressure = 6,
+  flux_pressure,
+  diagonal,
+  right_side,
+  correction = 12,
+  field_count
+};
 
 struct Simple {
   PetscInt n = 32;
