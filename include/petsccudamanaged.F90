@@ -1,15 +1,15 @@
-! The Fortran interface of petsc-cudamanaged: the calls of petsccudamanaged.h, each with `ierr` last.
+! The Fortran interface of petsc-cudamanaged: the Vec and Mat calls of petsccudamanaged.h, each with `ierr` last.
 !
 ! An array to be lent must have the TARGET or POINTER attribute, so that the compiler can pass no copy of it.
 ! A stream is an integer(c_intptr_t), which is also CUDA Fortran's cuda_stream_kind.
-#include <petsc/finclude/petscvec.h>
+#include <petsc/finclude/petscmat.h>
 #if !defined(MPIU_Comm)
 #define MPIU_Comm MPI_Comm
 #endif
 
 module petsccudamanaged
   use, intrinsic :: iso_c_binding
-  use petscvec
+  use petscmat
   implicit none
   private
 
@@ -24,8 +24,11 @@ module petsccudamanaged
   character(*), parameter, public :: KSPFUSEDBCGS = 'fusedbcgs'
   character(*), parameter, public :: KSPFUSEDGMRES = 'fusedgmres'
   character(*), parameter, public :: KSPFUSEDCHEBYSHEV = 'fusedchebyshev'
+  integer(c_int), parameter, public :: MAT_CUDAMANAGED_DIAGONAL = 0, MAT_CUDAMANAGED_OFF_DIAGONAL = 1
 
-  public :: PetscCUDAManagedInitializePackage, PetscCUDAManagedSynchronize
+  public :: PetscCUDAManagedInitializePackage, PetscCUDAManagedSynchronize, PetscCUDAManagedOrderStreams
+  public :: MatCreateSeqAIJCUDAManagedWithArrays, MatCUDAManagedMarkModified
+  public :: MatCUDAManagedGetCSR, MatCUDAManagedGetCSRRead, MatCUDAManagedRestoreCSR, MatCUDAManagedRestoreCSRRead
   public :: VecCreateCUDAManaged, VecCreateCUDAManagedWithArray, VecCreateGhostCUDAManaged, VecCUDAManagedPlaceArray
   public :: VecCUDAManagedConvert, VecCUDAManagedCreateSlice, VecCUDAManagedMarkModified
   public :: VecCUDAManagedGetArray, VecCUDAManagedGetArrayRead, VecCUDAManagedGetArrayWrite
@@ -55,7 +58,7 @@ module petsccudamanaged
     integer(c_int) function on_nothing() bind(C)
       import
     end function
-    integer(c_int) function on_vec(v) bind(C)
+    integer(c_int) function on_object(v) bind(C)
       import
       integer(c_intptr_t), value :: v
     end function
@@ -69,12 +72,24 @@ module petsccudamanaged
       integer(c_intptr_t), value :: v, stream
       type(c_ptr) :: a
     end function
+    integer(c_int) function on_block(matrix, part) bind(C)
+      import
+      integer(c_intptr_t), value :: matrix
+      integer(c_int), value :: part
+    end function
+    integer(c_int) function on_csr(matrix, part, nz, i, j, a) bind(C)
+      import
+      integer(c_intptr_t), value :: matrix
+      integer(c_int), value :: part
+      integer(index_kind) :: nz
+      type(c_ptr) :: i, j, a
+    end function
   end interface
 
   procedure(on_nothing), bind(C, name='PetscCUDAManagedInitializePackage') :: c_initialize
   procedure(on_nothing), bind(C, name='PetscCUDAManagedSynchronize') :: c_synchronize
-  procedure(on_vec), bind(C, name='VecCUDAManagedConvert') :: c_convert
-  procedure(on_vec), bind(C, name='VecCUDAManagedMarkModified') :: c_mark_modified
+  procedure(on_object), bind(C, name='VecCUDAManagedConvert') :: c_convert
+  procedure(on_object), bind(C, name='VecCUDAManagedMarkModified') :: c_mark_modified
   procedure(on_array), bind(C, name='VecCUDAManagedGetArray') :: c_get
   procedure(on_array), bind(C, name='VecCUDAManagedGetArrayRead') :: c_get_read
   procedure(on_array), bind(C, name='VecCUDAManagedGetArrayWrite') :: c_get_write
@@ -87,8 +102,25 @@ module petsccudamanaged
   procedure(on_stream), bind(C, name='VecCUDAManagedRestoreArrayAsync') :: c_restore_async
   procedure(on_stream), bind(C, name='VecCUDAManagedRestoreArrayReadAsync') :: c_restore_read_async
   procedure(on_stream), bind(C, name='VecCUDAManagedRestoreArrayWriteAsync') :: c_restore_write_async
+  procedure(on_object), bind(C, name='MatCUDAManagedMarkModified') :: c_mark_mat_modified
+  procedure(on_csr), bind(C, name='MatCUDAManagedGetCSR') :: c_get_csr
+  procedure(on_csr), bind(C, name='MatCUDAManagedGetCSRRead') :: c_get_csr_read
+  procedure(on_block), bind(C, name='MatCUDAManagedRestoreCSR') :: c_restore_csr
+  procedure(on_block), bind(C, name='MatCUDAManagedRestoreCSRRead') :: c_restore_csr_read
 
   interface
+    integer(c_int) function c_order(earlier, later) bind(C, name='PetscCUDAManagedOrderStreams')
+      import
+      integer(c_intptr_t), value :: earlier, later
+    end function
+    integer(c_int) function c_wrap_csr(comm, m, n, i, j, a, matrix) bind(C, name='PetscCUDAManagedFortranCreateMat')
+      import
+      type(*) :: comm
+      integer(index_kind), value :: m, n
+      integer(index_kind), intent(in) :: i(*), j(*)
+      type(c_ptr), value :: a
+      integer(c_intptr_t) :: matrix
+    end function
     integer(c_int) function c_create(comm, n, global_n, v) bind(C, name='PetscCUDAManagedFortranCreate')
       import
       type(*) :: comm
@@ -131,11 +163,17 @@ module petsccudamanaged
 
 contains
 
-  ! A Vec that has not been created, or has been destroyed, has a negative handle.
+  ! An object that has not been created, or has been destroyed, has a negative handle.
   integer(c_intptr_t) function handle(v)
     Vec, intent(in) :: v
     handle = v%v
     if (PetscObjectIsNull(v)) handle = 0
+  end function
+
+  integer(c_intptr_t) function mat_handle(matrix)
+    Mat, intent(in) :: matrix
+    mat_handle = matrix%v
+    if (PetscObjectIsNull(matrix)) mat_handle = 0
   end function
 
   subroutine PetscCUDAManagedInitializePackage(ierr)
@@ -146,6 +184,12 @@ contains
   subroutine PetscCUDAManagedSynchronize(ierr)
     PetscErrorCode, intent(out) :: ierr
     ierr = c_synchronize()
+  end subroutine
+
+  subroutine PetscCUDAManagedOrderStreams(earlier, later, ierr)
+    integer(c_intptr_t), intent(in) :: earlier, later
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_order(earlier, later)
   end subroutine
 
   subroutine VecCreateCUDAManaged(comm, n, global_n, v, ierr)
@@ -446,6 +490,80 @@ contains
     type(c_ptr) :: address
     ierr = c_restore_write_async(handle(v), address, stream)
     if (ierr == 0) nullify (a)
+  end subroutine
+
+  ! The indices count from 0.
+  subroutine MatCreateSeqAIJCUDAManagedWithArrays(comm, m, n, i, j, a, matrix, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: m, n, i(*), j(:)
+    PetscScalar, pointer, intent(in) :: a(:)
+    Mat, intent(inout) :: matrix
+    PetscErrorCode, intent(out) :: ierr
+    type(lent_array) :: array
+    array = lent_1(a)
+    ierr = c_check(array%first, array%last, array%contiguous, array%entries, size(j, kind=index_kind))
+    if (ierr == 0) ierr = c_wrap_csr(comm, m, n, i, j, array%first, matrix%v)
+  end subroutine
+
+  subroutine MatCUDAManagedMarkModified(matrix, ierr)
+    Mat, intent(in) :: matrix
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_mark_mat_modified(mat_handle(matrix))
+  end subroutine
+
+  ! The entries of local row r, counted from 1, are a(i(r) + 1:i(r + 1)).
+  subroutine get_csr(get, matrix, part, i, j, a, ierr)
+    procedure(on_csr) :: get
+    Mat, intent(in) :: matrix
+    integer(c_int), intent(in) :: part
+    PetscInt, pointer, intent(inout) :: i(:), j(:)
+    PetscScalar, pointer, intent(inout) :: a(:)
+    PetscErrorCode, intent(out) :: ierr
+    PetscInt, target, save :: no_indices(0)
+    PetscScalar, target, save :: no_values(0)
+    PetscInt :: rows, columns, nz
+    type(c_ptr) :: row_start, column, values
+    ierr = get(mat_handle(matrix), part, nz, row_start, column, values)
+    if (ierr == 0) call MatGetLocalSize(matrix, rows, columns, ierr)
+    if (ierr /= 0) return
+    i => no_indices
+    j => no_indices
+    a => no_values
+    if (c_associated(row_start)) call c_f_pointer(row_start, i, [rows + 1])
+    if (nz > 0) call c_f_pointer(column, j, [nz])
+    if (nz > 0) call c_f_pointer(values, a, [nz])
+  end subroutine
+
+  subroutine MatCUDAManagedGetCSR(matrix, part, i, j, a, ierr)
+    Mat, intent(in) :: matrix
+    integer(c_int), intent(in) :: part
+    PetscInt, pointer, intent(inout) :: i(:), j(:)
+    PetscScalar, pointer, intent(inout) :: a(:)
+    PetscErrorCode, intent(out) :: ierr
+    call get_csr(c_get_csr, matrix, part, i, j, a, ierr)
+  end subroutine
+
+  subroutine MatCUDAManagedRestoreCSR(matrix, part, ierr)
+    Mat, intent(in) :: matrix
+    integer(c_int), intent(in) :: part
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_restore_csr(mat_handle(matrix), part)
+  end subroutine
+
+  subroutine MatCUDAManagedGetCSRRead(matrix, part, i, j, a, ierr)
+    Mat, intent(in) :: matrix
+    integer(c_int), intent(in) :: part
+    PetscInt, pointer, intent(inout) :: i(:), j(:)
+    PetscScalar, pointer, intent(inout) :: a(:)
+    PetscErrorCode, intent(out) :: ierr
+    call get_csr(c_get_csr_read, matrix, part, i, j, a, ierr)
+  end subroutine
+
+  subroutine MatCUDAManagedRestoreCSRRead(matrix, part, ierr)
+    Mat, intent(in) :: matrix
+    integer(c_int), intent(in) :: part
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_restore_csr_read(mat_handle(matrix), part)
   end subroutine
 
 end module

@@ -47,6 +47,56 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedInitializePackage(void);
 PETSC_EXTERN PetscErrorCode PetscCUDAManagedSynchronize(void);
 
 /*@C
+  PetscCUDAManagedOrderStreams - Makes work queued on one stream from now on follow what another holds now
+
+  Not Collective
+
+  Input Parameters:
++ earlier - a `cudaStream_t`; `NULL` is the default stream, which the plugin uses
+- later   - another
+
+  Level: advanced
+
+  Note:
+  The host does not wait. With `later` as `NULL`, this hands the plugin any array that `earlier` is still writing.
+@*/
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedOrderStreams(struct CUstream_st* earlier, struct CUstream_st* later);
+
+/*@C
+  PetscCUDAManagedGetDevice - Describes this rank's GPU, and chooses it if that has not been done
+
+  Not Collective
+
+  Output Parameters:
++ ordinal        - its number for `cudaSetDevice()`, or -1 on the host backend
+. name           - its name
+- platform_class - what it allows of managed memory, in the words of `-cudamanaged_view`
+
+  Level: intermediate
+
+  Note:
+  Pass `NULL` for what you do not need. The strings last until `PetscFinalize()`.
+@*/
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedGetDevice(PetscInt* ordinal, const char* name[],
+                                                      const char* platform_class[]);
+
+/*@C
+  PetscCUDAManagedGetPointerAccess - Tells who can reach an address
+
+  Not Collective
+
+  Input Parameter:
+. pointer - any address
+
+  Output Parameters:
++ host - whether host code can; may be `NULL`
+- gpu  - whether a kernel can, which on the host backend is never; may be `NULL`
+
+  Level: advanced
+@*/
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedGetPointerAccess(const void* pointer, PetscBool* host, PetscBool* gpu);
+
+/*@C
   VecCreateCUDAManaged - Creates a `VECCUDAMANAGED` vector of zeros
 
   Collective
@@ -325,5 +375,269 @@ PETSC_EXTERN PetscErrorCode VecCUDAManagedRestoreArrayReadAsync(Vec v, const Pet
   Level: advanced
 @*/
 PETSC_EXTERN PetscErrorCode VecCUDAManagedRestoreArrayWriteAsync(Vec v, PetscScalar* a[], struct CUstream_st* stream);
+
+/*@C
+  MatCreateSeqAIJCUDAManagedWithArrays - Creates an assembled `MATSEQAIJCUDAMANAGED` matrix on the caller's values
+
+  Collective
+
+  Input Parameters:
++ comm - a communicator of one process
+. m    - the number of rows
+. n    - the number of columns
+. i    - the start of each row, counting from 0, and then the number of entries; copied
+. j    - the column of each entry, increasing within a row; copied
+- a    - the values; borrowed, and never freed
+
+  Output Parameter:
+. A - the matrix
+
+  Level: intermediate
+
+  Notes:
+  Each array may be in managed, pinned, device or ordinary memory. After writing to `a`, call
+  `MatCUDAManagedMarkModified()`.
+
+  PETSc needs values that the host can reach, so a device array gets a second copy. What PETSc changes there, as by
+  `MatSetValues()`, reaches `a` at the matrix's next use.
+
+.seealso: `MatCUDAManagedGetCSR()`, `MatCreateSeqAIJWithArrays()`
+@*/
+PETSC_EXTERN PetscErrorCode MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm comm, PetscInt m, PetscInt n,
+                                                                 const PetscInt i[], const PetscInt j[],
+                                                                 PetscScalar a[], Mat* A);
+
+/*@C
+  MatCUDAManagedMarkModified - Reports a write to the array of values that a matrix was created on
+
+  Logically Collective
+
+  Input Parameter:
+. A - a `MATAIJCUDAMANAGED` matrix
+
+  Level: intermediate
+
+.seealso: `MatCreateSeqAIJCUDAManagedWithArrays()`
+@*/
+PETSC_EXTERN PetscErrorCode MatCUDAManagedMarkModified(Mat A);
+
+/*@C
+  MatCUDAManagedGetCOOCount - Gives the number of values that `MatSetValuesCOO()` will read on this rank
+
+  Not Collective
+
+  Input Parameter:
+. A - a matrix that was `MATAIJCUDAMANAGED` when `MatSetPreallocationCOO()` was called
+
+  Output Parameter:
+. count - the number
+
+  Level: advanced
+@*/
+PETSC_EXTERN PetscErrorCode MatCUDAManagedGetCOOCount(Mat A, PetscCount* count);
+
+/*@C
+  VecCUDAManagedGetCOOCount - Like `MatCUDAManagedGetCOOCount()`, for `VecSetValuesCOO()`
+
+  Not Collective
+
+  Level: advanced
+@*/
+PETSC_EXTERN PetscErrorCode VecCUDAManagedGetCOOCount(Vec v, PetscCount* count);
+
+/*E
+  MatCUDAManagedBlock - A part of this rank's rows, as from `MatMPIAIJGetSeqAIJ()`
+
+  Values:
++ `MAT_CUDAMANAGED_DIAGONAL`     - the columns that this rank owns, counted from its first; all of a sequential matrix
+- `MAT_CUDAMANAGED_OFF_DIAGONAL` - the others, counted through the column map of `MatMPIAIJGetSeqAIJ()`
+
+  Level: intermediate
+E*/
+typedef enum { MAT_CUDAMANAGED_DIAGONAL, MAT_CUDAMANAGED_OFF_DIAGONAL } MatCUDAManagedBlock;
+
+/*@C
+  MatCUDAManagedGetCSR - Gets a matrix's arrays, for host code and kernels to use at once
+
+  Logically Collective
+
+  Input Parameters:
++ A     - an assembled `MATAIJCUDAMANAGED` matrix
+- block - which part
+
+  Output Parameters:
++ nz - the number of entries
+. i  - the start of each local row, counting from 0, and then `nz`
+. j  - the column of each entry
+- a  - the values, to read and write
+
+  Level: intermediate
+
+  Notes:
+  Pass `NULL` for what you do not need: `i` and `j` are copies, made at the first request and kept. A sequential
+  matrix's off-diagonal block has no entries and `NULL` arrays.
+
+  The arrays are for kernels only with `-cudamanaged_memory device`, as are values that the matrix has in the caller's
+  ordinary or device memory. Other use of the values is an error until `MatCUDAManagedRestoreCSR()`.
+
+.seealso: `MatCUDAManagedGetCSRRead()`, `MatCUDAManagedBlock`
+@*/
+PETSC_EXTERN PetscErrorCode MatCUDAManagedGetCSR(Mat A, MatCUDAManagedBlock block, PetscInt* nz, const PetscInt* i[],
+                                                 const PetscInt* j[], PetscScalar* a[]);
+
+/*@C
+  MatCUDAManagedGetCSRRead - Like `MatCUDAManagedGetCSR()`, for reading only
+
+  Not Collective
+
+  Level: intermediate
+
+  Note:
+  The matrix may be read meanwhile, but not changed.
+@*/
+PETSC_EXTERN PetscErrorCode MatCUDAManagedGetCSRRead(Mat A, MatCUDAManagedBlock block, PetscInt* nz,
+                                                     const PetscInt* i[], const PetscInt* j[], const PetscScalar* a[]);
+
+/*@C
+  MatCUDAManagedRestoreCSR - Ends the access begun by `MatCUDAManagedGetCSR()`; solvers then see the new values
+
+  Logically Collective
+
+  Level: intermediate
+
+  Note:
+  It waits for kernels on the default stream. For another stream, call `PetscCUDAManagedOrderStreams()` first.
+@*/
+PETSC_EXTERN PetscErrorCode MatCUDAManagedRestoreCSR(Mat A, MatCUDAManagedBlock block);
+
+/*@C
+  MatCUDAManagedRestoreCSRRead - Like `MatCUDAManagedRestoreCSR()`, after `MatCUDAManagedGetCSRRead()`
+
+  Not Collective
+
+  Level: intermediate
+@*/
+PETSC_EXTERN PetscErrorCode MatCUDAManagedRestoreCSRRead(Mat A, MatCUDAManagedBlock block);
+
+/*S
+  PetscCUDAManagedCompressor - A plan for turning dense arrays of one size into CSR on a stream, with no hidden wait
+
+  Level: advanced
+
+.seealso: `PetscCUDAManagedCompressorCreate()`, `PetscCUDAManagedCompressorRun()`
+S*/
+typedef struct _n_PetscCUDAManagedCompressor* PetscCUDAManagedCompressor; /* NOLINT(bugprone-reserved-identifier) */
+
+/*E
+  PetscCUDAManagedOrder - Where entry (i, j) of a dense array is
+
+  Values:
++ `PETSC_CUDAMANAGED_COLUMN_MAJOR` - at `i + j * lda`, as in Fortran, `MATDENSE` and cuBLAS
+- `PETSC_CUDAMANAGED_ROW_MAJOR`    - at `i * lda + j`, as in C
+
+  Level: advanced
+E*/
+typedef enum { PETSC_CUDAMANAGED_COLUMN_MAJOR, PETSC_CUDAMANAGED_ROW_MAJOR } PetscCUDAManagedOrder;
+
+/*@C
+  PetscCUDAManagedCompressorCreate - Makes a plan, with all the memory and kernels that its runs will need
+
+  Not Collective
+
+  Input Parameters:
++ m        - the number of rows
+. n        - the number of columns
+- capacity - the most entries that a result may have
+
+  Output Parameter:
+. plan - the plan, whose result is an empty matrix until its first run
+
+  Level: advanced
+
+  Note:
+  A plan holds one result, so use one plan for each buffer in flight.
+@*/
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedCompressorCreate(PetscInt m, PetscInt n, PetscInt capacity,
+                                                             PetscCUDAManagedCompressor* plan);
+
+/*@C
+  PetscCUDAManagedCompressorRun - Queues the compression of a dense array
+
+  Not Collective
+
+  Input Parameters:
++ plan      - the plan
+. dense     - the array, in device, managed or pinned memory
+. order     - its layout
+. lda       - its leading dimension
+. tolerance - entries of this magnitude or less are dropped; NaN is kept
+- stream    - a `cudaStream_t`, which may be capturing a graph
+
+  Level: advanced
+
+  Note:
+  It allocates nothing, waits for nothing and uses no other stream.
+
+.seealso: `PetscCUDAManagedCompressorGetArrays()`, `PetscCUDAManagedCompressorCreateMat()`
+@*/
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedCompressorRun(PetscCUDAManagedCompressor plan, const PetscScalar dense[],
+                                                          PetscCUDAManagedOrder order, PetscInt lda,
+                                                          PetscReal tolerance, struct CUstream_st* stream);
+
+/*@C
+  PetscCUDAManagedCompressorGetArrays - Gives the device addresses at which every run leaves its result
+
+  Not Collective
+
+  Input Parameter:
+. plan - the plan
+
+  Output Parameters:
++ count - the number of entries to keep, or 2^31 - 1 if that is less
+. i     - the start of each row
+. j     - the column of each entry
+- a     - the values
+
+  Level: advanced
+
+  Note:
+  A count above the capacity reports an overflow: only the first `capacity` entries were then written. Pass `NULL` for
+  what you do not need.
+@*/
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedCompressorGetArrays(PetscCUDAManagedCompressor plan,
+                                                                const PetscInt* count[], const PetscInt* i[],
+                                                                const PetscInt* j[], const PetscScalar* a[]);
+
+/*@C
+  PetscCUDAManagedCompressorCreateMat - Copies the latest result into a new `MATSEQAIJCUDAMANAGED` matrix
+
+  Not Collective
+
+  Input Parameters:
++ plan   - the plan
+- stream - the stream of the run, which is the only one waited for
+
+  Output Parameter:
+. A - the matrix, on `PETSC_COMM_SELF`
+
+  Level: advanced
+
+  Note:
+  An overflow is an error that gives the count. Later operations on the matrix use the default stream.
+@*/
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedCompressorCreateMat(PetscCUDAManagedCompressor plan,
+                                                                struct CUstream_st* stream, Mat* A);
+
+/*@C
+  PetscCUDAManagedCompressorDestroy - Waits for the GPU, and frees a plan
+
+  Not Collective
+
+  Input Parameter:
+. plan - the address of the plan, which is set to `NULL`
+
+  Level: advanced
+@*/
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedCompressorDestroy(PetscCUDAManagedCompressor* plan);
 
 #endif

@@ -1,4 +1,4 @@
-// Scoped access to the arrays of VECCUDAMANAGED vectors, for C++17 and CUDA.
+// Scoped access to the arrays of our vectors and matrices, for C++17 and CUDA.
 #pragma once
 
 #include <petsccudamanaged.h>
@@ -126,6 +126,49 @@ class Views {
   Spans<typename View<access>::Entry, Capacity> spans_;
 };
 
+/// A block of a matrix. Trivially copyable.
+template <class T>
+struct Csr {
+  PetscInt rows = 0;
+  const PetscInt* row_start = nullptr;
+  const PetscInt* column = nullptr;
+  Span<T> values;
+};
+
+/// Holds a block's arrays from MatCUDAManagedGetCSR() or its kin, and keeps the Mat alive. Throws Error.
+template <class Entry>
+class CsrView {
+ public:
+  explicit CsrView(Mat mat, MatCUDAManagedBlock block = MAT_CUDAMANAGED_DIAGONAL) : mat_(mat), block_(block) {
+    Span<Entry>& values = csr_.values;
+    if constexpr (std::is_const_v<Entry>) {
+      check(MatCUDAManagedGetCSRRead(mat, block, &values.length, &csr_.row_start, &csr_.column, &values.start));
+    } else {
+      check(MatCUDAManagedGetCSR(mat, block, &values.length, &csr_.row_start, &csr_.column, &values.start));
+    }
+    if (csr_.row_start) check(MatGetLocalSize(mat, &csr_.rows, nullptr));
+    check(PetscObjectReference(reinterpret_cast<PetscObject>(mat)));
+  }
+
+  ~CsrView() {
+    static_cast<void>((std::is_const_v<Entry> ? MatCUDAManagedRestoreCSRRead : MatCUDAManagedRestoreCSR)(mat_, block_));
+    static_cast<void>(MatDestroy(&mat_));
+  }
+
+  CsrView(const CsrView&) = delete;
+  CsrView& operator=(const CsrView&) = delete;
+
+  Csr<Entry> csr() const& { return csr_; }
+  void csr() const&& = delete;
+
+ private:
+  Mat mat_;
+  MatCUDAManagedBlock block_;
+  Csr<Entry> csr_;
+};
+
+using ReadCsrView = CsrView<const PetscScalar>;
+using ReadWriteCsrView = CsrView<PetscScalar>;
 using ReadView = View<Access::read>;
 using WriteView = View<Access::write>;
 using ReadWriteView = View<Access::read_write>;

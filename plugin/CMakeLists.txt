@@ -1,10 +1,23 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
-add_library(petsccudamanaged SHARED ${sources})
-target_include_directories(petsccudamanaged PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(petsccudamanaged PUBLIC PETSc::PETSc PRIVATE cudamanaged_internals CUDA::cusparse ${CMAKE_DL_LIBS})
-target_compile_options(petsccudamanaged PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+# The tests link the same objects into a library of their own, which hides nothing.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp */*.cu)
+list(FILTER sources EXCLUDE REGEX "/plugin/check/[^/]*$")
+add_library(cudamanaged_objects OBJECT ${sources})
+set_target_properties(cudamanaged_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(cudamanaged_objects PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(cudamanaged_objects PUBLIC PETSc::PETSc cudamanaged_internals CUDA::cusparse ${CMAKE_DL_LIBS})
+target_compile_options(cudamanaged_objects PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+
+add_library(petsccudamanaged SHARED)
+target_include_directories(petsccudamanaged INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                      $<INSTALL_INTERFACE:include>)
+target_link_libraries(petsccudamanaged PUBLIC PETSc::PETSc PRIVATE cudamanaged_objects)
+set_target_properties(petsccudamanaged PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+if(NOT SKBUILD) # A wheel cannot hold links.
+  set_target_properties(petsccudamanaged PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()
 # PETSc closes the library before its last frees, some of which come to us.
-target_link_options(petsccudamanaged PRIVATE LINKER:-z,nodelete)
+target_link_options(petsccudamanaged PRIVATE LINKER:-z,nodelete
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 
 # The private headers, for the plugin and its tests.
 add_library(cudamanaged_internals INTERFACE)
@@ -16,12 +29,14 @@ target_link_libraries(cudamanaged_internals INTERFACE CUDA::cudart)
 find_path(CUDAMANAGED_LIBCUXX cuda/std/complex PATHS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl NO_DEFAULT_PATH REQUIRED)
 target_include_directories(cudamanaged_internals SYSTEM INTERFACE ${CUDAMANAGED_LIBCUXX})
 
+add_executable(cudamanaged-check check/examine.cpp check/main.cpp check/report.cpp)
+target_link_libraries(cudamanaged-check PRIVATE petsccudamanaged cudamanaged_internals)
+target_compile_definitions(cudamanaged-check PRIVATE CUDAMANAGED_VERSION="${PROJECT_VERSION}")
+
 if(CUDAMANAGED_FORTRAN)
   add_library(petsccudamanagedf SHARED ${PROJECT_SOURCE_DIR}/include/petsccudamanaged.F90)
-  set_target_properties(petsccudamanagedf PROPERTIES Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
-  target_include_directories(petsccudamanagedf INTERFACE ${PROJECT_BINARY_DIR}/include)
+  set_target_properties(petsccudamanagedf PROPERTIES Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/include
+                        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  target_include_directories(petsccudamanagedf INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
   target_link_libraries(petsccudamanagedf PUBLIC petsccudamanaged ${MPI_Fortran_LIBRARIES})
-  target_include_directories(petsccudamanagedf PUBLIC ${MPI_Fortran_INCLUDE_DIRS})
-  # PETSc's macros make long lines.
-  target_compile_options(petsccudamanagedf PUBLIC $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-ffree-line-length-none>)
 endif()

@@ -21,6 +21,7 @@ PetscErrorCode PetscCUDAManagedInitializePackage() {
     prepare_context();
     register_vec_types();
     register_mat_types();
+    adapt_dense_constructor();
     register_factorisations();
     register_cg();
     register_bcgs();

@@ -40,3 +40,11 @@ int main(int argc, char** argv) {
   PetscCall(PetscFinalize());
   return 0;
 }
+
+/*TEST
+
+  test:
+    nsize: {{1 2}}
+    diff_args: -j
+
+TEST*/

@@ -44,3 +44,13 @@ int main(int argc, char** argv) {
   PetscCall(SlepcFinalize());
   return 0;
 }
+
+/*TEST
+
+  test:
+    nsize: {{1 2}}
+    args: -dll_append "$plugin" -mat_type aijcudamanaged
+    filter: sed -E "s/^(seq|mpi)//"
+    diff_args: -j
+
+TEST*/

@@ -47,3 +47,10 @@ program lend_arrays
   PetscCallA(PetscFinalize(ierr))
   deallocate (source, field, coefficients)
 end program
+
+!/*TEST
+!
+!  test:
+!    diff_args: -j
+!
+!TEST*/

@@ -88,3 +88,25 @@ int main(int argc, char** argv) {
   PetscCall(PetscFinalize());
   return 0;
 }
+
+/*TEST
+
+  testset:
+    args: -n 12 -dm_vec_type cudamanaged -dm_mat_type aijcudamanaged
+    filter: grep -o "cudamanaged: [0-9]* iterations" | sed "s/ [0-9]* / some /"
+    output_file: output/poisson.out
+    nsize: {{1 2}}
+    test:
+      suffix: append
+      args: -dll_append "$plugin"
+    test:
+      suffix: environment
+      env: PETSC_OPTIONS="$PETSC_OPTIONS -dll_append '$plugin'"
+    test:
+      suffix: wsl2
+      args: -dll_append "$simulator" -sim_profile wsl2 -pc_type gamg
+    test:
+      suffix: verify
+      args: -dll_append "$simulator" -sim_profile linux -cudamanaged_verify -ksp_type {{cg fusedcg}}
+
+TEST*/

@@ -81,3 +81,10 @@ int main(int argc, char** argv) {
   PetscCall(PetscFinalize());
   return 0;
 }
+
+/*TEST
+
+  test:
+    nsize: {{1 2}}
+
+TEST*/

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "vec/state.hpp"
 
 namespace cudamanaged {
@@ -7,6 +9,12 @@ namespace cudamanaged {
 /// Optimised builds of PETSc check no pointers, so the public calls do.
 inline void require_given(const void* pointer, const char* what) {
   require(pointer != nullptr, Failure::bad_argument, what, " must not be NULL");
+}
+
+inline void require_matrix_size(PetscInt rows, PetscInt columns) {
+  constexpr PetscInt limit = std::numeric_limits<std::int32_t>::max();
+  require(rows >= 0 && columns >= 0 && rows < limit && columns < limit, Failure::out_of_range, "The size is ", rows,
+          " by ", columns, ", but each must be from 0 to below ", limit);
 }
 
 inline VecState& our_vec(Vec vec) {

@@ -26,10 +26,8 @@ PetscErrorCode get(const char* function, Vec vec, Access access, Entry** array, 
     PetscScalar* const start = state.acquire(visit);
     if (stream) {
       device.queue.hand_to(*stream);
-    } else if (device.sync_device) {
-      device.queue.drain();
     } else {
-      device.queue.wait();
+      device.wait_for_user();
     }
     buffer.set_stream_ordered(stream.has_value());
     buffer.hold(Side::device);
@@ -126,11 +124,5 @@ PetscErrorCode VecCUDAManagedMarkModified(Vec v) {
     call(VecSetErrorIfLocked(v, 1));
     call(PetscObjectStateIncrease(object(v)));
     state.note_write_through_kept_pointer();
-  });
-}
-
-PetscErrorCode PetscCUDAManagedSynchronize() {
-  return guard(__func__, [] {
-    if (Context* const started = existing_context()) started->device->queue.drain();
   });
 }

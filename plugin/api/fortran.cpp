@@ -18,6 +18,12 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateGhost(const MPI_Fint* c
   return VecCreateGhostCUDAManaged(MPI_Comm_f2c(*comm), n, N, nghost, ghosts, v);
 }
 
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateMat(const MPI_Fint* comm, PetscInt m, PetscInt n,
+                                                             const PetscInt* i, const PetscInt* j, PetscScalar* a,
+                                                             Mat* A) {
+  return MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm_f2c(*comm), m, n, i, j, a, A);
+}
+
 /// Some compilers call a section of one component of a derived type contiguous, so its ends are checked too.
 PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCheckArray(const char* first, const char* last, bool contiguous,
                                                               std::size_t size, PetscInt needed) {
@@ -25,6 +31,6 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCheckArray(const char* first,
     require(size == 0 || (contiguous && static_cast<std::size_t>(last - first) == (size - 1) * sizeof(PetscScalar)),
             Failure::bad_argument, "The array is a strided section. Lend a contiguous one");
     require(needed <= 0 || size >= static_cast<std::size_t>(needed), Failure::wrong_size,
-            "The array is too short: it has ", size, " entries, and the Vec needs ", needed);
+            "The array is too short: it has ", size, " entries, and needs ", needed);
   });
 }

@@ -16,7 +16,13 @@ Operand reading(const T* start, std::size_t count) {
 
 template <class T>
 Operand writing(const T* start, std::size_t count) {
-  return {start, start ? count * sizeof(T) : 0, true};
+  return {start, start ? count * sizeof(T) : 0, true, std::is_integral_v<T> ? Contents::exact : Contents::reals};
+}
+
+/// Written, but with nothing that outlasts the kernel.
+template <class T>
+Operand scratch(const T* start, std::size_t count) {
+  return {start, start ? count * sizeof(T) : 0, true, Contents::scratch};
 }
 
 inline std::vector<Operand> joined(std::vector<Operand> some, const std::vector<Operand>& more) {
@@ -30,18 +36,22 @@ int launch_of(const K& kernel, const Gpu& gpu) {
 }
 
 template <class K>
-void launch(Queue& queue, const K& kernel) {
-  struct Erased final : Kernel {
-    explicit Erased(const K& arguments) : kernel(arguments) {}
-    int run_on_gpu(const Gpu& gpu) const override { return launch_of(kernel, gpu); }
-    std::function<void()> serial_twin() const override {
-      return [copy = kernel] { run_serial(copy); };
-    }
-    std::vector<Operand> operands() const override { return kernel.operands(); }
+class ErasedKernel final : public Kernel {
+ public:
+  explicit ErasedKernel(const K& kernel) : kernel_(kernel) {}
+  int run_on_gpu(const Gpu& gpu) const override { return launch_of(kernel_, gpu); }
+  std::function<void()> serial_twin() const override {
+    return [copy = kernel_] { run_serial(copy); };
+  }
+  std::vector<Operand> operands() const override { return kernel_.operands(); }
 
-    const K& kernel;
-  };
-  queue.launch(Erased(kernel));
+ private:
+  const K& kernel_;
+};
+
+template <class K>
+void launch(Queue& queue, const K& kernel) {
+  queue.launch(ErasedKernel<K>(kernel));
 }
 
 }  // namespace cudamanaged

@@ -19,7 +19,7 @@ struct Reduce {
 
   std::vector<Operand> operands() const {
     std::vector<Operand> all = body.operands();
-    all.push_back(writing(partial_results, Mailbox::max_blocks * Body::width));
+    all.push_back(scratch(partial_results, Mailbox::max_blocks * Body::width));
     signal.add_operands(all);
     return all;
   }
@@ -125,7 +125,7 @@ struct Dots : Summing<Scalar, Width> {
 /// The first of the largest values. As in PETSc's scan, a NaN wins in first place.
 struct FirstLargest {
   struct Value {
-    Real value;
+    double value;        ///< Not Real, which could leave padding.
     std::int64_t index;  ///< Negative for no candidate.
   };
   static constexpr int width = 1;

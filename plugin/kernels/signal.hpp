@@ -33,7 +33,8 @@ struct Signal {
   }
 
   void add_operands(std::vector<Operand>& operands) const {
-    operands.insert(operands.end(), {writing(words, max_words), writing(arrivals, 1)});
+    operands.insert(operands.end(), {{words, words ? max_words * sizeof(SignalWord) : 0, true, Contents::signal},
+                                     scratch(arrivals, 1)});
   }
 };
 

@@ -27,8 +27,8 @@ struct SortKeys {
   /// CUB can be asked only where there is a GPU; it needs a fraction of this, and checks.
   std::size_t workspace_bytes() const { return 2 * size + (std::size_t{1} << 16); }
   std::vector<Operand> operands() const {
-    return {writing(keys, size),          writing(spare_keys, size), writing(payload, size),
-            writing(spare_payload, size), writing(distinct, 1),      writing(workspace, workspace_bytes())};
+    return {writing(keys, size),          scratch(spare_keys, size), writing(payload, size),
+            scratch(spare_payload, size), writing(distinct, 1),      scratch(workspace, workspace_bytes())};
   }
 };
 

@@ -83,7 +83,7 @@ struct TileMatrix : Multiplicands {
     return joined(Multiplicands::operands(),
                   {reading(tiles, tile_count), reading(column, entries), reading(row_end, listed_count),
                    reading(listed_rows, listed_count), reading(split_rows, split_count),
-                   writing(piece_sums, piece_count), writing(pieces_done, split_count)});
+                   scratch(piece_sums, piece_count), scratch(pieces_done, split_count)});
   }
 
   template <class Row>

@@ -45,7 +45,7 @@ struct Steered {
 
   std::vector<Operand> operands() const {
     std::vector<Operand> all = step.operands();
-    all.insert(all.end(), {writing(state, 1), writing(partial_sums, Mailbox::max_blocks * Step::width)});
+    all.insert(all.end(), {writing(state, 1), scratch(partial_sums, Mailbox::max_blocks * Step::width)});
     signal.add_operands(all);
     return all;
   }

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "kernels/formulas.hpp"
+#include "mat/given_csr.hpp"
 #include "mat/ops.hpp"
 #include "mat/values.hpp"
 
@@ -44,7 +45,8 @@ Block& Block::catch_up() {
 
   if (!values_ || values_->address(Side::host) != reinterpret_cast<std::byte*>(values)) {
     values_.reset();
-    values_ = buffer_for_values(values, entries);
+    values_ = given_device_values(mat_, values);
+    if (!values_) values_ = buffer_for_values(values, entries);
     changed = true;
   }
   // A host copy that is out of date has not been handed out, so nobody has written it.
@@ -62,13 +64,49 @@ void Block::forget_arrays() {
   copies_ = {};
 }
 
+bool Block::values_on_heap() const {
+  return !values_->one_address() &&
+         !given_device_values(mat_, reinterpret_cast<const PetscScalar*>(values_->address(Side::host)));
+}
+
+void Block::require_restored(Access access) const {
+  require(!write_out_ && (access == Access::read || reads_out_ == 0), Failure::wrong_state,
+          "The matrix's arrays are still out. Call MatCUDAManagedRestoreCSR", write_out_ ? "" : "Read", "() first");
+}
+
+Scalar* Block::lend(const char* function, Access access) {
+  Operation operation(function, {}, Side::device);
+  Scalar* const values = access == Access::read ? const_cast<Scalar*>(read(operation)) : write(operation);
+  operation.finish(0);
+  context().device->wait_for_user();
+  if (access == Access::read) {
+    ++reads_out_;
+  } else {
+    write_out_ = true;
+  }
+  return values;
+}
+
+void Block::take_back(const char* function, Access access) {
+  require(access == Access::read ? reads_out_ > 0 : write_out_, Failure::wrong_state, function,
+          "() has no matching get: the arrays were restored already, or were got for another kind of access");
+  context().device->wait_for_user();
+  if (access == Access::read) {
+    --reads_out_;
+  } else {
+    write_out_ = false;
+  }
+}
+
 const Scalar* Block::read(Operation& operation) {
+  require_restored(Access::read);
   // Device memory could do without the wait, but has it too, so that it times what managed memory would do.
   operation.reads_exposed_memory();
   return reinterpret_cast<const Scalar*>(values_->acquire(visit(operation.side(), Access::read)));
 }
 
 Scalar* Block::write(Operation& operation, Access access) {
+  require_restored(access);
   operation.writes_exposed_memory();
   std::byte* const values = values_->acquire(visit(operation.side(), access));
   values_->release(visit(operation.side(), access));
@@ -77,6 +115,7 @@ Scalar* Block::write(Operation& operation, Access access) {
 }
 
 void Block::publish(const char* operation) {
+  if (write_out_) return;  // The matrix's other block was restored first.
   const bool can_wait = context().options.host_values == HostValues::lazy && !HostWork::innermost() &&
                         mat_->rmap->n > most_rows_kept_current;
   if (!can_wait && !values_->is_current(Side::host)) before_host_use(operation, false);
@@ -114,6 +153,7 @@ void Block::multiply(Operation& operation, const Scalar* x, const AddToBase& res
 }
 
 void Block::before_host_use(const char* operation, bool sparse) {
+  require_restored(Access::read);
   if (!mat_->assembled && !mat_->was_assembled) forget_arrays();  // It has been preallocated again.
   if (!values_ || (values_->one_address() && context().device->platform.limited())) return;
   const TransferLog log(*context().device);

@@ -39,6 +39,12 @@ class Block final : public MatState {
   /// After the operation that wrote has finished: tells PETSc, and brings its copy up to date if it has one.
   void publish(const char* operation);
 
+  // The user's access to the values, for host code and kernels alike. Meanwhile ours is an error.
+  Scalar* lend(const char* function, Access access);
+  void take_back(const char* function, Access access);
+  /// Kernels work on a copy of them.
+  bool values_on_heap() const;
+
   /// A transpose has its own copy of the values, which follows the matrix's.
   /// So has a small result of a product, which spares each use of a coarse level its wait.
   Multiplier multiplier(Operation& operation, bool transposed);
@@ -59,6 +65,7 @@ class Block final : public MatState {
     bool current = false;
   };
 
+  void require_restored(Access access) const;
   void note_new_values() { copies_[0].current = copies_[1].current = false; }
   Visit visit(Side side, Access access, const char* reason = "matrix values") const {
     return {side, access, 0, entries() * sizeof(Scalar), reason};
@@ -70,6 +77,8 @@ class Block final : public MatState {
   std::shared_ptr<Buffer> values_;
   std::array<Copy, 2> copies_;  ///< In their own order, and transposed.
   bool only_ours_ = false;
+  int reads_out_ = 0;
+  bool write_out_ = false;
 };
 
 }  // namespace cudamanaged

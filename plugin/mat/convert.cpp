@@ -2,11 +2,12 @@
 // found by a type name that is not ours.
 #include "mat/type.hpp"
 #include "petsc/handles.hpp"
+#include "petsccudamanaged.h"
 
 namespace cudamanaged {
 namespace {
 
-void convert_to_ours(Mat source, MatType, MatReuse reuse, Mat* result) {
+void convert_to_ours(Mat source, MatType type, MatReuse reuse, Mat* result) {
   if (reuse == MAT_REUSE_MATRIX) {
     OwnedMat plain;
     const bool is_aij = has_base_type(source, MATSEQAIJ) || has_base_type(source, MATMPIAIJ);
@@ -14,7 +15,12 @@ void convert_to_ours(Mat source, MatType, MatReuse reuse, Mat* result) {
     call(MatCopy(is_aij ? source : plain.get(), *result, DIFFERENT_NONZERO_PATTERN));
     return;
   }
-  call(MatConvert(source, MATAIJ, reuse, result));
+  // One rank can have either kind.
+  const std::string_view asked = type;
+  const char* const parent = asked == MATSEQAIJCUDAMANAGED   ? MATSEQAIJ
+                             : asked == MATMPIAIJCUDAMANAGED ? MATMPIAIJ
+                                                             : MATAIJ;
+  call(MatConvert(source, parent, reuse, result));
   take_over(*result);
 }
 

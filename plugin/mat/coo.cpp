@@ -1,6 +1,7 @@
 // MatSetPreallocationCOO() and MatSetValuesCOO().
 #include "mat/structure.hpp"
 #include "mat/type.hpp"
+#include "petsccudamanaged.h"
 
 namespace cudamanaged {
 namespace {
@@ -72,6 +73,13 @@ void set_values(Mat mat, const PetscScalar* values, InsertMode mode) {
 }
 
 }  // namespace
+
+std::size_t coo_count(Mat mat) {
+  const auto* const structure = attached<CooStructure>(mat, our_maps);
+  require(structure && !attached<void>(mat, parents_maps), Failure::wrong_state,
+          "Call MatSetPreallocationCOO() first, once the Mat has the type " MATAIJCUDAMANAGED);
+  return structure->count();
+}
 
 void compose_coo_functions(Mat mat) {
   call(PetscObjectComposeFunction(object(mat), preallocate_name, entry<preallocate<false>>));

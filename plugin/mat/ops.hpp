@@ -24,6 +24,8 @@ void set_conversion_ops(_MatOps& ops);
 void compose_coo_functions(Mat mat);
 /// Puts back the parent's, unless the matrix has COO maps of ours.
 void uncompose_coo_functions(Mat mat);
+/// An error unless the matrix was preallocated for COO values while it was ours.
+std::size_t coo_count(Mat mat);
 /// The parent's choice of algorithm, for factors of which some are not ours.
 void find_product_as_aij(Mat result);
 

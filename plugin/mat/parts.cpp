@@ -17,8 +17,8 @@ Parts::Parts(Mat whole) : mat(whole) {
 }
 
 Side Parts::side_for_edits() const {
-  const bool users = std::any_of(begin(), end(),
-                                 [](Block* block) { return block->entries() > 0 && !petsc_owns_values(block->mat()); });
+  const bool users = std::any_of(
+      begin(), end(), [](Block* block) { return block->values_on_heap() && !petsc_owns_values(block->mat()); });
   return bound_to_host(mat) || HostWork::innermost() || users ? Side::host : Side::device;
 }
 

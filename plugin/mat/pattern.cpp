@@ -62,4 +62,14 @@ bool Pattern::has_whole_diagonal(const Csr& csr) {
   return *whole_diagonal_;
 }
 
+const Index* Pattern::share(std::unique_ptr<Buffer>& copy, const Index* indices, std::size_t count) {
+  constexpr const char* reason = "matrix indices";
+  if (!copy) {
+    std::unique_ptr<Buffer> made(new Buffer(Buffer::allocate(context().device, count * sizeof(Index))));
+    made->fill_from_host(indices, made->bytes(), reason);
+    copy = std::move(made);
+  }
+  return reinterpret_cast<const Index*>(copy->acquire({Side::device, Access::read, 0, copy->bytes(), reason}));
+}
+
 }  // namespace cudamanaged

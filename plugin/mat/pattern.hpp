@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/spmv_plan.hpp"
+#include "memory/buffer.hpp"
 #include "memory/sided.hpp"
 
 namespace cudamanaged {
@@ -33,13 +34,21 @@ class Pattern {
   const std::int32_t* diagonal(const Csr& csr, Side side);
   bool has_whole_diagonal(const Csr& csr);
   std::size_t checksum(const Csr& csr);
+  // For the user: PETSc's indices, in the device's kind of memory.
+  const Index* shared_row_start(const Csr& csr) {
+    return share(shared_row_start_, csr.row_start, csr.rows + std::size_t{1});
+  }
+  const Index* shared_column(const Csr& csr) { return share(shared_column_, csr.column, csr.entries()); }
 
   Subset subset;
 
  private:
+  static const Index* share(std::unique_ptr<Buffer>& copy, const Index* indices, std::size_t count);
+
   std::optional<SpmvPlan> plan_;
   std::optional<Transposed> transposed_;
   CachedIndices row_start_, column_, diagonal_;
+  std::unique_ptr<Buffer> shared_row_start_, shared_column_;
   std::optional<std::size_t> checksum_;
   std::optional<bool> whole_diagonal_;
 };

@@ -11,6 +11,7 @@ namespace cudamanaged {
 inline constexpr const char* any_product = "MatProductSetFromOptions_anytype_C";
 
 void register_mat_types();
+void adapt_dense_constructor();
 
 bool is_ours(Mat mat);
 const char* parent_type(Distribution distribution);

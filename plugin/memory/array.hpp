@@ -12,8 +12,10 @@ template <class T>
 class Array {
  public:
   Array() = default;
-  Array(DevicePtr device, MemoryKind kind, std::size_t size)
-      : device_(std::move(device)), block_(device_->pool.take(kind, checked_bytes(size, sizeof(T)))), size_(size) {}
+  Array(DevicePtr device, MemoryKind kind, std::size_t size, Pool::Source source = Pool::Source::any)
+      : device_(std::move(device)),
+        block_(device_->pool.take(kind, checked_bytes(size, sizeof(T)), source)),
+        size_(size) {}
   /// In device memory.
   Array(const DevicePtr& device, const T* values, std::size_t size, const char* reason)
       : Array(device, MemoryKind::device, size) {

@@ -29,6 +29,9 @@ Kind classify_range(Device& device, const std::byte* start, std::size_t bytes) {
 Buffer Buffer::allocate(const DevicePtr& device, std::size_t bytes) { return {device, bytes}; }
 Buffer Buffer::borrow(const DevicePtr& device, void* start, std::size_t bytes) { return {device, start, bytes, true}; }
 Buffer Buffer::track(const DevicePtr& device, void* start, std::size_t bytes) { return {device, start, bytes, false}; }
+Buffer Buffer::pair(const DevicePtr& device, void* on_host, void* on_device, std::size_t bytes) {
+  return {device, on_host, bytes, false, on_device};
+}
 
 Buffer::Buffer(DevicePtr device, std::size_t bytes)
     : device_(std::move(device)),
@@ -44,10 +47,11 @@ Buffer::Buffer(DevicePtr device, std::size_t bytes)
   if (one_address_) copies_[index(Side::host)] = {block_.start, true};
 }
 
-Buffer::Buffer(const DevicePtr& device, void* start, std::size_t bytes, bool borrowed)
+Buffer::Buffer(const DevicePtr& device, void* start, std::size_t bytes, bool borrowed, void* second_copy)
     : device_(device), bytes_(bytes) {
   auto* const array = static_cast<std::byte*>(start);
-  const Kind kind = classify_range(*device, array, bytes);
+  const Kind kind = second_copy ? Kind::heap : classify_range(*device, array, bytes);
+  copies_[index(Side::device)].start = static_cast<std::byte*>(second_copy);
   if (borrowed) borrowed_ = kind;
   one_address_ = kind == Kind::managed || kind == Kind::pinned;
   managed_ = kind == Kind::managed;

@@ -33,6 +33,8 @@ class Buffer {
   static Buffer borrow(const DevicePtr& device, void* start, std::size_t bytes);
   /// A host array whose owner reports each change with note_host_write(), so that a device copy can be kept.
   static Buffer track(const DevicePtr& device, void* start, std::size_t bytes);
+  /// Like track(), with the user's own device array as the second copy.
+  static Buffer pair(const DevicePtr& device, void* on_host, void* on_device, std::size_t bytes);
 
   ~Buffer();
   Buffer(const Buffer&) = delete;
@@ -47,6 +49,8 @@ class Buffer {
   void fill_from_host(const void* values, std::size_t bytes, const char* reason);
   /// Other code has written the host copy, at a time when no work was pending.
   void note_host_write();
+  /// Other code has made both copies the same.
+  void note_copies_agree() { copies_[0].current = copies_[1].current = true; }
   /// Like release(), for other code that wrote part of the device copy without an acquire().
   void adopt_device_write(const Visit& visit);
 
@@ -82,7 +86,7 @@ class Buffer {
   };
 
   Buffer(DevicePtr device, std::size_t bytes);
-  Buffer(const DevicePtr& device, void* start, std::size_t bytes, bool borrowed);
+  Buffer(const DevicePtr& device, void* start, std::size_t bytes, bool borrowed, void* second_copy = nullptr);
 
   static std::size_t index(Side side) { return static_cast<std::size_t>(side); }
   /// The side that outsiders can touch at any time, whose copy therefore always counts as the current one.

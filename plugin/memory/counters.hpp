@@ -12,6 +12,8 @@ struct Counters {
   using ByName = std::map<std::string_view, Count>;
 
   Count launches = 0;
+  Count verified_launches = 0;
+  Count unverified_launches = 0;
   Count graphs = 0;  ///< Recorded.
   Count stream_waits = 0;
   Count device_waits = 0;

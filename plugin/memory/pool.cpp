@@ -14,13 +14,14 @@ std::size_t checked_bytes(std::size_t count, std::size_t size) {
   return count * size;
 }
 
-Pool::Block Pool::take(MemoryKind kind, std::size_t bytes) {
+Pool::Block Pool::take(MemoryKind kind, std::size_t bytes, Source source) {
+  if (host_reaches_all_ && kind == MemoryKind::device) kind = MemoryKind::pinned;
   if (bytes == 0) return {nullptr, 0, kind};
   constexpr std::size_t page = 4096;
-  const std::size_t unit = kind == MemoryKind::managed ? page : allocation_alignment;
+  const std::size_t unit = kind == MemoryKind::managed && bytes > page / 2 ? page : allocation_alignment;
   Block block{nullptr, (bytes + unit - 1) / unit * unit, kind};
 
-  if (const auto cached = by_size_.find({kind, block.bytes}); cached != by_size_.end()) {
+  if (const auto cached = by_size_.find({kind, block.bytes}); source == Source::any && cached != by_size_.end()) {
     block = *cached->second;
     by_age_.erase(cached->second);
     by_size_.erase(cached);

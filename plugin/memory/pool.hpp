@@ -23,14 +23,21 @@ class Pool {
         std::nullopt;  ///< Where a managed block was last prefetched to, if all of it is still there.
   };
 
-  Pool(Runtime& runtime, Queue& queue, Counters& counters, std::size_t cache_limit)
-      : runtime_(runtime), queue_(queue), counters_(counters), cache_limit_(cache_limit) {}
+  enum class Source { any, fresh };
+
+  /// With `host_reaches_all`, a request for device memory gets pinned memory.
+  Pool(Runtime& runtime, Queue& queue, Counters& counters, std::size_t cache_limit, bool host_reaches_all)
+      : runtime_(runtime),
+        queue_(queue),
+        counters_(counters),
+        cache_limit_(cache_limit),
+        host_reaches_all_(host_reaches_all) {}
   ~Pool() { shrink_to(0); }
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
 
   /// A request for nothing gives an empty block.
-  Block take(MemoryKind kind, std::size_t bytes);
+  Block take(MemoryKind kind, std::size_t bytes, Source source = Source::any);
   void give_back(const Block& block) noexcept;
   std::size_t cached_bytes() const { return cached_bytes_; }
 
@@ -43,6 +50,7 @@ class Pool {
   Queue& queue_;
   Counters& counters_;
   std::size_t cache_limit_;
+  bool host_reaches_all_;
   std::size_t cached_bytes_ = 0;
   std::list<Block> by_age_;
   std::multimap<SizeClass, std::list<Block>::iterator> by_size_;

@@ -29,9 +29,14 @@ void Queue::replay(const Recording& recording, const std::vector<Operand>& indir
 void Queue::launch(const Kernel& kernel) {
   if (recording_) return runtime_.launch(kernel);
   follow_peer();
-  runtime_.launch(kernel);
+  launcher_ ? launcher_(kernel) : runtime_.launch(kernel);
   ++counters_.launches;
   lead_peer();
+}
+
+void Queue::launch_on(Stream stream, const Kernel& kernel) {
+  runtime_.launch_on(stream, kernel);
+  ++counters_.launches;
 }
 
 void Queue::hand_to(Stream stream) {
@@ -45,9 +50,13 @@ void Queue::take_from(Stream stream) {
 }
 
 void Queue::copy(void* to, const void* from, std::size_t bytes, Side to_side, const char* reason) {
-  if (bytes == 0) return;
   follow_peer();
-  runtime_.copy(to, from, bytes);
+  copy_on(default_stream, to, from, bytes, to_side, reason);
+}
+
+void Queue::copy_on(Stream stream, void* to, const void* from, std::size_t bytes, Side to_side, const char* reason) {
+  if (bytes == 0) return;
+  runtime_.copy_on(stream, to, from, bytes);
   (to_side == Side::host ? counters_.copied_to_host : counters_.copied_to_device) += bytes;
   counters_.bytes_moved_by[reason] += bytes;
 }

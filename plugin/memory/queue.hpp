@@ -20,6 +20,12 @@ class Queue {
   bool has_peer() const { return peer_ != nullptr; }
 
   void launch(const Kernel& kernel);
+  /// Hands every later launch() to `launcher`, in place of the runtime.
+  void divert_launches(std::function<void(const Kernel&)> launcher) { launcher_ = std::move(launcher); }
+  // On a stream of the user's, and in no order with our own.
+  void launch_on(Stream stream, const Kernel& kernel);
+  void copy_on(Stream stream, void* to, const void* from, std::size_t bytes, Side to_side, const char* reason);
+
   std::unique_ptr<Recording> record(const std::function<void()>& launches);
   /// Counts as one launch.
   void replay(const Recording& recording, const std::vector<Operand>& indirect);
@@ -47,6 +53,7 @@ class Queue {
   Runtime& runtime_;
   Counters& counters_;
   const Stream* peer_;
+  std::function<void(const Kernel&)> launcher_;
   Epoch epoch_ = 1;
   bool recording_ = false;
 };

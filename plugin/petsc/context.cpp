@@ -3,6 +3,7 @@
 #include <petsc/private/petscimpl.h>
 #include <petscdevice.h>
 
+#include "kernels/verify.hpp"
 #include "petsc/build_check.hpp"
 #include "petsc/handles.hpp"
 #include "petsc/report.hpp"
@@ -96,7 +97,10 @@ Context::Context(const Options& chosen, std::unique_ptr<Runtime> runtime, bool m
     : options(chosen),
       gpu_aware_mpi(mpi_reads_gpu),
       device(std::make_shared<Device>(std::move(runtime), chosen.device)),
-      mailbox(device) {}
+      mailbox(device) {
+  if (!options.device.verify) return;
+  device->queue.divert_launches([&verified = *device](const Kernel& kernel) { launch_and_verify(verified, kernel); });
+}
 
 Context& context() {
   if (!current) start();

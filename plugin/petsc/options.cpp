@@ -48,6 +48,8 @@ PetscErrorCode read_into(Options* options) {
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_check_lent_arrays",
                  "Look for lent arrays that were freed, or changed without notice (slow)",
                  &options->check_lent_arrays));
+  PetscCall(flag(PetscOptionsObject, "-cudamanaged_verify",
+                 "Repeat each kernel on the host, and stop if they differ (slow)", &options->device.verify));
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_view", "Report at exit what ran where", &options->view));
   PetscOptionsEnd();
   if (pool_mebibytes >= 0) options->device.pool_limit = static_cast<std::size_t>(pool_mebibytes) << 20;

@@ -7,17 +7,6 @@
 namespace cudamanaged {
 namespace {
 
-const char* name_of(Platform::Class platform_class) {
-  switch (platform_class) {
-    case Platform::Class::host: return "host backend";
-    case Platform::Class::limited: return "class L (limited managed memory)";
-    case Platform::Class::managed: return "class M (concurrent managed memory)";
-    case Platform::Class::hmm: return "class H (HMM)";
-    case Platform::Class::ats: return "class A (ATS)";
-  }
-  return "";
-}
-
 void list(std::ostream& out, const char* title, const Counters::ByName& counts) {
   out << "  " << title << ":" << (counts.empty() ? " none" : "") << "\n";
   for (const auto& [name, count] : counts) out << "    " << name << ": " << count << "\n";
@@ -46,6 +35,10 @@ std::string describe_run(const Context* context, int rank) {
       << "  bytes prefetched: " << counted.prefetched_to_device << " to the device, " << counted.prefetched_to_host
       << " to the host\n";
   if (counted.refused_prefetches > 0) out << "  prefetches refused: " << counted.refused_prefetches << "\n";
+  if (context->options.device.verify) {
+    out << "  launches verified: " << counted.verified_launches << ", and " << counted.unverified_launches
+        << " not, being on the user's device memory\n";
+  }
   list(out, "bytes copied or prefetched, by cause", counted.bytes_moved_by);
   list(out, "sparsity patterns, by product kernel", counted.spmv_kernels);
   list(out, "calls that ran on the host", counted.host_operations);

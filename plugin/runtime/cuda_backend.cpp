@@ -111,6 +111,13 @@ Event make_event() {
   return Event(event);
 }
 
+void refuse_capture(Stream stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &capture), "query a stream");
+  require(capture == cudaStreamCaptureStatusNone, Failure::wrong_state,
+          "The stream is being captured; make this call outside the capture");
+}
+
 class CudaRuntime final : public Runtime {
  public:
   explicit CudaRuntime(int device) : platform_(query_platform(device)) {
@@ -150,9 +157,11 @@ class CudaRuntime final : public Runtime {
     return {};
   }
 
-  void launch(const Kernel& kernel) override {
+  void launch(const Kernel& kernel) override { launch_on(launch_stream_, kernel); }
+
+  void launch_on(Stream stream, const Kernel& kernel) override {
     const DeviceGuard guard = enter();
-    check(static_cast<cudaError_t>(kernel.run_on_gpu({platform_.multiprocessors, launch_stream_})), "launch a kernel");
+    check(static_cast<cudaError_t>(kernel.run_on_gpu({platform_.multiprocessors, stream})), "launch a kernel");
   }
 
   // The default stream cannot be captured, but can run what another has.
@@ -188,10 +197,11 @@ class CudaRuntime final : public Runtime {
     check(cudaGraphLaunch(static_cast<const Graph&>(recording).executable.get(), default_stream), "launch a graph");
   }
 
-  void copy(void* to, const void* from, std::size_t bytes) override {
+  void copy_on(Stream stream, void* to, const void* from, std::size_t bytes) override {
     const DeviceGuard guard = enter();
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, default_stream), "copy an array");
-    check(cudaStreamSynchronize(default_stream), "finish a copy");
+    if (stream != default_stream) refuse_capture(stream);
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copy an array");
+    check(cudaStreamSynchronize(stream), "finish a copy");
   }
 
   bool prefetch(const void* start, std::size_t bytes, Side to) override {
@@ -231,12 +241,8 @@ class CudaRuntime final : public Runtime {
   void order(Stream earlier, Stream later) override {
     if (earlier == later) return;
     const DeviceGuard guard = enter();
-    for (const Stream stream : {earlier, later}) {
-      cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-      check(cudaStreamIsCapturing(stream, &capture), "query a stream");
-      require(capture == cudaStreamCaptureStatusNone, Failure::wrong_state,
-              "The stream is being captured; get and restore arrays outside the capture");
-    }
+    refuse_capture(earlier);
+    refuse_capture(later);
     check(cudaEventRecord(handover_.get(), earlier), "record an event");
     check(cudaStreamWaitEvent(later, handover_.get(), 0), "order two streams");
   }

@@ -30,6 +30,7 @@ class HostRuntime final : public Runtime {
     if (recording_) return recording_->kernels.push_back(kernel.serial_twin());
     kernel.serial_twin()();
   }
+  void launch_on(Stream, const Kernel& kernel) override { launch(kernel); }
   std::unique_ptr<Recording> record(const std::function<void()>& launches) override {
     recording_ = std::make_unique<Loops>();
     launches();
@@ -38,7 +39,7 @@ class HostRuntime final : public Runtime {
   void replay(const Recording& recording, const std::vector<Operand>&) override {
     for (const auto& kernel : static_cast<const Loops&>(recording).kernels) kernel();
   }
-  void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
+  void copy_on(Stream, void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
   bool prefetch(const void*, std::size_t, Side) override { return false; }
 
   // Nothing is ever pending.

@@ -41,6 +41,17 @@ struct Platform {
   bool can_prefetch() const { return platform_class != Class::host && !limited(); }
 };
 
+inline const char* name_of(Platform::Class platform_class) {
+  switch (platform_class) {
+    case Platform::Class::host: return "host backend";
+    case Platform::Class::limited: return "class L (limited managed memory)";
+    case Platform::Class::managed: return "class M (concurrent managed memory)";
+    case Platform::Class::hmm: return "class H (HMM)";
+    case Platform::Class::ats: return "class A (ATS)";
+  }
+  return "";
+}
+
 struct PointerInfo {
   enum class Kind { heap, managed, pinned, device };
 
@@ -48,11 +59,15 @@ struct PointerInfo {
   int device = 0;
 };
 
+/// How what a kernel writes compares with what its serial twin writes.
+enum class Contents { exact, reals, signal, scratch };
+
 /// Memory that a kernel touches.
 struct Operand {
   const void* start;
   std::size_t bytes;
   bool written;
+  Contents contents = Contents::reals;
 };
 
 /// Where a kernel is to be launched.
@@ -94,12 +109,15 @@ class Runtime {
   virtual PointerInfo classify(const void* pointer) = 0;
 
   virtual void launch(const Kernel& kernel) = 0;
+  /// On a stream of the user's, which they may be capturing.
+  virtual void launch_on(Stream stream, const Kernel& kernel) = 0;
   /// Keeps, and does not run, the kernels that `launches` launches. It may make no other call.
   virtual std::unique_ptr<Recording> record(const std::function<void()>& launches) = 0;
   /// `indirect` is what the kernels reach through pointers that they find in device memory.
   virtual void replay(const Recording& recording, const std::vector<Operand>& indirect) = 0;
-  /// Between the heap and device memory, after all earlier work. Returns when it is done.
-  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// To or from device memory, after the stream's earlier work. Returns when it is done.
+  virtual void copy_on(Stream stream, void* to, const void* from, std::size_t bytes) = 0;
+  void copy(void* to, const void* from, std::size_t bytes) { copy_on(default_stream, to, from, bytes); }
   /// A hint, for managed memory where Platform::can_prefetch. Returns false if it was refused.
   virtual bool prefetch(const void* start, std::size_t bytes, Side to) = 0;
 

@@ -77,6 +77,24 @@ void solve(Mat factor, Vec b, Vec x) {
   self.on_device->solve("MatSolve", what, b, x);
 }
 
+/// PETSc's default cannot solve in place.
+template <Solve what, PetscErrorCode (*OnHost)(Mat, Vec, Vec)>
+void solve_columns(Mat factor, Mat b, Mat x) {
+  if (factor->factorerrortype != MAT_FACTOR_NOERROR) return call(MatSetInf(x));
+  if (b != x) call(MatCopy(b, x, DIFFERENT_NONZERO_PATTERN));
+  OwnedVec in;
+  OwnedVec out;
+  call(MatCreateVecs(factor, out.out(), in.out()));
+  for (PetscInt k = 0; k < x->cmap->N; ++k) {
+    Vec column = nullptr;
+    call(MatDenseGetColumnVec(x, k, &column));
+    call(VecCopy(column, in));
+    solve<what, OnHost>(factor, in, out);
+    call(VecCopy(out, column));
+    call(MatDenseRestoreColumnVec(x, k, &column));
+  }
+}
+
 void get_info(Mat factor, MatInfoType type, MatInfo* info) {
   const Factor& self = Factor::of(factor);
   if (self.on_host && !self.on_device) return call(MatGetInfo(self.on_host, type, info));
@@ -99,7 +117,7 @@ void destroy(Mat factor) {
 void create_factor(Mat mat, MatFactorType type, Mat* result) {
   const bool hermitian =
       PetscDefined(USE_COMPLEX) && mat->hermitian == PETSC_BOOL3_TRUE && mat->symmetric != PETSC_BOOL3_TRUE;
-  if (bound_to_host(mat) || (type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu) ||
+  if (bound_to_host(mat) || type == MAT_FACTOR_CHOLESKY || (type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu) ||
       (type == MAT_FACTOR_ICC && hermitian)) {
     return call(MatGetFactor(mat, MATSOLVERPETSC, type, result));
   }
@@ -121,6 +139,8 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
   ops.getinfo = entry<get_info>;
   ops.solve = entry<solve<Solve::whole, MatSolve>>;
   ops.solvetranspose = entry<solve<Solve::transposed, MatSolveTranspose>>;
+  ops.matsolve = entry<solve_columns<Solve::whole, MatSolve>>;
+  ops.matsolvetranspose = entry<solve_columns<Solve::transposed, MatSolveTranspose>>;
   if (type == MAT_FACTOR_ICC) {
     ops.iccfactorsymbolic = entry<analyse_symmetric>;
     ops.choleskyfactornumeric = entry<compute>;
@@ -136,7 +156,7 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
 }  // namespace
 
 void register_factorisations() {
-  for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC, MAT_FACTOR_LU}) {
+  for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC, MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY}) {
     call(MatSolverTypeRegister(MATSOLVERCUDAMANAGED, MATSEQAIJCUDAMANAGED, type, entry<create_factor>));
   }
 }

@@ -28,6 +28,7 @@ Iteration::Iteration(KSP solver, Vec spare, Graphs& graphs)
       graphs_(graphs),
       why_on_host_(obstacle(spare)),
       expected_iterations_(graphs.latest_iterations) {
+  if (on_device() && context().options.device.verify) why_on_host_ = "-cudamanaged_verify is set";
   if (on_device() && ksp->numbermonitors > 0) why_on_host_ = "there is a monitor";
   if (on_device() && ksp->converged != KSPConvergedDefault && ksp->converged != KSPConvergedSkip) {
     why_on_host_ = "there is a custom convergence test";

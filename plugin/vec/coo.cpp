@@ -31,13 +31,12 @@ void preallocate(Vec vec, PetscCount count, const PetscInt* indices) {
 }
 
 void set_values(Vec vec, const PetscScalar* values, InsertMode mode) {
-  const std::shared_ptr<CooPlan> plan = VecState::of(vec).coo;
-  require(plan != nullptr, Failure::wrong_state, "Call VecSetPreallocationCOO() first, once the Vec has its type");
+  CooPlan& plan = VecState::of(vec).coo_plan();
   call(VecSetErrorIfLocked(vec, 1));
   const bool add = mode != INSERT_VALUES;
   Operation operation("VecSetValuesCOO", {add ? updates(vec) : writes(vec)}, Side::device);
-  const Scalar* const inputs = operation.borrow(reinterpret_cast<const Scalar*>(values), plan->own_count());
-  plan->assemble(operation, inputs, {operation.array(0)}, add);
+  const Scalar* const inputs = operation.borrow(reinterpret_cast<const Scalar*>(values), plan.own_count());
+  plan.assemble(operation, inputs, {operation.array(0)}, add);
   operation.finish(0);
 }
 

@@ -3,9 +3,10 @@
 namespace cudamanaged {
 namespace {
 
+/// The duplicate of a Vec that is bound to the host has only host operations, yet says that it is not bound.
 bool is_stock_gpu_vec(Vec vec) {
   return context().device->platform.is_gpu && (has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA)) &&
-         !bound_to_host(vec);
+         vec->ops->getarrayandmemtype;
 }
 
 }  // namespace

@@ -103,6 +103,11 @@ Storage& VecState::storage() const {
   return *view_.storage;
 }
 
+CooPlan& VecState::coo_plan() const {
+  require(coo != nullptr, Failure::wrong_state, "Call VecSetPreallocationCOO() first, once the Vec has its type");
+  return *coo;
+}
+
 bool VecState::wants_host() const { return bound_to_host(vec) || storage().buffer.wants_host(); }
 
 void VecState::replace(View view) {

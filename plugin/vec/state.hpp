@@ -90,6 +90,8 @@ class VecState {
   View slice(std::size_t offset) const { return {view_.storage, view_.offset + offset}; }
   /// The view's storage; an error if there is none.
   Storage& storage() const;
+  /// An error if there has been no preallocation.
+  CooPlan& coo_plan() const;
   bool wants_host() const;
   /// The address that says whether two Vecs overlap: that of the original, where an array has two copies.
   const PetscScalar* start() const;

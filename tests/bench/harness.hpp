@@ -81,6 +81,7 @@ void time_scaling();
 void time_solvers();
 void time_vectors();
 void time_lending();
+void time_compression();
 void trace_iterations();
 
 }  // namespace bench

@@ -73,7 +73,8 @@ void run() {
   const std::pair<const char*, void (*)()> parts[] = {
       {"-products", time_products}, {"-solvers", time_solvers},   {"-vectors", time_vectors},
       {"-lending", time_lending},   {"-assembly", time_assembly}, {"-multigrid", time_multigrid},
-      {"-cavity", time_cavity},     {"-scaling", time_scaling},   {"-trace", trace_iterations}};
+      {"-cavity", time_cavity},     {"-scaling", time_scaling},   {"-compression", time_compression},
+      {"-trace", trace_iterations}};
   const auto chosen = [](const auto& part) {
     PetscBool set = PETSC_FALSE;
     call(PetscOptionsHasName(nullptr, nullptr, part.first, &set));
@@ -92,7 +93,8 @@ void run() {
 int main(int argc, char** argv) {
   PetscCall(PetscInitialize(
       &argc, &argv, nullptr,
-      "Parts, by default all: -products -solvers -vectors -lending -assembly -multigrid -cavity -scaling -trace\n"));
+      "Parts, by default all: -products -solvers -vectors -lending -assembly -multigrid -cavity -scaling "
+      "-compression -trace\n"));
   PetscCall(cudamanaged::guard("bench", bench::run));
   PetscCall(PetscFinalize());
   return 0;

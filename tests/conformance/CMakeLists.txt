@@ -31,3 +31,20 @@ conform(linux-checked 1 ${sim} linux -cudamanaged_sync_device -cudamanaged_check
         --gtest_filter=Lending.*Freed*:Lending.MarkModified*:Lending.SeesOther*)
 conform(gpu-cusparse 1 -cudamanaged_backend cuda -cudamanaged_memory device -cudamanaged_spmv cusparse
         -cudamanaged_sync_device --gtest_filter=*Spmv*:Lending.*)
+conform(linux-verify 1 ${sim} linux -cudamanaged_verify --gtest_filter=*Verify:*Spmv*:Factors.*:*VecSequence*/0)
+conform(gpu-verify 1 -cudamanaged_backend cuda -cudamanaged_memory pinned -cudamanaged_verify
+        --gtest_filter=*Sequence*:*Spmv*:*AnySolver*:Factors.*:Fused.Follows*:FusedChebyshev.*)
+
+# Every profile with every schedule.
+set(stress --gtest_filter=Races.*:Lending.*:Slices.*:Ghosts.*:Faults.*:Stress.*:Coo.*:Vec.*:Mat.*:*Csr*:OneCompressor.*)
+foreach(schedule lazy eager random)
+  foreach(profile linux wsl2 no-driver)
+    conform(stress/${profile}-${schedule} 1 ${sim} ${profile} -sim_schedule ${schedule} -sim_mebibytes 32 ${stress})
+  endforeach()
+  conform(stress/no-managed-${schedule} 1 ${sim} no-managed -sim_schedule ${schedule} -sim_mebibytes 32 ${stress}
+          -cudamanaged_memory device)
+endforeach()
+
+conform(host-load 1 -cudamanaged_backend host -load --gtest_filter=Load.*)
+conform(gpu-load 1 -cudamanaged_backend cuda -cudamanaged_memory device -load --gtest_filter=Load.*)
+conform(gpu-shared 4 -cudamanaged_backend cuda --gtest_filter=*MatSequence*/0:TimeStep.*:Ghosts.*)

@@ -141,6 +141,17 @@ TEST(Mat, MultipliesVecsOfOtherTypesAndDenseMatrices) {
   EXPECT_TRUE(agree(entries_of(products[0]), entries_of(products[1])));
 }
 
+TEST(Mat, ConvertsToTheKindAskedFor) {
+  if (world_size() > 1) GTEST_SKIP() << "Needs one rank";
+  const OwnedMat reference = make_mat(MATAIJ, 30, 30, scattered(3));
+  OwnedMat mat = make_mat(MATAIJ, 30, 30, scattered(3));
+  for (const char* type : {MATMPIAIJCUDAMANAGED, MATSEQAIJCUDAMANAGED, MATMPIAIJCUDAMANAGED}) {
+    call(MatConvert(mat, type, MAT_INPLACE_MATRIX, mat.out()));
+    EXPECT_TRUE(has_type(mat.get(), type));
+    EXPECT_TRUE(agree(mat, reference));
+  }
+}
+
 TEST(Mat, WritesAndReadsAijFiles) {
   const ScratchFile mine;
   const ScratchFile theirs;

@@ -11,7 +11,19 @@ __global__ void shift_after_a_while(const SlowShift kernel) {
   for (std::size_t i = threadIdx.x; i < kernel.size; i += blockDim.x) kernel.apply(i);
 }
 
+__global__ void spin_until_set(const volatile unsigned* flag) {
+  constexpr long long most_cycles = 10'000'000'000;
+  const long long start = clock64();
+  while (*flag == 0 && clock64() - start < most_cycles) {
+  }
+}
+
 }  // namespace
+
+int block_until_set(const void* flag, cudamanaged::Stream stream) {
+  void* arguments[] = {static_cast<void*>(&flag)};
+  return cudaLaunchKernel(spin_until_set, dim3(1), dim3(1), arguments, 0, stream);
+}
 
 int start_on_gpu(const SlowShift& kernel, cudamanaged::Stream stream) {
   void* arguments[] = {const_cast<SlowShift*>(&kernel)};

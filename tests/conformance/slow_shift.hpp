@@ -16,5 +16,7 @@ struct SlowShift {
 
 /// Returns a cudaError_t.
 int start_on_gpu(const SlowShift& kernel, cudamanaged::Stream stream);
+/// Keeps the stream busy until the first word of `flag`, in pinned memory, is not zero, or for some seconds.
+int block_until_set(const void* flag, cudamanaged::Stream stream);
 
 }  // namespace conformance

@@ -145,6 +145,24 @@ TEST(Factors, ApplyExactlyAsAijsDo) {
   }
 }
 
+TEST(Factors, SolveForManyColumnsAlsoInPlace) {
+  if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
+  const OwnedMat mat = make_mat(MATAIJCUDAMANAGED, 50, 50, scattered(4));
+  const Solver solver(mat, "-ksp_type preonly -pc_type lu");
+  solver.solve();
+  PC preconditioner = nullptr;
+  Mat factor = nullptr;
+  call(KSPGetPC(solver.ksp, &preconditioner));
+  call(PCFactorGetMatrix(preconditioner, &factor));
+  OwnedMat x;
+  OwnedMat b;
+  call(MatCreateSeqDense(PETSC_COMM_SELF, 50, 3, nullptr, x.out()));
+  call(MatSetRandom(x, nullptr));
+  call(MatMatMult(mat, x, MAT_INITIAL_MATRIX, PETSC_DETERMINE, b.out()));
+  call(MatMatSolve(factor, b, b));
+  EXPECT_TRUE(agree(entries_of(b), entries_of(x)));
+}
+
 TEST(Factors, AMissingDiagonalIsAijsError) {
   if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
   const auto run = [](const char* type) {

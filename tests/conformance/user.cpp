@@ -39,12 +39,7 @@ OwnedVec UserArray::lend(PetscInt offset, PetscInt size) const {
   return vec;
 }
 
-Values UserArray::read() const {
-  if (place_ != MemoryKind::device || size_ == 0) return {data_, data_ + size_};
-  Values values(size_);
-  device().runtime->copy(values.data(), data_, size_ * sizeof(PetscScalar));
-  return values;
-}
+Values UserArray::read() const { return read_from(data_, static_cast<PetscInt>(size_)); }
 
 void UserArray::write(const Values& values) const {
   if (place_ != MemoryKind::device || size_ == 0) {

@@ -35,6 +35,15 @@ class UserArray {
   PetscScalar* data_ = nullptr;
 };
 
+/// From memory of any kind, with no wait unless it is device memory.
+template <class T>
+std::vector<T> read_from(const T* array, PetscInt size) {
+  if (size == 0 || device().runtime->classify(array).kind != PointerInfo::Kind::device) return {array, array + size};
+  std::vector<T> copy(size);
+  device().runtime->copy(copy.data(), array, size * sizeof(T));
+  return copy;
+}
+
 /// A stream that the default stream does not wait for.
 Stream hidden_stream();
 void wait_for(Stream stream);

@@ -70,11 +70,10 @@ void combination(Call& c) {
                           : VecMAXPBY(c.v[0], count, alpha.data(), c.a(), x.data()));
 }
 
+bool is_stock(Vec vec) { return has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA); }
+
 /// A stock CUDA Vec refuses to swap with any other type.
-void swap_entries(Call& c) {
-  const auto is_stock = [](Vec vec) { return has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA); };
-  call(is_stock(c.v[0]) ? VecSwap(c.v[1], c.v[0]) : VecSwap(c.v[0], c.v[1]));
-}
+void swap_entries(Call& c) { call(is_stock(c.v[0]) ? VecSwap(c.v[1], c.v[0]) : VecSwap(c.v[0], c.v[1])); }
 
 void norms(Call& c) {
   std::array<PetscReal, 2> norm{};
@@ -168,6 +167,8 @@ void scatter(Call& c) {
 void through_duplicates(Call& c) {
   Vec* copies = nullptr;
   call(VecDuplicateVecs(c.v[0], 2, &copies));
+  // PETSc does not zero the duplicates of a stock CUDA Vec that is bound to the host.
+  if (is_stock(c.v[0])) std::for_each_n(copies, 2, [](Vec copy) { call(VecSet(copy, 0)); });
   call(VecAXPY(copies[0], 0.5, c.v[0]));
   call(VecWAXPY(c.v[1], 2, copies[1], copies[0]));
   call(VecDestroyVecs(2, &copies));

@@ -1,8 +1,8 @@
 ! Every call of the Fortran module, and the arrays that it must refuse.
-#include <petsc/finclude/petscvec.h>
+#include <petsc/finclude/petscmat.h>
 program fortran_test
   use, intrinsic :: iso_c_binding, only: c_intptr_t, c_int, c_ptr, c_funptr, c_null_ptr, c_funloc
-  use petscvec
+  use petscmat
   use petsccudamanaged
   implicit none
 
@@ -15,7 +15,10 @@ program fortran_test
   PetscScalar, target :: line(-3:20), sheet(4, 6), box(2, 3, 4), boxes(2, 3, 4, 3), nothing(0)
   type(cell), target :: cells(n)
   PetscScalar, pointer :: a(:)
+  PetscInt, pointer :: i(:), j(:)
+  PetscReal :: largest
   Vec :: v, part, never_made
+  Mat :: matrix
   PetscErrorCode :: ierr
 
   PetscCallA(PetscInitialize(ierr))
@@ -97,6 +100,21 @@ program fortran_test
   PetscCallA(VecCUDAManagedConvert(v, ierr))
   PetscCallA(VecCUDAManagedMarkModified(v, ierr))
   PetscCallA(VecDestroy(v, ierr))
+
+  line(1:3) = [1, 2, 3]
+  PetscCallA(MatCreateSeqAIJCUDAManagedWithArrays(PETSC_COMM_SELF, 2*one, n, one*[0, 2, 3], one*[0, 5, 1], line(1:3), matrix, ierr))
+  PetscCallA(MatCUDAManagedGetCSR(matrix, MAT_CUDAMANAGED_DIAGONAL, i, j, a, ierr))
+  call expect(all(i == [0, 2, 3]) .and. all(j == [0, 5, 1]) .and. size(a) == 3, 'a matrix gives its arrays')
+  PetscCallA(PetscCUDAManagedOrderStreams(stream, stream, ierr))
+  PetscCallA(MatCUDAManagedRestoreCSR(matrix, MAT_CUDAMANAGED_DIAGONAL, ierr))
+  line(3) = 8
+  PetscCallA(MatCUDAManagedMarkModified(matrix, ierr))
+  PetscCallA(MatNorm(matrix, NORM_INFINITY, largest, ierr))
+  call expect(largest == 8, 'a matrix borrows its values')
+  PetscCallA(MatCUDAManagedGetCSRRead(matrix, MAT_CUDAMANAGED_OFF_DIAGONAL, i, j, a, ierr))
+  call expect(size(i) + size(j) + size(a) == 0, 'a sequential matrix has one block')
+  PetscCallA(MatCUDAManagedRestoreCSRRead(matrix, MAT_CUDAMANAGED_OFF_DIAGONAL, ierr))
+  PetscCallA(MatDestroy(matrix, ierr))
   PetscCallA(PetscFinalize(ierr))
 
 contains
@@ -133,3 +151,11 @@ contains
   end subroutine
 
 end program
+
+!/*TEST
+!
+!  test:
+!    args: -cudamanaged_memory pinned
+!    output_file: output/empty.out
+!
+!TEST*/

@@ -8,9 +8,49 @@ int main(int argc, char** argv) {
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
   for (int k = 0; k < 2; ++k) PetscCall(PetscDLLibraryAppend(PETSC_COMM_WORLD, &PetscDLLibrariesLoaded, argv[1]));
   PetscCall(VecCreateFromOptions(PETSC_COMM_WORLD, NULL, 1, 3, PETSC_DETERMINE, &v));
+  PetscCall(VecSetValue(v, 0, 1, INSERT_VALUES));
   PetscCall(VecGetType(v, &type));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "made a %s\n", type));
   PetscCall(VecDestroy(&v));
   PetscCall(PetscFinalize());
   return 0;
 }
+
+/*TEST
+
+  testset:
+    args: "$plugin" -vec_type cudamanaged
+    test:
+      suffix: plain
+    test:
+      suffix: help
+      args: -help
+      filter: grep -oE "^ *-cudamanaged_[a-z_]+" | uniq
+    test:
+      suffix: bad_value
+      args: -cudamanaged_memory unified
+      filter: Error: grep -oE "managed +pinned +device"
+    test:
+      suffix: unused
+      args: -cudamanaged_view -vec_type standard
+
+  testset:
+    args: "$simulator" -vec_type cudamanaged
+    test:
+      suffix: view
+      args: -sim_profile wsl2 -cudamanaged_memory pinned -cudamanaged_view
+      filter: sed -E "s/peak [0-9]+/peak so many/"
+    test:
+      suffix: no_driver
+      args: -sim_profile no-driver
+      filter: Error: grep -E "cudamanaged"
+    test:
+      suffix: no_driver_cuda
+      args: -sim_profile no-driver -cudamanaged_backend cuda
+      filter: Error: grep -o "cudamanaged_backend cuda needs.*"
+    test:
+      suffix: no_managed
+      args: -sim_profile no-managed -cudamanaged_memory managed
+      filter: Error: grep -o "managed memory. Use -cudamanaged_memory device or pinned"
+
+TEST*/

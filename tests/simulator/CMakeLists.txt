@@ -1,6 +1,6 @@
 add_library(cudamanagedsim SHARED install.cpp memory.cpp simulator.cpp streams.cpp)
 target_include_directories(cudamanagedsim PUBLIC ..)
-target_link_libraries(cudamanagedsim PUBLIC petsccudamanaged cudamanaged_internals)
+target_link_libraries(cudamanagedsim PUBLIC cudamanaged_objects)
 target_link_options(cudamanagedsim PRIVATE LINKER:-z,nodelete)
 
 add_executable(simulator_rules rules_test.cpp)

@@ -4,6 +4,7 @@
 
 #include "petsc/context.hpp"
 #include "petsc/errors.hpp"
+#include "petsccudamanaged.h"
 
 namespace simulator {
 
@@ -35,7 +36,15 @@ void install_from_options() {
   settings.memory_bytes = static_cast<std::size_t>(number("-sim_mebibytes", 128)) << 20;
   const GpuCensus census =
       settings.profile == Profile::no_driver ? GpuCensus{0, "no driver was found (simulated)"} : GpuCensus{1, ""};
-  override_driver({[census] { return census; }, [settings](int) { return std::make_unique<Simulator>(settings); }});
+  const long failing_call = number("-sim_fail_rank", 0) == PetscGlobalRank ? number("-sim_fail_call", -1) : -1;
+  const long dying_kernel = number("-sim_kill_kernel", -1);
+  override_driver({[census] { return census; },
+                   [=](int) {
+                     auto made = std::make_unique<Simulator>(settings);
+                     made->faults.fail_call_in = failing_call;
+                     made->faults.kill_kernel_in = dying_kernel;
+                     return made;
+                   }});
 }
 
 Simulator* current() { return dynamic_cast<Simulator*>(context().device->runtime.get()); }
@@ -43,5 +52,8 @@ Simulator* current() { return dynamic_cast<Simulator*>(context().device->runtime
 }  // namespace simulator
 
 PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_cudamanagedsim() {
-  return cudamanaged::guard(__func__, simulator::install_from_options);
+  return cudamanaged::guard(__func__, [] {
+    cudamanaged::call(PetscCUDAManagedInitializePackage());
+    simulator::install_from_options();
+  });
 }

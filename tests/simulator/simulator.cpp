@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "kernels/scalar.hpp"
 #include "runtime/error.hpp"
 
 namespace simulator {
@@ -35,6 +36,8 @@ Simulator::Simulator(const Settings& settings)
 }
 
 Simulator::~Simulator() {
+  if (faults.fail_call_in >= 0)
+    std::fprintf(stderr, "simulator: %ld calls short of the one to fail\n", faults.fail_call_in + 1);
   if (!space_.allocations().empty()) violate(concat(space_.allocations().size(), " allocations leaked"));
   if (violations_.empty()) return;
   for (const std::string& what : violations_) std::fprintf(stderr, "simulator: %s\n", what.c_str());
@@ -136,8 +139,18 @@ void Simulator::replay(const cudamanaged::Recording& recording, const std::vecto
 
 void Simulator::launch(const Kernel& kernel) {
   if (recording_) return recording_->kernels.push_back({kernel.operands(), kernel.serial_twin()});
+  launch_on(cudamanaged::default_stream, kernel);
+}
+
+void Simulator::launch_on(Stream stream, const Kernel& kernel) {
   enter("launch a kernel");
-  launch_on(cudamanaged::default_stream, kernel.operands(), kernel.serial_twin());
+  const std::vector<Operand> operands = kernel.operands();
+  if (!strikes(faults.spoil_kernel_in)) return launch_on(stream, operands, kernel.serial_twin());
+  const auto output = std::find_if(operands.begin(), operands.end(), [](auto& each) { return each.written; });
+  launch_on(stream, operands, [twin = kernel.serial_twin(), spoilt = const_cast<void*>(output->start)] {
+    twin();
+    *static_cast<cudamanaged::Real*>(spoilt) *= cudamanaged::Real(1.001);
+  });
 }
 
 void Simulator::launch_on(Stream stream, const std::vector<Operand>& operands, std::function<void()> body) {
@@ -194,15 +207,15 @@ void Simulator::move_pages(const void* start, std::size_t bytes, Side to, std::u
   }
 }
 
-void Simulator::copy(void* to, const void* from, std::size_t bytes) {
+void Simulator::copy_on(Stream stream, void* to, const void* from, std::size_t bytes) {
   enter("copy an array");
   std::vector<Operand> on_device;
   for (const Operand& end : {Operand{to, bytes, true}, Operand{from, bytes, false}}) {
     if (space_.contains(end.start)) on_device.push_back(end);
   }
   if (bytes == 0) violate("empty copy");
-  launch_on(cudamanaged::default_stream, on_device, [=] { std::memcpy(to, from, bytes); });
-  synchronize(streams_.tail(0));
+  launch_on(stream, on_device, [=] { std::memcpy(to, from, bytes); });
+  synchronize(streams_.tail(index_of(stream)));
 }
 
 bool Simulator::prefetch(const void* start, std::size_t bytes, Side to) {

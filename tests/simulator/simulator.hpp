@@ -38,9 +38,10 @@ struct Traffic {
 
 /// Trouble to be made on purpose. Each countdown strikes when it reaches zero; a negative one never does.
 struct Faults {
-  long fail_call_in = -1;    ///< An allocation finds no memory, a hint is refused, any other call throws.
-  long kill_kernel_in = -1;  ///< A kernel dies when it runs, and every later call fails.
-  long skip_wait_in = -1;    ///< A wait returns at once.
+  long fail_call_in = -1;     ///< An allocation finds no memory, a hint is refused, any other call throws.
+  long kill_kernel_in = -1;   ///< A kernel dies when it runs, and every later call fails.
+  long skip_wait_in = -1;     ///< A wait returns at once.
+  long spoil_kernel_in = -1;  ///< A kernel leaves the first number of its first output a little off.
   bool refuse_hints = false;
 };
 
@@ -57,7 +58,8 @@ class Simulator final : public cudamanaged::Runtime {
   void launch(const Kernel& kernel) override;
   std::unique_ptr<cudamanaged::Recording> record(const std::function<void()>& launches) override;
   void replay(const cudamanaged::Recording& recording, const std::vector<Operand>& indirect) override;
-  void copy(void* to, const void* from, std::size_t bytes) override;
+  void launch_on(Stream stream, const Kernel& kernel) override;
+  void copy_on(Stream stream, void* to, const void* from, std::size_t bytes) override;
   bool prefetch(const void* start, std::size_t bytes, Side to) override;
   void wait_for_stream() override { wait_for(cudamanaged::default_stream); }
   void wait_for_device() override;

@@ -1,5 +1,5 @@
-add_executable(unit_tests build_check_test.cpp pool_test.cpp)
-target_link_libraries(unit_tests PRIVATE petsccudamanaged cudamanaged_internals GTest::gmock GTest::gtest_main)
+add_executable(unit_tests build_check_test.cpp pool_test.cpp queue_test.cpp)
+target_link_libraries(unit_tests PRIVATE cudamanagedsim GTest::gmock GTest::gtest_main)
 add_test(NAME unit/plugin COMMAND unit_tests)
 
 if(CUDAMANAGED_MANAGED_MEMORY)

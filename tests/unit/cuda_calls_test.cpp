@@ -28,6 +28,16 @@ TEST_F(CudaCalls, ManagedMemoryIsOnOurGpuAndTheCallersIsRestored) {
   EXPECT_EQ(fake_cuda.current_device, 0);
 }
 
+TEST_F(CudaCalls, EachWaitReachesCuda) {
+  int word = 0;
+  runtime->copy(&word, &word, sizeof(word));
+  runtime->wait_for_stream();
+  runtime->wait_for_mark();
+  runtime->order(cudaStreamPerThread, default_stream);
+  EXPECT_THAT(fake_cuda.calls, ElementsAre("wait for the stream on 1", "wait for the stream on 1",
+                                           "wait for an event on 0", "follow an event on 1"));
+}
+
 TEST_F(CudaCalls, TheClassComesFromTheAttributes) {
   const auto after_setting = [](cudaDeviceAttr attribute) {
     fake_cuda.attributes[attribute] = 1;

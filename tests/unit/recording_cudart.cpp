@@ -45,6 +45,8 @@ cudaError_t cudaMalloc(void**, size_t bytes) { return note("device ", bytes); }
 cudaError_t cudaHostAlloc(void**, size_t bytes, unsigned) { return note("pinned ", bytes); }
 cudaError_t cudaDeviceSynchronize() { return note("wait for the device"); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return note("wait for the stream"); }
+cudaError_t cudaEventSynchronize(cudaEvent_t) { return note("wait for an event"); }
+cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return note("follow an event"); }
 cudaError_t cudaGetDeviceCount(int* count) {
   *count = 2;
   return note("count");
@@ -72,8 +74,6 @@ cudaError_t cudaMemcpyAsync(void*, const void*, size_t, cudaMemcpyKind, cudaStre
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { return cudaSuccess; }
 cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
 cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
-cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t*, unsigned) { return cudaSuccess; }
 cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) { return cudaSuccess; }

@@ -1,0 +1,122 @@
+// The public calls that share a matrix's CSR arrays with the user.
+#include "api/arguments.hpp"
+#include "mat/given_csr.hpp"
+#include "mat/parts.hpp"
+#include "mat/type.hpp"
+#include "petsccudamanaged.h"
+
+using namespace cudamanaged;
+
+namespace {
+
+Parts our_parts(Mat mat) {
+  require_given(mat, "The Mat");
+  const char* const type = object(mat)->type_name;
+  require(is_ours(mat), Failure::wrong_type, "The Mat has type ", type ? type : "(none yet)",
+          ", not aijcudamanaged. Use -mat_type aijcudamanaged, or MatConvert()");
+  require(mat->assembled, Failure::wrong_state, "The Mat must be assembled");
+  return Parts(mat);
+}
+
+/// Null for the off-diagonal block of a sequential matrix.
+Block* block_of(const Parts& parts, MatCUDAManagedBlock which) {
+  require(which == MAT_CUDAMANAGED_DIAGONAL || which == MAT_CUDAMANAGED_OFF_DIAGONAL, Failure::out_of_range,
+          "The block must be MAT_CUDAMANAGED_DIAGONAL or MAT_CUDAMANAGED_OFF_DIAGONAL");
+  return static_cast<std::size_t>(which) < parts.size() ? &parts[which] : nullptr;
+}
+
+void note_device_write(const char* function, const Parts& parts, const std::vector<Block*>& blocks) {
+  Edit edit(function, parts, {}, Side::device);
+  for (Block* block : blocks) block->write(edit, Access::write);
+  edit.finish(0, Edit::Then::nothing);
+}
+
+template <class Entry>
+PetscErrorCode get(const char* function, Mat mat, MatCUDAManagedBlock which, PetscInt* entries,
+                   const PetscInt** row_start, const PetscInt** column, Entry** values) {
+  return guard(function, [&] {
+    Block* const block = block_of(our_parts(mat), which);
+    if (entries) *entries = block ? block->csr().entries() : 0;
+    if (row_start) *row_start = block ? block->pattern()->shared_row_start(block->csr()) : nullptr;
+    if (column) *column = block ? block->pattern()->shared_column(block->csr()) : nullptr;
+    const Access access = std::is_const_v<Entry> ? Access::read : Access::update;
+    Scalar* const start = block ? block->lend(function, access) : nullptr;
+    if (values) *values = reinterpret_cast<Entry*>(start);
+  });
+}
+
+PetscErrorCode restore(const char* function, Mat mat, MatCUDAManagedBlock which, Access access) {
+  return guard(function, [&] {
+    const Parts parts = our_parts(mat);
+    Block* const block = block_of(parts, which);
+    if (!block) return;
+    block->take_back(function, access);
+    if (access != Access::read) note_device_write(function, parts, {block});
+  });
+}
+
+template <class T>
+std::vector<T> copy_to_host(const T* array, std::size_t size, const char* name) {
+  Operation operation(name, {}, Side::host);
+  const T* const readable = operation.borrow(array, size);
+  std::vector<T> copy(readable, readable + size);
+  operation.finish(0);
+  return copy;
+}
+
+}  // namespace
+
+PetscErrorCode MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm comm, PetscInt m, PetscInt n, const PetscInt i[],
+                                                    const PetscInt j[], PetscScalar a[], Mat* A) {
+  constexpr const char* name = "MatCreateSeqAIJCUDAManagedWithArrays";
+  return guard(name, [&] {
+    require_given(A, "The address for the new Mat");
+    require(size_of(comm) == 1, Failure::bad_argument, "The communicator must have one process. Use COO for more");
+    require_matrix_size(m, n);
+    call(PetscCUDAManagedInitializePackage());
+    auto given = std::make_unique<GivenCsr>();
+    given->pattern = {static_cast<std::int32_t>(n), copy_to_host(i, m + std::size_t{1}, name)};
+    const auto entries = static_cast<std::size_t>(std::max<PetscInt>(given->pattern.row_start.back(), 0));
+    given->pattern.column = copy_to_host(j, entries, name);
+    if (entries > 0) require_given(a, "The array of values");
+    given->values = reinterpret_cast<Scalar*>(a);
+    if (!Buffer::borrow(context().device, a, entries * sizeof(Scalar)).address(Side::host)) {
+      given->host_values = copy_to_host(given->values, entries, name);
+    }
+    context().device->wait_for_user();
+    *A = create_on_csr(std::move(given)).release();
+  });
+}
+
+PetscErrorCode MatCUDAManagedMarkModified(Mat A) {
+  return guard(__func__, [&] {
+    const Parts parts = our_parts(A);
+    context().device->wait_for_user();
+    std::vector<Block*> on_device;
+    for (Block* block : parts) {
+      if (!block->values_on_heap()) on_device.push_back(block);
+    }
+    note_device_write("MatCUDAManagedMarkModified", parts, on_device);
+    for (Block* block : parts) {
+      if (block->values_on_heap()) block->watch.assume_changed();
+    }
+  });
+}
+
+PetscErrorCode MatCUDAManagedGetCSR(Mat A, MatCUDAManagedBlock block, PetscInt* nz, const PetscInt* i[],
+                                    const PetscInt* j[], PetscScalar* a[]) {
+  return get(__func__, A, block, nz, i, j, a);
+}
+
+PetscErrorCode MatCUDAManagedGetCSRRead(Mat A, MatCUDAManagedBlock block, PetscInt* nz, const PetscInt* i[],
+                                        const PetscInt* j[], const PetscScalar* a[]) {
+  return get(__func__, A, block, nz, i, j, a);
+}
+
+PetscErrorCode MatCUDAManagedRestoreCSR(Mat A, MatCUDAManagedBlock block) {
+  return restore(__func__, A, block, Access::update);
+}
+
+PetscErrorCode MatCUDAManagedRestoreCSRRead(Mat A, MatCUDAManagedBlock block) {
+  return restore(__func__, A, block, Access::read);
+}

@@ -1,0 +1,121 @@
+"""Arrays from NumPy, CuPy and PyTorch, for PETSc."""
+
+import math
+from ctypes import byref, c_int64, c_void_p
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+from petsc4py import PETSc
+
+from ._library import Int, call, create, gpu_number, order_streams
+from ._views import DLPACK_CPU, LEGACY_STREAM
+
+DLPACK_PINNED = 3
+DLPACK_ON_GPU = {2, 13}  # Plain and managed.
+KEPT_AS = "cudamanaged_array"
+
+
+class _Lent(NamedTuple):
+    pointer: c_void_p
+    size: int
+    keeper: Any
+
+
+def _require_dense(what: str, shape: tuple[int, ...], strides: tuple[int, ...] | None, itemsize: int) -> None:
+    def in_order(axes: list[tuple[int, int]]) -> bool:
+        return all(length == 1 or stride == itemsize * math.prod(n for n, _ in axes[:k])
+                   for k, (length, stride) in enumerate(axes))  # fmt: skip
+
+    axes = list(zip(shape, strides or (), strict=False))
+    if 0 not in shape and not in_order(axes) and not in_order(axes[::-1]):
+        raise ValueError(f"{what} must be contiguous, but has strides {strides} for shape {shape}")
+
+
+def _borrow(what: str, array: Any, dtype: DTypeLike, *, written: bool) -> _Lent:
+    """Checks the array, and has the plugin's work follow what its owner has queued."""
+    if not hasattr(array, "__dlpack_device__"):
+        raise TypeError(f"{what} must be a NumPy, CuPy or PyTorch array, not {type(array).__name__}")
+    device_type, number = array.__dlpack_device__()
+    if device_type in DLPACK_ON_GPU and number == gpu_number():
+        interface = array.__cuda_array_interface__
+        if interface.get("stream"):
+            order_streams(interface["stream"], 0)
+        elif "stream" not in interface:  # PyTorch tells only DLPack of its stream.
+            array.__dlpack__(stream=LEGACY_STREAM)
+    elif device_type in (DLPACK_CPU, DLPACK_PINNED):
+        array = np.asarray(array)
+        interface = array.__array_interface__
+    else:
+        ours = f"GPU {gpu_number()}" if gpu_number() >= 0 else "the host backend"
+        raise ValueError(f"{what} is on device {number} of DLPack type {int(device_type)}, but this rank uses {ours}")
+
+    found = np.dtype(interface["typestr"])
+    if found != dtype:
+        raise TypeError(f"{what} has dtype {found}, but this PETSc needs {np.dtype(dtype)}")
+    _require_dense(what, interface["shape"], interface.get("strides"), found.itemsize)
+    pointer, readonly = interface["data"]
+    if written and readonly:
+        raise ValueError(f"{what} is read-only, and PETSc may write to it")
+    return _Lent(c_void_p(pointer), math.prod(interface["shape"]), array)
+
+
+def _index(what: str, value: int) -> Any:
+    if not 0 <= value <= np.iinfo(PETSc.IntType).max:
+        raise ValueError(f"{what} is {value}, which is negative or too large for this PETSc's indices")
+    return Int(value)
+
+
+def wrap(array: Any, *, block_size: int = 1, comm: Any = None) -> Any:
+    """A Vec whose local entries are the array's, in the order of memory. The Vec keeps the array alive. Collective.
+
+    After writing to the array, call `mark_modified`.
+    """
+    lent = _borrow("The array", array, PETSc.ScalarType, written=True)
+    sizes = _index("The block size", block_size), _index("The length", lent.size), Int(PETSc.DETERMINE)
+    comm = PETSc.COMM_WORLD if comm is None else comm
+    vec = create("Vec", "VecCreateCUDAManagedWithArray", comm, *sizes, lent.pointer)
+    vec.setAttr(KEPT_AS, lent.keeper)
+    return vec
+
+
+def wrap_csr(shape: tuple[int, int], row_start: Any, column: Any, values: Any) -> Any:
+    """A sequential Mat that copies the indices, borrows the values and keeps them alive."""
+    starts = _borrow("`row_start`", row_start, PETSc.IntType, written=False)
+    columns = _borrow("`column`", column, PETSc.IntType, written=False)
+    lent = _borrow("`values`", values, PETSc.ScalarType, written=True)
+    sizes = _index("The number of rows", shape[0]), _index("The number of columns", shape[1])
+    if starts.size != shape[0] + 1:
+        raise ValueError(f"`row_start` has {starts.size} entries, but {shape[0]} rows need {shape[0] + 1}")
+    if not int(row_start[-1]) == columns.size == lent.size:
+        raise ValueError(f"`row_start` ends at {row_start[-1]}, with {columns.size} columns and {lent.size} values")
+    pointers = starts.pointer, columns.pointer, lent.pointer
+    mat = create("Mat", "MatCreateSeqAIJCUDAManagedWithArrays", PETSc.COMM_SELF, *sizes, *pointers)
+    mat.setAttr(KEPT_AS, lent.keeper)
+    return mat
+
+
+def _prefix(target: Any) -> str:
+    if not isinstance(target, PETSc.Vec | PETSc.Mat):
+        raise TypeError(f"Expected a PETSc.Vec or PETSc.Mat, not {type(target).__name__}")
+    return "Vec" if isinstance(target, PETSc.Vec) else "Mat"
+
+
+def mark_modified(target: Any) -> None:
+    """Reports a write to the array under a Vec or Mat from `wrap` or `wrap_csr`, on its owner's current stream."""
+    function = f"{_prefix(target)}CUDAManagedMarkModified"
+    if (array := target.getAttr(KEPT_AS)) is not None:
+        _borrow("The array", array, PETSc.ScalarType, written=True)
+    call(function, target)
+
+
+def set_values_coo(target: Any, values: Any, *, add: bool = False) -> None:
+    """Assembles a preallocated Mat or Vec from values in any memory. They may change as soon as it returns."""
+    prefix = _prefix(target)
+    lent = _borrow("`values`", values, PETSc.ScalarType, written=False)
+    count = c_int64()
+    call(f"{prefix}CUDAManagedGetCOOCount", target, byref(count))
+    if lent.size != count.value:
+        raise ValueError(f"`values` has {lent.size} entries, but {count.value} were preallocated")
+    mode = PETSc.InsertMode.ADD_VALUES if add else PETSc.InsertMode.INSERT_VALUES
+    call(f"{prefix}SetValuesCOO", target, lent.pointer, int(mode))

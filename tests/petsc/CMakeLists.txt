@@ -1,0 +1,30 @@
+# PETSc's own tests of its CUDA types, on ours.
+cmake_path(ABSOLUTE_PATH CUDAMANAGED_PETSC_SOURCE BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE tree)
+if(NOT EXISTS ${tree}/src/vec/vec/tests)
+  message(FATAL_ERROR "CUDAMANAGED_PETSC_SOURCE must be PETSc's source with its tests, and ${tree} is not")
+endif()
+find_library(PETSC_LAPACK NAMES lapack openblas flapack liblapack.so.3 HINTS ${PETSC_STATIC_LIBRARY_DIRS} REQUIRED)
+
+function(add_variant name ranks reason source)
+  if(NOT name MATCHES "${CUDAMANAGED_PETSC_TESTS}")
+    return()
+  endif()
+  file(RELATIVE_PATH target ${tree} ${source})
+  string(MAKE_C_IDENTIFIER ${target} target)
+  if(reason)
+    set(target not-built)
+  elseif(NOT TARGET ${target})
+    add_executable(${target} ${source} ${ARGN})
+    target_compile_options(${target} PRIVATE -w -O0)
+    target_link_libraries(${target} PRIVATE PETSc::PETSc CUDA::cudart ${PETSC_LAPACK} m)
+    set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+                                               EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+  add_variant_test(petsc ${name} ${ranks} ${target})
+  set_property(TEST petsc/${name} APPEND PROPERTY ENVIRONMENT PETSC_DIR=${tree} wPETSC_DIR=${tree})
+  set_property(TEST petsc/${name} APPEND PROPERTY ENVIRONMENT_MODIFICATION
+               "PETSC_OPTIONS=string_append: -dll_append \"$<TARGET_FILE:petsccudamanaged>\" -options_left 0 -checkfunctionlist")
+endfunction()
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS listed.txt)
+read_variants(--petsc-tree ${tree} --listing ${CMAKE_CURRENT_SOURCE_DIR}/listed.txt)

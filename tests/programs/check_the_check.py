@@ -1,0 +1,25 @@
+"""Runs cudamanaged-check, which is the argument, to each of its verdicts."""
+
+import json
+import os
+import subprocess
+import sys
+
+
+def run(*arguments, **variables):
+    done = subprocess.run([sys.argv[1], *arguments], stdout=subprocess.PIPE, text=True, env=os.environ | variables)
+    print(done.stdout)
+    return done.returncode, done.stdout
+
+
+status, text = run(CUDA_VISIBLE_DEVICES="")
+assert status == 2 and "Verdict: no GPU" in text and "Recommended" not in text
+
+status, text = run("--json", "-cudamanaged_backend", "auto")
+report = json.loads(text)
+assert status == 0 and report["verdict"] == "pass" and "-cudamanaged_memory" in report["recommended"]
+assert {"pinned", "device"} <= report["memory"].keys()
+assert all(kind["solve"] == "pass" and kind["cg_iteration_us"] > 0 for kind in report["memory"].values())
+
+status, text = run("-cudamanaged_backend", "host", "-ksp_max_it", "1")
+assert status == 1 and "solve: FAIL" in text and "wrong solution" in text and "Verdict: fail" in text

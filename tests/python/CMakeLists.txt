@@ -1,0 +1,26 @@
+# The package is laid out in the build folder as it is in a wheel.
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import petsc4py, pytest; print(petsc4py.get_config()['PETSC_DIR'], end='')"
+                OUTPUT_VARIABLE petsc4py_petsc ERROR_QUIET)
+set(package ${PROJECT_BINARY_DIR}/python/petsc_cudamanaged)
+if(petsc4py_petsc STREQUAL PETSC_PREFIX OR (PETSC_DIR AND petsc4py_petsc STREQUAL PETSC_DIR))
+  file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugin/python/petsc_cudamanaged/*.py)
+  foreach(module IN LISTS modules)
+    cmake_path(GET module FILENAME name)
+    configure_file(${module} ${package}/${name} COPYONLY)
+  endforeach()
+  file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${package}/lib SYMBOLIC)
+  add_executable(python_with_petsc IMPORTED)
+  set_target_properties(python_with_petsc PROPERTIES IMPORTED_LOCATION ${Python_EXECUTABLE})
+endif()
+
+function(add_python_test name ranks)
+  add_petsc_test(python/${name}/${ranks} ${ranks} python_with_petsc -B ${ARGN})
+  set_property(TEST python/${name}/${ranks} APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endfunction()
+
+foreach(ranks 1 2)
+  add_python_test(package ${ranks} -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+foreach(example numpy_solve gpu_solve)
+  add_python_test(${example} 1 ${PROJECT_SOURCE_DIR}/docs/examples/${example}.py)
+endforeach()
