@@ -10,6 +10,7 @@ function(add_example name)
 endfunction()
 
 add_example(basis basis.c)
+add_example(compress compress.c)
 pkg_check_modules(SLEPC QUIET IMPORTED_TARGET SLEPc)
 if(SLEPC_FOUND)
   add_executable(eigenvalues eigenvalues.c)

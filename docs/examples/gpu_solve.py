@@ -2,9 +2,8 @@
 
 import sys
 
-from petsc4py import PETSc
-
 import petsc_cudamanaged as cm
+from petsc4py import PETSc
 
 try:
     import cupy

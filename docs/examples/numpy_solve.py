@@ -1,9 +1,8 @@
 """Solves a 1-D Poisson problem on NumPy's arrays, and reads the solution in place."""
 
 import numpy as np
-from petsc4py import PETSc
-
 import petsc_cudamanaged as cm
+from petsc4py import PETSc
 
 n = 100
 rows = np.repeat(np.arange(n), 3)

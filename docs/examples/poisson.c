@@ -101,7 +101,7 @@ int main(int argc, char** argv) {
       args: -dll_append "$plugin"
     test:
       suffix: environment
-      env: PETSC_OPTIONS="$PETSC_OPTIONS -dll_append '$plugin'"
+      env: PETSC_OPTIONS="$PETSC_OPTIONS -dll_append $plugin"
     test:
       suffix: wsl2
       args: -dll_append "$simulator" -sim_profile wsl2 -pc_type gamg

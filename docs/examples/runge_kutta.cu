@@ -86,5 +86,6 @@ int main(int argc, char** argv) {
 
   test:
     nsize: {{1 2}}
+    output_file: output/runge_kutta.out
 
 TEST*/

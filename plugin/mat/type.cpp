@@ -52,7 +52,7 @@ struct Life {
 
   static void destroy(Mat mat) {
     forget(mat);
-    call(PetscObjectComposeFunction(object(mat), "MatSetPreallocationCOOLocal_C", nullptr));
+    drop_our_functions(mat);
     call(parent_ops(distribution).destroy(mat));
   }
 
@@ -173,6 +173,11 @@ void register_mat_types() {
   call(MatRegisterRootName(MATAIJCUDAMANAGED, MATSEQAIJCUDAMANAGED, MATMPIAIJCUDAMANAGED));
   call(MatRegister(MATSEQAIJCUDAMANAGED, entry<Sequential::construct>));
   call(MatRegister(MATMPIAIJCUDAMANAGED, entry<Parallel::construct>));
+}
+
+void drop_our_functions(Mat mat) {
+  for (const char* name : {any_product, "MatSetPreallocationCOOLocal_C"})
+    call(PetscObjectComposeFunction(object(mat), name, nullptr));
 }
 
 bool is_ours(Mat mat) {

@@ -13,6 +13,9 @@ inline constexpr const char* any_product = "MatProductSetFromOptions_anytype_C";
 void register_mat_types();
 void adapt_dense_constructor();
 
+/// Those that the parent type does not know to remove.
+void drop_our_functions(Mat mat);
+
 bool is_ours(Mat mat);
 const char* parent_type(Distribution distribution);
 /// Of a parallel matrix; null before it is preallocated.

@@ -34,6 +34,7 @@ void analyse_on_host(Mat factor, Mat mat, const MatFactorInfo* info) {
     call((factor->factortype == MAT_FACTOR_LU ? MatLUFactorSymbolic : MatILUFactorSymbolic)(made, mat, self.rows,
                                                                                             self.columns, info));
   }
+  drop_our_functions(made);  // ILU(0) copies the matrix's.
   self.on_host = std::move(made);
 }
 

@@ -35,7 +35,9 @@ struct Dense {
         const bool kept = random.one_in(one_in);
         const PetscScalar value = kept ? -random.scalar() : PetscScalar(random.one_in(2) ? tolerance : 0);
         values[by_rows ? i * lda + j : i + j * lda] = value;
-        if (kept) expected.insert(expected.end(), {static_cast<PetscReal>(j), value});
+        if (!kept) continue;
+        expected.insert(expected.end(), {static_cast<PetscReal>(j % 64), value});
+        column.push_back(j);
       }
       row_start.push_back(count());
     }
@@ -48,7 +50,7 @@ struct Dense {
   PetscInt rows, columns, lda;
   PetscCUDAManagedOrder order;
   Values values, expected;
-  Indices row_start{0};
+  Indices row_start{0}, column;
 };
 
 TEST(Compressor, KeepsWhatIsAboveTheToleranceInAnyShape) {
@@ -69,7 +71,9 @@ TEST(Compressor, KeepsWhatIsAboveTheToleranceInAnyShape) {
 
         const OwnedMat mat = result_of(plan, hidden_stream());
         const PetscInt* row_start = nullptr;
-        call(PetscCUDAManagedCompressorGetArrays(plan, nullptr, &row_start, nullptr, nullptr));
+        const PetscInt* column = nullptr;
+        call(PetscCUDAManagedCompressorGetArrays(plan, nullptr, &row_start, &column, nullptr));
+        EXPECT_EQ(read_from(column, dense.count()), dense.column);
         EXPECT_EQ(read_from(row_start, rows + 1), dense.row_start);
         EXPECT_EQ(entries_of(mat), dense.expected);
         OwnedMat plain;

@@ -21,7 +21,7 @@ void assemble(Mat mat);
 /// Vecs of the matrix's type with seeded values: one that it can multiply, and one for the result.
 std::pair<OwnedVec, OwnedVec> vecs_for(Mat mat, unsigned seed = 1);
 
-/// This rank's rows as the host sees them: each column index, then its value.
+/// This rank's rows as the host sees them: each column index modulo 64, then its value.
 Values entries_of(Mat mat);
 /// The results of all five products, one after another.
 Values products_of(Mat mat);

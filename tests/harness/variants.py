@@ -60,7 +60,7 @@ def read_variants(source: Path, testparse: ModuleType) -> Iterator[Variant]:
         for subtest_label, subtest in with_subtests(inherited | parsed):
             for loop_label, test in with_loops(subtest):
                 known = {key: value for key, value in test.items() if key in Variant.__annotations__}
-                name = root + subtest_label + loop_label
+                name = test_name.removeprefix("run") + subtest_label + loop_label
                 yield Variant(name, str(source), **known, depends=block.get("depends", "").split())
 
 

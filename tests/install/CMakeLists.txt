@@ -5,5 +5,4 @@ endif()
 set(test_launcher bash ${CMAKE_CURRENT_SOURCE_DIR}/use_installation ${PROJECT_BINARY_DIR})
 add_petsc_test(install/users-projects 1 "${installed}")
 set_property(TEST install/users-projects APPEND PROPERTY ENVIRONMENT CC=${CMAKE_C_COMPILER} FC=${CMAKE_Fortran_COMPILER}
-             CMAKE=${CMAKE_COMMAND} "PKG_CONFIG_PATH=$ENV{PKG_CONFIG_PATH}" PETSC_PREFIX=${PETSC_PREFIX}
-             MPI_INCLUDE=${MPI_C_HEADER_DIR})
+             CMAKE=${CMAKE_COMMAND} "PKG_CONFIG_PATH=$ENV{PKG_CONFIG_PATH}" PETSC_PREFIX=${PETSC_PREFIX})

@@ -15,7 +15,7 @@ function(add_variant name ranks reason source)
     set(target not-built)
   elseif(NOT TARGET ${target})
     add_executable(${target} ${source} ${ARGN})
-    target_compile_options(${target} PRIVATE -w -O0)
+    target_compile_options(${target} PRIVATE -w $<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
     target_link_libraries(${target} PRIVATE PETSc::PETSc CUDA::cudart ${PETSC_LAPACK} m)
     set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
                                                EXPORT_COMPILE_COMMANDS OFF)

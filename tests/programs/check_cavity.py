@@ -1,7 +1,7 @@
 """Runs a cavity program and checks the VTK file that it writes.
 
-    check_cavity.py ghia COMMAND...               the centre lines, against Ghia, Ghia and Shin (1982) at Re = 100
-    check_cavity.py same COMMAND... -- COMMAND... two programs, against each other
+check_cavity.py ghia COMMAND...               the centre lines, against Ghia, Ghia and Shin (1982) at Re = 100
+check_cavity.py same COMMAND... -- COMMAND... two programs, against each other
 """
 
 import subprocess

@@ -1,10 +1,9 @@
 """CuPy and PyTorch, on a real GPU."""
 
+import petsc_cudamanaged as cm
 import pytest
 from petsc4py import PETSc
 from test_numpy import Int, Scalar, make_mat, make_vec, row_sums
-
-import petsc_cudamanaged as cm
 
 cupy = pytest.importorskip("cupy")
 torch = pytest.importorskip("torch")

@@ -2,10 +2,9 @@ import gc
 import weakref
 
 import numpy as np
+import petsc_cudamanaged as cm
 import pytest
 from petsc4py import PETSc
-
-import petsc_cudamanaged as cm
 
 Scalar, Int = PETSc.ScalarType, PETSc.IntType
 

@@ -1,7 +1,7 @@
 """PETSc Vec and Mat types in CUDA managed memory, for petsc4py. Importing this package registers them."""
 
-from ._library import library_path, synchronize
 from ._lending import mark_modified, set_values_coo, wrap, wrap_csr
+from ._library import library_path, synchronize
 from ._views import Array, Csr, csr, view
 
 __all__ = [

@@ -27,6 +27,7 @@ def _from_petsc4py(name: str, result: type[Any], argument: type[Any]) -> Callabl
 
 # An MPI_Comm is a pointer or an int, and either travels in one register.
 _comm_handle = _from_petsc4py("PyPetscComm_Get", c_void_p, py_object)
+_raise_error = _from_petsc4py("PyPetscError_Set", c_int, c_int)
 _wrappers = {kind: _from_petsc4py(f"PyPetsc{kind}_New", py_object, c_void_p) for kind in ("Vec", "Mat")}
 
 
@@ -34,7 +35,7 @@ def call(function: str, *arguments: Any) -> None:
     """Raises PETSc.Error if the function fails."""
     converted = (c_void_p(each.handle) if isinstance(each, PETSc.Object) else each for each in arguments)
     if code := _plugin[function](*converted):
-        raise PETSc.Error(code)
+        _raise_error(code)
 
 
 def create(kind: str, function: str, comm: Any, *arguments: Any) -> Any:
