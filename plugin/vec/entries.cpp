@@ -2,6 +2,7 @@
 // that a loop of such calls neither moves the whole array nor waits each time round.
 #include <algorithm>
 
+#include "vec/operation.hpp"
 #include "vec/ops.hpp"
 #include "vec/state.hpp"
 
@@ -59,12 +60,22 @@ void end_assembly(Vec vec) {
   state.note_change();  // Ranks that set nothing must drop the same cached norms.
 }
 
+/// Each of PETSc's generators can write on one side only.
+void set_random(Vec vec, PetscRandom source) {
+  const bool on_gpu = has_type(source, PETSCCURAND) && context().device->platform.is_gpu;
+  Operation operation("VecSetRandom", {writes(vec)}, on_gpu ? Side::device : Side::host);
+  if (on_gpu) operation.note_launch(false);
+  call(PetscRandomGetValues(source, vec->map->n, reinterpret_cast<PetscScalar*>(operation.array(0))));
+  operation.finish(0);
+}
+
 }  // namespace
 
 void set_entry_ops(_VecOps& ops) {
   ops.setvalues = entry<set_values>;
   ops.setvaluesblocked = entry<set_blocks>;
   ops.getvalues = entry<get_values>;
+  ops.setrandom = entry<set_random>;
   ops.assemblyend = entry<end_assembly>;
 }
 

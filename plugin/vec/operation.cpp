@@ -3,10 +3,13 @@
 namespace cudamanaged {
 namespace {
 
-/// The duplicate of a Vec that is bound to the host has only host operations, yet says that it is not bound.
 bool is_stock_gpu_vec(Vec vec) {
-  return context().device->platform.is_gpu && (has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA)) &&
-         vec->ops->getarrayandmemtype;
+  if (!context().device->platform.is_gpu || !(has_type(vec, VECSEQCUDA) || has_type(vec, VECMPICUDA))) return false;
+  // The duplicate of a Vec that is bound to the host has only host operations, yet says that it is not bound.
+  if (!vec->ops->getarrayandmemtype) return false;
+  // A column of a dense matrix that is placed on the host has the first column for its device array.
+  const VecHeader& header = header_of(vec);
+  return vec->offloadmask != PETSC_OFFLOAD_CPU || header.array == header.array_allocated;
 }
 
 }  // namespace
@@ -104,13 +107,11 @@ void* Operation::borrow(void* array, std::size_t bytes, Access access) {
   return buffer->acquire(visit);
 }
 
-bool Operation::takes_host_array(Vec foreign) const { return side_ == Side::host || !is_stock_gpu_vec(foreign); }
-
 void Operation::acquire_foreign(Held& operand) {
   Vec vec = operand.use.vec;
   PetscScalar** const array = &operand.foreign;
   const auto** const readable = const_cast<const PetscScalar**>(array);
-  const bool host = takes_host_array(vec);
+  const bool host = operand.foreign_on_host = side_ == Side::host || !is_stock_gpu_vec(vec);
   switch (operand.use.access) {
     case Access::read:
       call(host ? VecGetArrayRead(vec, readable) : VecGetArrayReadAndMemType(vec, readable, nullptr));
@@ -138,7 +139,7 @@ void Operation::release(Held& operand) const {
   }
   PetscScalar** const array = &operand.foreign;
   const auto** const readable = const_cast<const PetscScalar**>(array);
-  const bool host = takes_host_array(vec);
+  const bool host = operand.foreign_on_host;
   switch (operand.use.access) {
     case Access::read:
       return call(host ? VecRestoreArrayRead(vec, readable) : VecRestoreArrayReadAndMemType(vec, readable));

@@ -93,12 +93,12 @@ class Operation {
     PetscScalar* array;
     bool acquired;
     PetscScalar* foreign = nullptr;  ///< As PETSc gave it.
+    bool foreign_on_host = false;
   };
 
   Side choose_side() const;
   void acquire_all();
   void* borrow(void* array, std::size_t bytes, Access access);
-  bool takes_host_array(Vec foreign) const;
   void acquire_foreign(Held& operand);
   void release(Held& operand) const;
   void release_and_wait();

@@ -27,7 +27,8 @@ class Stock : public testing::Test {
   const Values start = Random(2).for_rank().values(uneven(400));
 };
 
-/// Ours and stock's operations take turns, each on the other's result.
+/// Ours and stock's operations take turns, each on the other's result. A product precedes each host access, because
+/// a `cuda` Vec does not order its own arithmetic with its copies if PETSc's stream is not the default one.
 Values take_turns(Mat mat, const char* vec_type, const Values& start) {
   const OwnedVec x = make_vec(vec_type, start);
   const OwnedVec y = duplicate(x);
@@ -36,9 +37,9 @@ Values take_turns(Mat mat, const char* vec_type, const Values& start) {
     call(VecShift(x, 1));
     call(MatMult(mat, x, y));
     call(VecScale(y, 0.01));
-    call(MatMultAdd(mat, y, x, x));
-    if (round == 1) assign(y, values_of(x));
     call(VecAXPY(x, 0.5, y));
+    call(MatMultAdd(mat, y, x, x));
+    if (round == 1) assign(x, values_of(y));
   }
   return values_of(x);
 }
@@ -85,12 +86,36 @@ TEST_F(Stock, VecsWorkWithOurMatrixAndOursWithTheirSolvers) {
 
 TEST_F(Stock, MatricesConvertBothWays) {
   OwnedMat mat = make(MATAIJCUDAMANAGED);
+  // Not every product: PETSc 3.23's MatMultTransposeAdd() for aijcusparse adds in the result's old values.
+  const auto same = [&](Mat actual) {
+    return agree(take_turns(actual, VECCUDAMANAGED, start), take_turns(reference, VECSTANDARD, start)) &&
+           agree(entries_of(actual), entries_of(reference));
+  };
   for (const char* type : {"aijcusparse", MATAIJCUDAMANAGED, "aijcusparse", MATAIJCUDAMANAGED}) {
     for (Mat each : {mat.get(), reference.get()}) call(MatScale(each, 0.5));
-    EXPECT_TRUE(agree(converted(mat, type), reference));
+    EXPECT_TRUE(same(converted(mat, type)));
     call(MatConvert(mat, type, MAT_INPLACE_MATRIX, mat.out()));
     EXPECT_THAT(object(mat.get())->type_name, testing::EndsWith(type));
-    EXPECT_TRUE(agree(mat, reference));
+    EXPECT_TRUE(same(mat));
+  }
+}
+
+TEST_F(Stock, NestsAndShellsMultiplyDenseMatrices) {
+  if (world_size() > 1) GTEST_SKIP() << "Needs one rank";
+  OwnedMat mat = make(MATAIJCUDAMANAGED);
+  OwnedMat nest;
+  OwnedMat shell;
+  OwnedMat dense;
+  call(MatCreateNest(PETSC_COMM_WORLD, 1, nullptr, 1, nullptr, mat.out(), nest.out()));
+  call(MatCreateNormal(mat, shell.out()));
+  call(MatCreateDenseFromVecType(PETSC_COMM_WORLD, VECCUDAMANAGED, 400, 3, 400, 3, -1, nullptr, dense.out()));
+  call(MatSetRandom(dense, nullptr));
+  for (Mat factor : {mat.get(), nest.get(), shell.get()}) {
+    OwnedMat product;
+    PetscBool equal = PETSC_FALSE;
+    call(MatMatMult(factor, dense, MAT_INITIAL_MATRIX, PETSC_DETERMINE, product.out()));
+    call(MatMatMultEqual(factor, dense, product, 3, &equal));
+    EXPECT_TRUE(equal) << object(factor)->type_name;
   }
 }
 
