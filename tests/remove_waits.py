@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CALLS = (
-    "wait|wait_if_alive|drain|wait_for_user|wait_for_mark|wait_for_signal|hand_to|take_from|order|follow_peer|lead_peer"
+    "wait|wait_if_alive|drain|wait_for_user|wait_for_(?:mark|stream|device)|wait_for_signal|hand_to|take_from|order|follow_peer|lead_peer"
 )
 WAIT = re.compile(
     rf"(?<![\w>.:])(?<!void )(?:[\w.>-]|\(\))*?\b(?:{CALLS})\([^;:(){{}}]*(?:\(\)[^;:(){{}}]*)*\)(?=;| :)"
@@ -20,8 +20,7 @@ WAIT = re.compile(
     r"|check\(cuda(?:\w+Synchronize|StreamWaitEvent)\([^;]*(?=;)"
 )
 # The quickest tests come first.
-TESTS = ["^unit/", "^conformance/stress/(wsl2|linux)-lazy/", "^conformance/(linux-checked|linux-verify)/",
-         "^conformance/(linux|wsl2)-"]  # fmt: skip
+TESTS = ["^unit/", "^conformance/stress/.*-lazy/1", "^conformance/(linux-(checked|verify)|stress/.*/2)"]
 
 
 def first_failure(build):

@@ -73,6 +73,7 @@ void start() {
           " does not support managed memory. Use -cudamanaged_memory device or pinned");
 
   bool gpu_aware_mpi = false;
+  options.device.peer_stream = driver().peer_stream;
 #if defined(PETSC_HAVE_CUDA)
   if (platform.is_gpu) {
     options.device.peer_stream = &PetscDefaultCudaStream;

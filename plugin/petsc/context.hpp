@@ -27,6 +27,7 @@ void prepare_context();
 struct Driver {
   std::function<GpuCensus()> count_gpus;
   std::function<std::unique_ptr<Runtime>(int count)> open;  ///< Picks this rank's GPU.
+  const Stream* peer_stream = nullptr;                      ///< Stands in for that of a PETSc built with CUDA.
 };
 
 /// For tests: later contexts find their GPUs through this, not CUDA.

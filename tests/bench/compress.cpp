@@ -67,12 +67,10 @@ void compare(const Field& dense, const std::vector<PetscScalar>& entries, PetscI
   call(PetscCUDAManagedCompressorGetArrays(plan, nullptr, &our_row_start, &our_column, &our_values));
   require(download<PetscInt>(our_column, count) == columns && download<PetscScalar>(our_values, count) == kept,
           Failure::wrong_state, name, ": our entries are wrong");
-  const bool same_rows = download<PetscInt>(our_row_start, n + 1) == download<PetscInt>(row_start.data, n + 1);
+  require(download<PetscInt>(our_row_start, n + 1) == download<PetscInt>(row_start.data, n + 1), Failure::wrong_state,
+          name, ": the rows' lengths differ");
   const bool same_order = download<PetscInt>(column.data, count) == columns;
-  print_ratio(name, stock_time, our_time, 2,
-              !same_rows   ? "cuSPARSE has other row lengths"
-              : same_order ? ""
-                           : "cuSPARSE has its columns in another order");
+  print_ratio(name, stock_time, our_time, 2, same_order ? "" : "cuSPARSE leaves its columns unsorted");
 }
 
 }  // namespace

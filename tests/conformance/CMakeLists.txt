@@ -28,9 +28,10 @@ foreach(ranks 1 2)
   conform(gpu-lazy ${ranks} -cudamanaged_backend cuda ${lazy})
 endforeach()
 conform(linux-checked 1 ${sim} linux -cudamanaged_sync_device -cudamanaged_check_lent_arrays
-        --gtest_filter=Lending.*Freed*:Lending.MarkModified*:Lending.SeesOther*)
+        --gtest_filter=Lending.*Freed*:Lending.MarkModified*:Lending.SeesOther*:Lending.*Restore*:CsrAccess.*)
 conform(gpu-cusparse 1 -cudamanaged_backend cuda -cudamanaged_memory device -cudamanaged_spmv cusparse
         -cudamanaged_sync_device --gtest_filter=*Spmv*:Lending.*)
+conform(linux-checked-peer 1 ${sim} linux -sim_peer 1 --gtest_filter=Races.*MemType*)
 conform(linux-verify 1 ${sim} linux -cudamanaged_verify --gtest_filter=*Verify:*Spmv*:Factors.*:*VecSequence*/0)
 conform(gpu-verify 1 -cudamanaged_backend cuda -cudamanaged_memory pinned -cudamanaged_verify
         --gtest_filter=*Sequence*:*Spmv*:*AnySolver*:Factors.*:Fused.Follows*:FusedChebyshev.*)
@@ -45,6 +46,7 @@ foreach(schedule lazy eager random)
           -cudamanaged_memory device)
 endforeach()
 
+conform(stress/linux-lazy 2 ${sim} linux -sim_mebibytes 32 ${stress})
 conform(host-load 1 -cudamanaged_backend host -load --gtest_filter=Load.*)
 conform(gpu-load 1 -cudamanaged_backend cuda -cudamanaged_memory device -load --gtest_filter=Load.*)
 conform(gpu-shared 4 -cudamanaged_backend cuda --gtest_filter=*MatSequence*/0:TimeStep.*:Ghosts.*)

@@ -1,5 +1,5 @@
 // What happens when the runtime fails. Only the simulator can make it.
-#include "conformance/matrices.hpp"
+#include "conformance/solving.hpp"
 #include "conformance/user.hpp"
 
 namespace conformance {
@@ -15,8 +15,12 @@ class Faults : public testing::Test {
   }
 };
 
-/// Sizes change with `round`, so that the pool has nothing to offer.
-PetscReal mixed_work(PetscInt round, Mat plain) {
+/// A pool that cannot allocate frees all that it has kept, so that later requests reach the runtime.
+void empty_the_pool() {
+  EXPECT_THROW(device().pool.take(MemoryKind::device, 2 * device().platform.memory_bytes), Error);
+}
+
+PetscReal mixed_work(Mat plain) {
   OwnedMat mat;
   call(MatDuplicate(plain, MAT_COPY_VALUES, mat.out()));
   call(MatConvert(mat, MATAIJCUDAMANAGED, MAT_INPLACE_MATRIX, mat.out()));
@@ -24,7 +28,7 @@ PetscReal mixed_work(PetscInt round, Mat plain) {
   call(MatGetLocalSize(mat, &size, nullptr));
   OwnedVec whole;
   OwnedVec x;
-  call(VecCreateCUDAManaged(PETSC_COMM_WORLD, size + 512 * round, PETSC_DETERMINE, whole.out()));
+  call(VecCreateCUDAManaged(PETSC_COMM_WORLD, size + 512, PETSC_DETERMINE, whole.out()));
   call(VecCUDAManagedCreateSlice(whole, 0, size, x.out()));
   const OwnedVec y = duplicate(x);
   assign(x, Values(size, 1));
@@ -34,23 +38,59 @@ PetscReal mixed_work(PetscInt round, Mat plain) {
   return norm_of(x) + PetscRealPart(values_of(y)[0]);
 }
 
+PetscReal solve_with(const char* options, Mat plain) {
+  OwnedMat mat;
+  call(MatConvert(plain, MATAIJCUDAMANAGED, MAT_INITIAL_MATRIX, mat.out()));
+  const Solver solver(mat, concat("-ksp_max_it 6 ", options));
+  solver.solve();
+  return norm_of(solver.x);
+}
+
+PetscReal assemble_and_multiply(Mat plain) {
+  OwnedMat mat;
+  OwnedMat product;
+  Indices rows{0, 2, 1, 2};
+  Indices columns{0, 2, 1, 2};
+  call(MatCreate(PETSC_COMM_WORLD, mat.out()));
+  call(MatSetSizes(mat, 300, 300, 300, 300));
+  call(MatSetType(mat, MATAIJCUDAMANAGED));
+  call(MatSetPreallocationCOO(mat, 4, rows.data(), columns.data()));
+  call(MatSetValuesCOO(mat, Values(4, 1).data(), INSERT_VALUES));
+  OwnedMat other;
+  call(MatConvert(plain, MATAIJCUDAMANAGED, MAT_INITIAL_MATRIX, other.out()));
+  call(MatPtAP(other, mat, MAT_INITIAL_MATRIX, PETSC_DETERMINE, product.out()));
+  PetscReal norm = 0;
+  call(MatNorm(product, NORM_FROBENIUS, &norm));
+  return norm;
+}
+
 TEST_F(Faults, EachFailedCallIsAnErrorOrHarmless) {
   const OwnedMat plain = make_mat(MATAIJ, 300, 300, scattered(5));
-  const PetscReal expected = mixed_work(0, plain);
-  const Counters::Count in_use = counters().bytes_in_use;
-  int errors = 0;
-  for (long k = 0; sim()->faults.fail_call_in < 0; ++k) {
-    const ErrorCatcher catcher;
-    sim()->faults.fail_call_in = k;
-    PetscReal result = 0;
-    const PetscErrorCode code = guard("test", [&] { result = mixed_work(static_cast<PetscInt>(k) + 1, plain); });
-    if (code == PETSC_SUCCESS) EXPECT_EQ(result, expected) << "call " << k;
-    EXPECT_THAT(code, testing::AnyOf(PETSC_SUCCESS, PETSC_ERR_MEM, PETSC_ERR_GPU)) << catcher.message;
-    EXPECT_EQ(counters().bytes_in_use, in_use) << "call " << k;
-    errors += code == PETSC_SUCCESS ? 0 : 1;
-    if (sim()->faults.fail_call_in < 0) sim()->wait_for_device();
+  const std::function<PetscReal()> programs[] = {
+      [&] { return mixed_work(plain); }, [&] { return assemble_and_multiply(plain); },
+      // PETSc cannot destroy a Jacobi preconditioner whose set-up has failed.
+      [&] { return solve_with("-ksp_type fusedbcgs -pc_type none", plain); },
+      [&] { return solve_with("-ksp_type fusedgmres -pc_type ilu", plain); }};
+  for (const auto& program : programs) {
+    SCOPED_TRACE(concat("program ", &program - programs));
+    sim()->faults = {};
+    const PetscReal expected = program();
+    const Counters::Count in_use = counters().bytes_in_use;
+    int errors = 0;
+    for (long k = 0; sim()->faults.fail_call_in < 0 && !HasFailure(); ++k) {
+      const ErrorCatcher catcher;
+      empty_the_pool();
+      sim()->faults.fail_call_in = k;
+      PetscReal result = 0;
+      const PetscErrorCode code = guard("test", [&] { result = program(); });
+      if (code == PETSC_SUCCESS) EXPECT_EQ(result, expected) << "call " << k;
+      EXPECT_THAT(code, testing::AnyOf(PETSC_SUCCESS, PETSC_ERR_MEM, PETSC_ERR_GPU)) << catcher.message;
+      EXPECT_EQ(counters().bytes_in_use, in_use) << "call " << k << ": " << catcher.message;
+      errors += code == PETSC_SUCCESS ? 0 : 1;
+      if (sim()->faults.fail_call_in < 0) sim()->wait_for_device();
+    }
+    EXPECT_GT(errors, 5);
   }
-  EXPECT_GT(errors, 5);
 }
 
 TEST_F(Faults, AFailedAllocationNamesItsSizeAndLeavesTheVecDestroyable) {
@@ -82,10 +122,10 @@ TEST_F(Faults, AProductTooLargeForTheGpuIsAnError) {
 
 TEST_F(Faults, RefusedHintsChangeNoResult) {
   const OwnedMat plain = make_mat(MATAIJ, 300, 300, scattered(5));
-  const PetscReal expected = mixed_work(0, plain);
+  const PetscReal expected = mixed_work(plain);
   sim()->faults.refuse_hints = true;
   const Counters::Count refused = counters().refused_prefetches;
-  EXPECT_EQ(mixed_work(0, plain), expected);
+  EXPECT_EQ(mixed_work(plain), expected);
   EXPECT_EQ(counters().refused_prefetches > refused,
             device().kind == MemoryKind::managed && device().platform.can_prefetch());
 }

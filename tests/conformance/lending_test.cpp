@@ -57,6 +57,39 @@ TEST(Races, TheUsersOwnArraysAreSafeAfterEveryCall) {
   unrelated.write(Values(n, 6));
 }
 
+TEST(Races, ALentArrayIsIdleAfterTheMemTypeAccessors) {
+  if (!device().queue.has_peer()) GTEST_SKIP() << "They give the host's array here";
+  const UserArray lent(MemoryKind::pinned, Values(n, 1));
+  const OwnedVec x = lent.lend();
+  PetscScalar* array = nullptr;
+  call(VecGetArrayAndMemType(x, &array, nullptr));
+  user_kernel(default_stream, array, array, n, 1);
+  call(VecRestoreArrayAndMemType(x, &array));
+  EXPECT_EQ(lent.read(), Values(n, 2));
+}
+
+TEST(Races, TheUserCanOrderAndWaitForTheirOwnStreams) {
+  const UserArray lent(MemoryKind::pinned, Values(n, 1));
+  const OwnedVec x = lent.lend();
+  user_kernel(hidden_stream(), lent.data(), lent.data(), n, 1);
+  call(PetscCUDAManagedOrderStreams(hidden_stream(), nullptr));
+  call(VecScale(x, 3));
+  user_kernel(hidden_stream(), lent.data(), lent.data(), n, 1);
+  call(PetscCUDAManagedSynchronize());
+  EXPECT_EQ(lent.read(), Values(n, 7));
+}
+
+TEST(Races, ADenseMatrixOnTheHostWaitsForItsArray) {
+  if (device().queue.has_peer()) GTEST_SKIP() << "It is on the GPU here";
+  const UserArray array(MemoryKind::pinned, Values(n));
+  user_kernel(default_stream, array.data(), nullptr, n, 2);
+  OwnedMat dense;
+  PetscReal norm = 0;
+  call(MatCreateDenseFromVecType(PETSC_COMM_SELF, VECCUDAMANAGED, n, 1, n, 1, -1, array.data(), dense.out()));
+  call(MatNorm(dense, NORM_INFINITY, &norm));
+  EXPECT_EQ(norm, 2);
+}
+
 TEST(Lending, WorksOnAnyMemoryAtAnyOffset) {
   for (const Place& place : all_places()) {
     SCOPED_TRACE(name_of(place));

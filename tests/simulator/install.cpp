@@ -44,7 +44,8 @@ void install_from_options() {
                      made->faults.fail_call_in = failing_call;
                      made->faults.kill_kernel_in = dying_kernel;
                      return made;
-                   }});
+                   },
+                   number("-sim_peer", 0) != 0 ? &default_stream : nullptr});
 }
 
 Simulator* current() { return dynamic_cast<Simulator*>(context().device->runtime.get()); }

@@ -110,7 +110,7 @@ class Array:
             self._access.consumers.add(consumer)
         name = capsule_name(capsule)
         tensor = capsule_pointer(capsule, name) + TENSOR_OFFSETS[name]
-        (c_int32 * 2).from_address(tensor + sizeof(c_void_p))[:] = device
+        (c_int32 * 2).from_address(tensor + sizeof(c_void_p))[:] = list(device)
         return capsule
 
 
