@@ -72,6 +72,14 @@ void start() {
   require(!managed || platform.managed_memory, Failure::unsupported, platform.name,
           " does not support managed memory. Use -cudamanaged_memory device or pinned");
 
+  if (managed && platform.limited() && driver().count_gpus().count > 1 &&
+      !std::getenv("CUDA_MANAGED_FORCE_DEVICE_ALLOC")) {
+    std::fputs(
+        "cudamanaged: with several GPUs visible, this platform may keep managed memory on the host. "
+        "Choose one with CUDA_VISIBLE_DEVICES\n",
+        stderr);
+  }
+
   bool gpu_aware_mpi = false;
   options.device.peer_stream = driver().peer_stream;
 #if defined(PETSC_HAVE_CUDA)

@@ -37,7 +37,8 @@ conform(gpu-verify 1 -cudamanaged_backend cuda -cudamanaged_memory pinned -cudam
         --gtest_filter=*Sequence*:*Spmv*:*AnySolver*:Factors.*:Fused.Follows*:FusedChebyshev.*)
 
 # Every profile with every schedule.
-set(stress --gtest_filter=Races.*:Lending.*:Slices.*:Ghosts.*:Faults.*:Stress.*:Coo.*:Vec.*:Mat.*:*Csr*:OneCompressor.*)
+string(JOIN : stress --gtest_filter=Races.* Lending.* Slices.* Ghosts.* Faults.* Stress.* Coo.* Vec.* Mat.* *Csr*
+       OneCompressor.* *Sequence*/1)
 foreach(schedule lazy eager random)
   foreach(profile linux wsl2 no-driver)
     conform(stress/${profile}-${schedule} 1 ${sim} ${profile} -sim_schedule ${schedule} -sim_mebibytes 32 ${stress})

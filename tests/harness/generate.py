@@ -18,6 +18,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parser", type=Path, required=True, help="PETSc's testparse.py")
     parser.add_argument("--conf", type=Path, required=True, help="petscconf.h")
+    parser.add_argument("--have", default="", help="a requirement of our own that holds")
     parser.add_argument("--sources", type=Path, nargs="*", default=[], help="our own programs")
     parser.add_argument("--petsc-tree", type=Path, help="take PETSc's tests from here")
     parser.add_argument("--listing", type=Path, help="those of them that cannot pass, with the reasons")
@@ -25,7 +26,7 @@ def main():
 
     sys.path.append(str(options.parser.parent))
     testparse = importlib.import_module("testparse")
-    macros = set(re.findall(r"#\s*define (\w+)", options.conf.read_text()))
+    macros = set(re.findall(r"#\s*define (\w+)", options.conf.read_text())) | {f"PETSC_HAVE_{options.have.upper()}"}
     variants = [variant for source in options.sources for variant in read_variants(source, testparse)]
     if options.petsc_tree:
         variants += select_variants(options.petsc_tree, testparse)

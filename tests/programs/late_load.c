@@ -41,6 +41,11 @@ int main(int argc, char** argv) {
       args: -sim_profile wsl2 -cudamanaged_memory pinned -cudamanaged_view
       filter: sed -E "s/peak [0-9]+/peak so many/"
     test:
+      suffix: two_gpus
+      requires: managed
+      args: -sim_profile wsl2 -sim_gpus 2
+      filter: Error: grep -o "Choose one with.*"
+    test:
       suffix: no_driver
       args: -sim_profile no-driver
       filter: Error: grep -E "cudamanaged"

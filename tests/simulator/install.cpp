@@ -34,8 +34,9 @@ void install_from_options() {
   choose("-sim_schedule", std::array{"lazy", "eager", "random"}, settings.schedule);
   settings.seed = static_cast<unsigned>(number("-sim_seed", 1));
   settings.memory_bytes = static_cast<std::size_t>(number("-sim_mebibytes", 128)) << 20;
-  const GpuCensus census =
-      settings.profile == Profile::no_driver ? GpuCensus{0, "no driver was found (simulated)"} : GpuCensus{1, ""};
+  const GpuCensus census = settings.profile == Profile::no_driver
+                               ? GpuCensus{0, "no driver was found (simulated)"}
+                               : GpuCensus{static_cast<int>(number("-sim_gpus", 1)), ""};
   const long failing_call = number("-sim_fail_rank", 0) == PetscGlobalRank ? number("-sim_fail_call", -1) : -1;
   const long dying_kernel = number("-sim_kill_kernel", -1);
   override_driver({[census] { return census; },
