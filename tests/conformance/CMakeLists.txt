@@ -38,7 +38,7 @@ conform(gpu-verify 1 -cudamanaged_backend cuda -cudamanaged_memory pinned -cudam
 
 # Every profile with every schedule.
 string(JOIN : stress --gtest_filter=Races.* Lending.* Slices.* Ghosts.* Faults.* Stress.* Coo.* Vec.* Mat.* *Csr*
-       OneCompressor.* *Sequence*/1)
+       *OneCompressor* *Sequence*/1)
 foreach(schedule lazy eager random)
   foreach(profile linux wsl2 no-driver)
     conform(stress/${profile}-${schedule} 1 ${sim} ${profile} -sim_schedule ${schedule} -sim_mebibytes 32 ${stress})

@@ -84,15 +84,18 @@ TEST(Compressor, KeepsWhatIsAboveTheToleranceInAnyShape) {
   }
 }
 
-class OneCompressor : public testing::Test {
+class OneCompressor : public testing::TestWithParam<PetscCUDAManagedOrder> {
  protected:
   Random random{5};
-  const Dense dense{random, 90, 200, PETSC_CUDAMANAGED_COLUMN_MAJOR, 5};
+  const Dense dense{random, 90, 200, GetParam(), 5};
   const UserArray array{MemoryKind::device, dense.values};
   const Plan plan = make_plan(dense.rows, dense.columns, dense.count());
 };
 
-TEST_F(OneCompressor, ReportsAnOverflowAndStaysInBounds) {
+INSTANTIATE_TEST_SUITE_P(Orders, OneCompressor,
+                         testing::Values(PETSC_CUDAMANAGED_ROW_MAJOR, PETSC_CUDAMANAGED_COLUMN_MAJOR));
+
+TEST_P(OneCompressor, ReportsAnOverflowAndStaysInBounds) {
   for (const PetscInt capacity : {PetscInt{0}, PetscInt{64}, dense.count() - 1}) {
     const Plan small = make_plan(dense.rows, dense.columns, capacity);
     dense.compress(small, array, default_stream);
@@ -107,7 +110,7 @@ TEST_F(OneCompressor, ReportsAnOverflowAndStaysInBounds) {
   }
 }
 
-TEST_F(OneCompressor, RefusesBadArguments) {
+TEST_P(OneCompressor, RefusesBadArguments) {
   const auto run = [&](const PetscScalar* values, PetscInt lda, PetscReal limit) {
     return PetscCUDAManagedCompressorRun(plan, values, dense.order, lda, limit, default_stream);
   };
@@ -122,7 +125,7 @@ TEST_F(OneCompressor, RefusesBadArguments) {
   EXPECT_PETSC_ERROR(PetscCUDAManagedCompressorCreate(1, 1, -1, &other), PETSC_ERR_ARG_OUTOFRANGE, "capacity");
 }
 
-TEST_F(OneCompressor, MayBeDestroyedWhileItRuns) {
+TEST_P(OneCompressor, MayBeDestroyedWhileItRuns) {
   {
     const Plan brief = make_plan(dense.rows, dense.columns, dense.count());
     dense.compress(brief, array, hidden_stream());
@@ -132,7 +135,7 @@ TEST_F(OneCompressor, MayBeDestroyedWhileItRuns) {
 }
 
 /// The blocked stream is of the kind that the default stream waits for.
-TEST_F(OneCompressor, FinishesWhileAnotherStreamIsBlocked) {
+TEST_P(OneCompressor, FinishesWhileAnotherStreamIsBlocked) {
   if (!sim() && !device().platform.is_gpu) GTEST_SKIP() << "Needs streams";
   if (context().options.device.verify) GTEST_SKIP() << "Needs device memory";
   const UserArray flag(MemoryKind::pinned, {0});
@@ -152,7 +155,7 @@ TEST_F(OneCompressor, FinishesWhileAnotherStreamIsBlocked) {
   EXPECT_EQ(entries_of(mat), dense.expected);
 }
 
-TEST_F(OneCompressor, CanBeCapturedInAGraph) {
+TEST_P(OneCompressor, CanBeCapturedInAGraph) {
   if (!device().platform.is_gpu) GTEST_SKIP() << "Needs a GPU";
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t executable = nullptr;

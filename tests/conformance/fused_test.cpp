@@ -128,7 +128,8 @@ TEST_P(Fused, WorksWithShellsAndNullSpaces) {
     call(MatConvert(mat, MATSHELL, MAT_INITIAL_MATRIX, shell.out()));
     call(KSPSetOperators(solver.ksp, shell, shell));
   });
-  compare("-pc_type jacobi -ksp_max_it 10", [](Mat mat, const Solver& solver) {
+  // The system is inconsistent, so later iterations would turn on rounding.
+  compare("-pc_type jacobi -ksp_max_it 5", [](Mat mat, const Solver& solver) {
     const OwnedVec direction = duplicate(solver.b);
     call(VecCopy(solver.x, direction));
     call(VecNormalize(direction, nullptr));

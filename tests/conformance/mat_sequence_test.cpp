@@ -216,7 +216,7 @@ TEST_P(MatSequence, AgreesWithAij) {
   OwnedMat reference = make_mat(MATAIJ, size, size, pattern);
   OwnedMat subject = make_mat(MATAIJCUDAMANAGED, size, size, pattern);
 
-  for (int round = 0; round < 70 && !HasFailure(); ++round) {
+  for (int round = 0; round < 70 && on_all_ranks(PETSC_COMM_WORLD, !HasFailure()); ++round) {
     const Step& step = steps[random.one_in(5) ? 0 : random.below(std::size(steps))];
     SCOPED_TRACE(concat("round ", round, ": ", step.name));
     const Random arguments(static_cast<unsigned>(random.below(1 << 30)));

@@ -265,14 +265,15 @@ class VecSequence : public testing::TestWithParam<unsigned> {
 
 TEST_P(VecSequence, AgreesWithStandard) {
   Random random(GetParam());
-  const PetscInt size = uneven(std::array<PetscInt, 4>{1, 37, 700, 5000}[GetParam() / 2 % 4]);
+  const PetscInt typical_size = std::array<PetscInt, 4>{1, 37, 700, 5000}[GetParam() / 2 % 4];
+  const PetscInt size = uneven(typical_size);
   std::vector<std::pair<OwnedVec, OwnedVec>> pairs;
   for (int k = 0; k < 5; ++k) {
     const Values values = random.for_rank().values(size);
     pairs.emplace_back(make_vec(VECSTANDARD, values), make_subject(random, values));
   }
 
-  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+  for (int round = 0; round < 300 && on_all_ranks(PETSC_COMM_WORLD, !HasFailure()); ++round) {
     const Step& step = steps[random.below(std::size(steps))];
     SCOPED_TRACE(concat("round ", round, ": ", step.name));
     std::swap(pairs[random.below(3)], pairs[random.below(5)]);
@@ -286,7 +287,7 @@ TEST_P(VecSequence, AgreesWithStandard) {
     step.run(expected);
     step.run(actual);
     // A sum's error follows its terms, however small the result.
-    EXPECT_TRUE(agree(actual.results, expected.results, 1 + static_cast<double>(size)));
+    EXPECT_TRUE(agree(actual.results, expected.results, 1 + static_cast<double>(typical_size)));
     for (const auto& [reference, subject] : pairs) {
       if (norm_of(reference, NORM_INFINITY) < 20) continue;
       call(VecScale(reference, 0.05));
