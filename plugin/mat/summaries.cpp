@@ -70,7 +70,7 @@ void norm(Mat mat, NormType type, PetscReal* result) {
       *result += operation.reduce(reduction::SumOfSquares{{block->entries(), block->read(operation)}, {}}).at[0];
   }
   operation.finish(static_cast<double>(parts.entries()) * (frobenius ? 2 : 1));
-  call_mpi(MPIU_Allreduce(MPI_IN_PLACE, result, 1, MPIU_REAL, frobenius ? MPIU_SUM : MPIU_MAX, comm_of(mat)));
+  call_mpi(MPI_Allreduce(MPI_IN_PLACE, result, 1, MPIU_REAL, frobenius ? MPIU_SUM : MPIU_MAX, comm_of(mat)));
   if (frobenius) *result = std::sqrt(*result);
 }
 

@@ -86,9 +86,13 @@ void Queue::wait() {
 }
 
 void Queue::wait_if_alive() noexcept {
-  try {
-    wait();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  // One failure does not show that the GPU is dead.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      wait();
+      return;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    }
   }
 }
 

@@ -123,7 +123,7 @@ class System {
     }
     operation.finish(std::exchange(flops_, 0));
     if constexpr (Step::width > 0) {
-      if (parallel_) call_mpi(MPIU_Allreduce(MPI_IN_PLACE, sums.at, step.count(), MPIU_SCALAR, MPIU_SUM, comm_of(ksp)));
+      if (parallel_) call_mpi(MPI_Allreduce(MPI_IN_PLACE, sums.at, step.count(), MPIU_SCALAR, MPIU_SUM, comm_of(ksp)));
       step.conclude(state, sums.at);
     }
   }

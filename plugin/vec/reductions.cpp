@@ -11,7 +11,8 @@ enum class Scope { local, global };
 
 template <Scope scope>
 void reduce_ranks(Vec x, void* values, PetscInt count, MPI_Datatype type, MPI_Op op) {
-  if (scope == Scope::global) call_mpi(MPIU_Allreduce(MPI_IN_PLACE, values, count, type, op, comm_of(x)));
+  if (scope == Scope::global)
+    call_mpi(MPI_Allreduce(MPI_IN_PLACE, values, static_cast<int>(count), type, op, comm_of(x)));
 }
 
 std::size_t length(Vec x) { return static_cast<std::size_t>(x->map->n); }

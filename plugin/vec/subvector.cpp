@@ -32,7 +32,7 @@ void get_subvector(Vec whole, IS indices, Vec* result) {
   const PetscInt whole_block_size = PetscAbsInt(whole->map->bs);
   std::array<int, 3> agreed{contiguous ? 1 : 0, size % whole_block_size == 0 ? 1 : 0,
                             least >= 0 && most < whole->map->N ? 1 : 0};
-  call_mpi(MPIU_Allreduce(MPI_IN_PLACE, agreed.data(), 3, MPI_INT, MPI_MIN, comm_of(whole)));
+  call_mpi(MPI_Allreduce(MPI_IN_PLACE, agreed.data(), 3, MPI_INT, MPI_MIN, comm_of(whole)));
   const auto [all_contiguous, all_whole_blocks, all_in_range] = agreed;
   require(all_in_range, Failure::out_of_range, "The index set reaches outside the Vec's ", whole->map->N, " entries");
   if (block_size == 1 && all_contiguous && all_whole_blocks) block_size = whole_block_size;
