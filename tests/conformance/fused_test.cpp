@@ -202,6 +202,7 @@ TEST(FusedChebyshev, SmoothsAsPETScDoesAlsoUnderGamg) {
     const OwnedMat mat = matrix_for("cg", type, regular);
     const Solver solver(mat, options);
     solver.solve();
+    call(VecAbs(solver.b));  // The matrix must stay Hermitian.
     call(MatDiagonalSet(mat, solver.b, ADD_VALUES));
     solver.solve();
     return std::pair(solver.outcome(), path_of(solver.ksp));
