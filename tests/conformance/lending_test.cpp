@@ -277,6 +277,7 @@ TEST(Lending, AStreamOrderedArrayIsIdleOnceHandedBack) {
 }
 
 TEST(Lending, PlacingAllocatesAndCopiesNothing) {
+  call(PetscCheckPointerSetIntensity(0));  // A debug PETSc would read the device's array on the host.
   for (const Place& place : all_places()) {
     const UserArray columns(place, Values(3 * n, 1));
     OwnedVec x;
@@ -293,6 +294,7 @@ TEST(Lending, PlacingAllocatesAndCopiesNothing) {
     std::fill_n(expected.begin() + n, n, 1);
     EXPECT_EQ(columns.read(), expected);
   }
+  call(PetscCheckPointerSetIntensity(1));
 }
 
 TEST(Lending, AnEmptyRankMayLendNull) {

@@ -45,7 +45,9 @@ const char* const configurations[] = {
     "-ksp_type chebyshev -pc_type jacobi -ksp_chebyshev_esteig 0.9,0,0,1.1 -ksp_chebyshev_esteig_steps 40",
     "-ksp_type cg -pc_type gamg",
     "-ksp_type cg -pc_type gamg -pc_gamg_reuse_interpolation false -pc_gamg_aggressive_square_graph false",
+#if !PetscDefined(USE_DEBUG)  // A debug PETSc can create it only once.
     "-pc_type gamg -pc_gamg_type classical",
+#endif
 };
 INSTANTIATE_TEST_SUITE_P(Options, AnySolver, testing::ValuesIn(configurations));
 
