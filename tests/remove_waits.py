@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CALLS = (
-    "wait|wait_if_alive|drain|wait_for_user|wait_for_(?:mark|stream|device)|wait_for_signal|hand_to|take_from|order|follow_peer|lead_peer"
+    "wait|wait_if_alive|drain|wait_for_(?:user|mark|stream|device|signal)|hand_to|take_from|order|follow_peer|lead_peer"
 )
 WAIT = re.compile(
     rf"(?<![\w>.:])(?<!void )(?:[\w.>-]|\(\))*?\b(?:{CALLS})\([^;:(){{}}]*(?:\(\)[^;:(){{}}]*)*\)(?=;| :)"
