@@ -35,6 +35,7 @@ template <class Columns>
 HostMatrix build(int rows, const Columns& columns_of) {
   constexpr std::int64_t count = 16;
   std::vector<std::future<HostMatrix>> futures;
+  futures.reserve(count);
   for (int k = 0; k < count; ++k) {
     futures.push_back(std::async(std::launch::async, [&, k] {
       HostMatrix part;
