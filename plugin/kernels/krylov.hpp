@@ -20,7 +20,7 @@ enum class Halt : std::int32_t {
   null_rotation,
 };
 
-CUDAMANAGED_INLINE bool is_finite(Real x) { return x - x == 0; }
+CUDAMANAGED_INLINE bool is_finite(Real x) { return x - x == 0; }  // NOLINT(misc-redundant-expression): NaN otherwise
 #if defined(PETSC_USE_COMPLEX)
 CUDAMANAGED_INLINE bool is_finite(Scalar x) { return is_finite(x.real()) && is_finite(x.imag()); }
 #endif

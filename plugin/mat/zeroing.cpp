@@ -69,7 +69,7 @@ void zero(Mat mat, PetscInt count, const PetscInt* rows, PetscScalar on_diagonal
   Edit edit(name, parts, {reads(with_vecs ? x : nullptr), updates(with_vecs ? b : nullptr)});
   const Side side = edit.side();
   CachedIndices listed;
-  const std::int32_t* const chosen = listed.on(context().device, side, name, [&] { return own; });
+  const std::int32_t* const chosen = listed.on(context().device, side, name, [&] { return std::vector(own); });
   Scratch<Scalar> room;
   const auto size = static_cast<std::size_t>(mat->rmap->n);
   Scalar* const marks = with_columns ? room.on(context().device, side, size) : nullptr;

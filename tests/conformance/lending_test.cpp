@@ -279,18 +279,18 @@ TEST(Lending, AStreamOrderedArrayIsIdleOnceHandedBack) {
 TEST(Lending, PlacingAllocatesAndCopiesNothing) {
   call(PetscCheckPointerSetIntensity(0));  // A debug PETSc would read the device's array on the host.
   for (const Place& place : all_places()) {
-    const UserArray columns(place, Values(3 * n, 1));
+    const UserArray columns(place, Values(std::size_t{3} * n, 1));
     OwnedVec x;
     call(VecCreateCUDAManagedWithArray(PETSC_COMM_WORLD, 1, n, PETSC_DETERMINE, nullptr, x.out()));
     EXPECT_PETSC_ERROR(VecShift(x, 1), PETSC_ERR_ARG_WRONGSTATE, "VecPlaceArray");
     const Activity activity;
-    for (const PetscInt column : {0, 2}) {
+    for (const std::ptrdiff_t column : {0, 2}) {
       call(VecPlaceArray(x, columns.data() + column * n));
       call(VecShift(x, 1));
       call(VecResetArray(x));
     }
     EXPECT_EQ(activity.allocations() + activity.bytes_moved(), 0U);
-    Values expected(3 * n, 2);
+    Values expected(std::size_t{3} * n, 2);
     std::fill_n(expected.begin() + n, n, 1);
     EXPECT_EQ(columns.read(), expected);
   }

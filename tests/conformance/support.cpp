@@ -132,7 +132,8 @@ Counters::Count Activity::bytes_moved() const {
 Counters::ByName Activity::host_operations() const {
   Counters::ByName since = counters().host_operations;
   for (const auto& [name, count] : before_.host_operations) {
-    if ((since[name] -= count) == 0) since.erase(name);
+    since[name] -= count;
+    if (since[name] == 0) since.erase(name);
   }
   return since;
 }

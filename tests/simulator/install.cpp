@@ -39,7 +39,7 @@ void install_from_options() {
                                : GpuCensus{static_cast<int>(number("-sim_gpus", 1)), ""};
   const long failing_call = number("-sim_fail_rank", 0) == PetscGlobalRank ? number("-sim_fail_call", -1) : -1;
   const long dying_kernel = number("-sim_kill_kernel", -1);
-  override_driver({[census] { return census; },
+  override_driver({[census] { return GpuCensus(census); },
                    [=](int) {
                      auto made = std::make_unique<Simulator>(settings);
                      made->faults.fail_call_in = failing_call;

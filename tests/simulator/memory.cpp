@@ -71,7 +71,8 @@ Allocation& AddressSpace::allocate(MemoryKind kind, std::size_t bytes) {
 }
 
 void AddressSpace::release(Allocation& allocation) {
-  static_cast<void>(mmap(allocation.start, whole_pages(allocation.bytes), PROT_NONE, untouched | MAP_FIXED, -1, 0));
+  if (mmap(allocation.start, whole_pages(allocation.bytes), PROT_NONE, untouched | MAP_FIXED, -1, 0) == MAP_FAILED)
+    std::abort();
   allocations_.erase(allocation.start);
 }
 

@@ -20,7 +20,7 @@ constexpr int open_page = PROT_READ | PROT_WRITE;
 
 std::size_t index_of(Stream stream) { return reinterpret_cast<std::uintptr_t>(stream); }
 const std::byte* start_of(const Operand& operand) { return static_cast<const std::byte*>(operand.start); }
-bool strikes(long& countdown) { return countdown >= 0 && countdown-- == 0; }
+bool strikes(long& countdown) { return std::exchange(countdown, std::max(countdown - 1, -1L)) == 0; }
 
 }  // namespace
 
