@@ -12,8 +12,7 @@ Mailbox::Mailbox(const DevicePtr& device)
 
 Signal Mailbox::next_signal() {
   if (tag_ == 0) {
-    // Tags start or wrap here, so no word may show one from before.
-    device_->queue.wait();
+    // Tags start or wrap here, so no word may show one from before. Every earlier signal has been received.
     std::fill_n(words_.data(), words_.size(), 0);
     ++tag_;
   }

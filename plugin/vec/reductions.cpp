@@ -124,7 +124,8 @@ void extreme(Vec x, PetscInt* index, PetscReal* value) {
   struct {
     PetscReal value;
     PetscInt index;
-  } found{best.index >= 0 ? sign * best.value : -sign * PETSC_MAX_REAL, static_cast<PetscInt>(best.index)};
+  } found{best.index >= 0 ? sign * static_cast<Real>(best.value) : -sign * PETSC_MAX_REAL,
+          static_cast<PetscInt>(best.index)};
   if (index) {
     found.index += x->map->rstart;
     reduce_ranks<scope>(x, &found, 1, MPIU_REAL_INT, largest ? MPIU_MAXLOC : MPIU_MINLOC);

@@ -69,13 +69,39 @@ TEST_F(CsrAccess, SolversAndTheHostSeeAKernelsValues) {
 TEST_F(CsrAccess, ArraysSuitAnyStreamAndWarmAccessAllocatesNothing) {
   products_of(mat);
   static_cast<void>(cm::ReadCsrView(mat));
+  const UserArray earlier(MemoryKind::pinned, {1});
   const Activity activity;
-  keep_device_busy();
+  user_kernel(default_stream, earlier.data(), nullptr, 1, 2);
   {
     const cm::ReadCsrView view(mat);
-    EXPECT_TRUE(!sim() || sim()->idle());
+    EXPECT_EQ(earlier.read(), Values{2});
   }
   EXPECT_EQ(activity.allocations(), 0U);
+}
+
+TEST_F(CsrAccess, TheHostMayWriteOnceAKernelsReadAccessIsRestored) {
+  PetscInt entries = 0;
+  call(MatCUDAManagedGetCSRRead(mat, blocks[0], &entries, nullptr, nullptr, nullptr));
+  call(MatCUDAManagedRestoreCSRRead(mat, blocks[0]));
+  const UserArray copy(MemoryKind::pinned, Values(entries));
+  Values expected;
+  {
+    const cm::ReadCsrView view(mat);
+    expected = read_from(view.csr().values.data(), entries);
+    user_kernel(default_stream, copy.data(), view.csr().values.data(), entries, 0);
+  }
+  PetscInt first = 0;
+  call(MatGetOwnershipRange(mat, &first, nullptr));
+  if (entries > 0) call(MatSetValue(mat, first, first, 100, INSERT_VALUES));
+  EXPECT_EQ(copy.read(), expected);
+  assemble(mat);
+}
+
+TEST_F(CsrAccess, TheHostReadsRowsWhileAnUnrelatedKernelRuns) {
+  const UserArray unrelated(MemoryKind::device, {1});
+  user_kernel(hidden_stream(), unrelated.data(), nullptr, 1, 2);
+  EXPECT_EQ(entries_of(mat), entries_of(reference));
+  wait_for(hidden_stream());
 }
 
 TEST_F(CsrAccess, RefusesCallsOutOfTurn) {

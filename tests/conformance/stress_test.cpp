@@ -79,6 +79,15 @@ TEST(Stress, ANewVecIsZeroOnRecycledMemory) {
   }
 }
 
+TEST(Stress, TheUsersPendingWorkDoesNotUpsetVerify) {
+  if (!context().options.device.verify) GTEST_SKIP() << "Needs -cudamanaged_verify";
+  const UserArray array(MemoryKind::pinned, Values(700, 1));
+  const OwnedVec x = array.lend();
+  user_kernel(default_stream, array.data(), nullptr, 700, 2);
+  call(VecScale(x, 3));
+  EXPECT_EQ(array.read(), Values(700, 6));
+}
+
 TEST(Stress, AWrongKernelIsCaughtByVerify) {
   if (!sim() || !context().options.device.verify) GTEST_SKIP() << "Needs the simulator, and -cudamanaged_verify";
   const OwnedVec x = ours(Values(700, 1e-9));
