@@ -67,7 +67,7 @@ TEST(Mat, KeepsItsValuesOnceInAtMost16BytesEach) {
 }
 
 TEST(Mat, ValuesMayBeOverwrittenRightAfterAProduct) {
-  if (world_size() > 1) GTEST_SKIP() << "MatSeqAIJGetArray() is for one block";
+  if (world_size() > 1) GTEST_SKIP() << "The array is for one block";
   const OwnedMat mat = grid(MATAIJCUDAMANAGED);
   const auto [x, y] = vecs_for(mat);
   call(MatMult(mat, x, y));
@@ -75,9 +75,8 @@ TEST(Mat, ValuesMayBeOverwrittenRightAfterAProduct) {
   keep_device_busy();
   call(MatMult(mat, x, y));
   PetscScalar* values = nullptr;
-  call(MatSeqAIJGetArray(mat, &values));
+  call(MatSeqAIJGetCSRAndMemType(mat, nullptr, nullptr, &values, nullptr));  // As PETSc does: with no word to us.
   std::fill_n(values, 4 * n, 0);
-  call(MatSeqAIJRestoreArray(mat, &values));
   EXPECT_EQ(values_of(y), expected);
 }
 

@@ -38,6 +38,14 @@ TEST_F(CudaCalls, EachWaitReachesCuda) {
                                            "wait for an event on 0", "follow an event on 1"));
 }
 
+TEST_F(CudaCalls, ALateSignalIsAwaitedOnTheStream) {
+  const SignalWord word = 7;
+  runtime->wait_for_signal(&word, 7);
+  EXPECT_THAT(fake_cuda.calls, testing::IsEmpty());
+  EXPECT_THROW(runtime->wait_for_signal(&word, 8), Error);
+  EXPECT_THAT(fake_cuda.calls, ElementsAre("wait for the stream on 1"));
+}
+
 TEST_F(CudaCalls, TheClassComesFromTheAttributes) {
   const auto after_setting = [](cudaDeviceAttr attribute) {
     fake_cuda.attributes[attribute] = 1;
