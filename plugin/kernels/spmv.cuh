@@ -136,6 +136,32 @@ __device__ bool sum_piece(const TileMatrix<Column>& a, unsigned index, const Til
   return threadIdx.x == 0;
 }
 
+/// The first of each `team` neighbouring lanes returns the sum of the terms from `begin` up to `end`.
+__device__ inline Scalar sum_in_team(const Scalar* terms, int begin, int end, int team) {
+  Scalar sum(0);
+  for (int k = begin + static_cast<int>(threadIdx.x & (team - 1)); k < end; k += team) sum += terms[k];
+  for (int distance = team / 2; distance > 0; distance /= 2) {
+    sum += cub::ShuffleDown<warp_threads>(sum, distance, warp_threads - 1, whole_warp);
+  }
+  return sum;
+}
+
+/// The same, except that the whole warp sums a row that is far too long for its team.
+__device__ inline Scalar sum_rows(const Scalar* terms, int begin, int end, int team) {
+  constexpr int most_terms_each = 32;
+  const int lane = static_cast<int>(threadIdx.x % warp_threads);
+  const bool too_long = end - begin > most_terms_each * team;
+  Scalar sum = sum_in_team(terms, begin, too_long ? begin : end, team);
+  for (unsigned left = __ballot_sync(whole_warp, too_long && (lane & (team - 1)) == 0); left != 0; left &= left - 1) {
+    const int owner = __ffs(static_cast<int>(left)) - 1;
+    const Scalar in_first_lane =
+        sum_in_team(terms, __shfl_sync(whole_warp, begin, owner), __shfl_sync(whole_warp, end, owner), warp_threads);
+    const Scalar total = cub::ShuffleIndex<warp_threads>(in_first_lane, 0, whole_warp);
+    if (lane == owner) sum = total;
+  }
+  return sum;
+}
+
 /// Threads take entries, not rows, and leave their products in shared memory. Each row is then summed by a team of
 /// as many threads as the block can spare.
 template <class Column, class Step>
@@ -193,11 +219,7 @@ __device__ void multiply_tile(const TileMatrix<Column>& a, const Step& step, uns
       find_row(listed);
       load_row(listed);
     }
-    Scalar sum(0);
-    for (int k = begin + member; k < end; k += team) sum += products[k];
-    for (int distance = team / 2; distance > 0; distance /= 2) {
-      sum += cub::ShuffleDown<warp_threads>(sum, distance, warp_threads - 1, whole_warp);
-    }
+    const Scalar sum = sum_rows(products, begin, end, team);
     if (listed < tile.rows && member == 0) step.store(row, sum, loaded, coefficients, sums);
   }
 }

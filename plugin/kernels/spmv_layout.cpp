@@ -8,9 +8,6 @@
 namespace cudamanaged {
 namespace {
 
-/// One thread may sum a short row alone. Longer ones share a tile only with their like, and so get a warp each.
-constexpr int short_row = Tile::max_entries / 8;
-
 void split_row(const Csr& csr, std::int32_t row, TileLayout& layout) {
   SplitRow split{row, static_cast<std::int32_t>(layout.tiles.size()), layout.pieces, 0};
   for (std::int64_t first = csr.row_start[row]; first < csr.row_start[row + 1]; first += Tile::max_entries) {
@@ -25,7 +22,6 @@ void split_row(const Csr& csr, std::int32_t row, TileLayout& layout) {
 
 void cut_tiles(const Csr& csr, TileLayout& layout) {
   const bool skip_empty_rows = has_mostly_empty_rows(csr);
-  bool tile_has_long_rows = false;
   for (std::int32_t row = 0; row < csr.rows; ++row) {
     const std::int32_t length = csr.length(row);
     if (skip_empty_rows) {
@@ -38,12 +34,9 @@ void cut_tiles(const Csr& csr, TileLayout& layout) {
       continue;
     }
     const Tile* const last = layout.tiles.empty() ? nullptr : &layout.tiles.back();
-    const bool is_long = length > short_row;
-    if (!last || last->rows == 0 || last->rows == Tile::max_rows || last->entries + length > Tile::max_entries ||
-        is_long != tile_has_long_rows) {
+    if (!last || last->rows == 0 || last->rows == Tile::max_rows || last->entries + length > Tile::max_entries) {
       layout.tiles.push_back(
           {static_cast<std::int32_t>(csr.row_start[row]), static_cast<std::int32_t>(layout.row_end.size()), 0, 0, 0});
-      tile_has_long_rows = is_long;
     }
     Tile& tile = layout.tiles.back();
     tile.entries += length;

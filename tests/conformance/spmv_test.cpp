@@ -25,6 +25,12 @@ void few_long_rows(PetscInt row, PetscInt columns, Indices& into) {
   for (PetscInt column = 0; step > 0 && column < columns; column += step) into.push_back(column);
 }
 
+/// Some rows in each warp are many times as long as their neighbours.
+void skewed(PetscInt row, PetscInt columns, Indices& into) {
+  const PetscInt length = row % 200 == 3 ? 1100 : row % 13 == 0 ? 30 + row % 120 : row % 3;
+  for (PetscInt k = 0; k < length; ++k) into.push_back((7 * row + k) % columns);
+}
+
 void mostly_empty(PetscInt row, PetscInt columns, Indices& into) {
   if (row % 9 == 4) scattered(6)(row, columns, into);
 }
@@ -36,6 +42,7 @@ const Kind kinds[] = {
     {"Unstructured", "16-bit offsets", 3001, 3001, scattered(14)},
     {"FarColumns", "CSR", 1500, 70000, scattered(9)},
     {"LongRows", "long rows", 2100, 5000, few_long_rows},
+    {"SkewedRows", "16-bit offsets", 2500, 2500, skewed},
     {"MostlyEmptyRows", "16-bit offsets", 3000, 500, mostly_empty},
     {"Tall", "16-bit offsets", 4000, 3, scattered(2)},
     {"OneEntry", "row patterns", 1, 1, stencil(1)},
