@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/launch.hpp"
 #include "kernels/spmv_layout.hpp"
 #include "memory/array.hpp"
@@ -36,15 +38,42 @@ inline Array<std::int32_t> upload_indices(const DevicePtr& device, const Index* 
   return {device, std::vector<std::int32_t>(indices, indices + count), reason};
 }
 
-/// A plain copy of a pattern in device memory.
+inline void download_indices(const Array<std::int32_t>& indices, Index* to) {
+  constexpr const char* reason = "matrix indices";
+  if constexpr (std::is_same_v<Index, std::int32_t>) {
+    indices.download(reinterpret_cast<std::int32_t*>(to), indices.size(), reason);
+  } else {
+    std::vector<std::int32_t> narrow(indices.size());
+    indices.download(narrow.data(), narrow.size(), reason);
+    std::copy(narrow.begin(), narrow.end(), to);
+  }
+}
+
+/// A pattern as plain CSR in device memory.
 class DeviceCsr {
  public:
+  DeviceCsr(std::int32_t columns, Array<std::int32_t> row_start, Array<std::int32_t> column)
+      : row_start_(std::move(row_start)),
+        column_(std::move(column)),
+        view_{static_cast<std::int32_t>(row_start_.size() - 1), columns, static_cast<std::int32_t>(column_.size()),
+              row_start_.data(), column_.data()} {}
   DeviceCsr(const DevicePtr& device, const Csr& csr)
-      : row_start_(upload_indices(device, csr.row_start, csr.rows + std::size_t{1})),
-        column_(upload_indices(device, csr.column, csr.entries())),
-        view_{csr.rows, csr.columns, csr.entries(), row_start_.data(), column_.data()} {}
+      : DeviceCsr(csr.columns, upload_indices(device, csr.row_start, csr.rows + std::size_t{1}),
+                  upload_indices(device, csr.column, csr.entries())) {}
 
   const DeviceRows& view() const { return view_; }
+
+  std::vector<Index> download_row_starts() const {
+    std::vector<Index> starts(row_start_.size());
+    download_indices(row_start_, starts.data());
+    return starts;
+  }
+  void download_columns(Index* to) const { download_indices(column_, to); }
+  OwnedCsr download() const {
+    OwnedCsr csr{view_.columns, download_row_starts(), std::vector<Index>(column_.size())};
+    download_columns(csr.column.data());
+    return csr;
+  }
 
  private:
   Array<std::int32_t> row_start_;

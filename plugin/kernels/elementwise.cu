@@ -65,8 +65,13 @@ template int run_on_gpu(const ForEach<ScaleColumns>&, const Gpu&);
 template int run_on_gpu(const ForEach<ZeroRows>&, const Gpu&);
 template int run_on_gpu(const ForEach<ZeroColumns>&, const Gpu&);
 template int run_on_gpu(const ForEach<FoldRows>&, const Gpu&);
+template int run_on_gpu(const ForEach<CountProductTerms>&, const Gpu&);
 template int run_on_gpu(const ForEach<ListProductTerms>&, const Gpu&);
-template int run_on_gpu(const ForEach<SplitKeys>&, const Gpu&);
+template int run_on_gpu(const ForEach<KeyCoordinates>&, const Gpu&);
+template int run_on_gpu(const ForEach<KeyTransposed>&, const Gpu&);
+template int run_on_gpu(const ForEach<FindRowStarts>&, const Gpu&);
+template int run_on_gpu(const ForEach<TakeColumns>&, const Gpu&);
+template int run_on_gpu(const ForEach<CopyIndices>&, const Gpu&);
 template int run_on_gpu(const ForEach<PutState>&, const Gpu&);
 template int run_on_gpu(const ForEach<SendState>&, const Gpu&);
 

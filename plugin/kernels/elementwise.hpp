@@ -23,6 +23,16 @@ void run_serial(const ForEach<Body>& kernel) {
 template <class Body>
 int run_on_gpu(const ForEach<Body>& kernel, const Gpu& gpu);
 
+template <class Body>
+void launch_for_each(Queue& queue, const Body& body) {
+  if (body.size > 0) launch(queue, ForEach<Body>{body});
+}
+
+/// For bodies that do all their work in store().
+struct NoLoad {
+  CUDAMANAGED_INLINE static int load(std::size_t) { return 0; }
+};
+
 /// out[i] = formula(in[0][i], ...)
 template <class Formula>
 struct Map {

@@ -2,13 +2,9 @@
 #pragma once
 
 #include "kernels/device_csr.hpp"
+#include "kernels/elementwise.hpp"
 
 namespace cudamanaged {
-
-/// For bodies that do all their work in store().
-struct NoLoad {
-  CUDAMANAGED_INLINE static int load(std::size_t) { return 0; }
-};
 
 /// values[position[k]] += alpha * x[k]. Positions are distinct.
 struct AddAt {

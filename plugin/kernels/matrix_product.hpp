@@ -1,10 +1,24 @@
 // The product of two sparse matrices on one device: its pattern once, its values as often as needed.
 #pragma once
 
-#include "kernels/matrix_edits.hpp"
-#include "kernels/sort.hpp"
+#include "kernels/keyed_entries.hpp"
 
 namespace cudamanaged {
+
+/// The number of terms in each row of A B, or -1 if they are too many to count.
+struct CountProductTerms : NoLoad {
+  std::size_t size;
+  DeviceRows a, b;
+  std::int32_t* terms;
+
+  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
+    std::int64_t count = 0;
+    for (std::int32_t k = a.row_start[i]; k < a.row_start[i + 1]; ++k)
+      count += b.row_start[a.column[k] + 1] - b.row_start[a.column[k]];
+    terms[i] = count <= INT32_MAX ? static_cast<std::int32_t>(count) : -1;
+  }
+  std::vector<Operand> operands() const { return joined(joined(a.operands(), b.operands()), {writing(terms, size)}); }
+};
 
 /// Lists, for some rows of A B, the (row, column) of every term.
 struct ListProductTerms : NoLoad {
@@ -29,43 +43,8 @@ struct ListProductTerms : NoLoad {
   }
 };
 
-/// Turns sorted, distinct keys into the start of each row and the column of each entry.
-struct SplitKeys : NoLoad {
-  std::size_t size;  ///< Of the longer of the two.
-  const Key* keys;
-  std::size_t entries;
-  int column_bits;
-  std::size_t rows;
-  std::int32_t* row_start;
-  Index* column;
-
-  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
-    if (i < entries) column[i] = static_cast<Index>(keys[i] & ((Key{1} << column_bits) - 1));
-    if (i >= rows) return;
-    std::size_t begin = 0;
-    for (std::size_t end = entries; begin < end;) {
-      const std::size_t middle = (begin + end) / 2;
-      if (keys[middle] >> column_bits < i) {
-        begin = middle + 1;
-      } else {
-        end = middle;
-      }
-    }
-    row_start[i] = static_cast<std::int32_t>(begin);
-  }
-  std::vector<Operand> operands() const {
-    return {reading(keys, entries), writing(row_start, rows), writing(column, entries)};
-  }
-};
-
-/// A pattern on both sides.
-struct SharedPattern {
-  Csr host;
-  DeviceRows device;
-};
-
 /// With sorted columns. Sorts the terms in batches, so that its memory is bounded.
-OwnedCsr product_pattern(const DevicePtr& device, const SharedPattern& a, const SharedPattern& b);
+DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b);
 
 struct SparseValues {
   DeviceRows pattern;

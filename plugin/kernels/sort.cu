@@ -1,3 +1,5 @@
+#include <thrust/iterator/counting_iterator.h>
+
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_select.cuh>
 
@@ -27,7 +29,12 @@ int run_on_gpu(const SortKeys& kernel, const Gpu& gpu) {
     status = cub::DeviceRadixSort::SortKeys(kernel.workspace, bytes, keys, size, 0, kernel.bits, gpu.stream);
   }
   if (status == cudaSuccess) status = bring_to_front(keys, size, gpu.stream);
-  if (status != cudaSuccess || !kernel.distinct) return status;
+  if (status != cudaSuccess) return status;
+  if (kernel.payload) {
+    return cub::DeviceSelect::UniqueByKey(kernel.workspace, bytes, kernel.keys,
+                                          thrust::counting_iterator<std::int32_t>(0), kernel.spare_keys,
+                                          kernel.spare_payload, kernel.distinct, size, gpu.stream);
+  }
   return cub::DeviceSelect::Unique(kernel.workspace, bytes, kernel.keys, kernel.spare_keys, kernel.distinct, size,
                                    gpu.stream);
 }

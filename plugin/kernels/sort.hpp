@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/launch.hpp"
-#include "memory/array.hpp"
 
 namespace cudamanaged {
 
@@ -11,7 +10,7 @@ using Key = std::uint64_t;
 /// The bits that numbers below `limit` need.
 inline int bits_for(std::uint64_t limit) {
   int bits = 1;
-  while (bits < 64 && (limit - 1) >> bits > 0) ++bits;
+  while (bits < 64 && limit > Key{1} << bits) ++bits;
   return bits;
 }
 
@@ -21,7 +20,9 @@ struct SortKeys {
   int bits;
   Key *keys, *spare_keys;
   std::int32_t *payload, *spare_payload;  ///< Null, or moved along with the keys.
-  std::int32_t* distinct;  ///< Null, or gets the number of distinct keys, which are left in the spare array.
+  /// Gets the number of distinct keys. They are left in the spare keys, and where each first stands in the spare
+  /// payload.
+  std::int32_t* distinct;
   std::byte* workspace;
 
   /// CUB can be asked only where there is a GPU; it needs a fraction of this, and checks.
@@ -34,8 +35,5 @@ struct SortKeys {
 
 void run_serial(const SortKeys& kernel);
 int run_on_gpu(const SortKeys& kernel, const Gpu& gpu);
-
-/// Sorts keys on the host, and with them a payload in device memory.
-void sort_by_key(const DevicePtr& device, std::vector<Key>& keys, std::int32_t* payload, int bits);
 
 }  // namespace cudamanaged

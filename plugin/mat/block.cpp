@@ -17,6 +17,12 @@ constexpr std::size_t most_entries_copied = 1 << 21;
 
 }  // namespace
 
+void Block::require_countable(PetscInt rows, PetscInt columns, PetscInt entries) {
+  constexpr PetscInt limit = std::numeric_limits<std::int32_t>::max();
+  require(rows <= limit && columns <= limit && entries <= limit, Failure::unsupported,
+          "A rank's part of a matrix can have at most ", limit, " rows, columns and nonzeros. Use more ranks");
+}
+
 Block& Block::catch_up() {
   bool changed = watch.changed(mat_);
   if (changed) move_values(mat_);  // Some of PETSc's products take their arrays over after assembly.
@@ -31,9 +37,7 @@ Block& Block::catch_up() {
 
   const PatternKey key{mat_->nonzerostate, row_start, column, rows, columns, entries};
   if (key != pattern_key_) {
-    constexpr PetscInt limit = std::numeric_limits<std::int32_t>::max();
-    require(rows <= limit && columns <= limit && entries <= limit, Failure::unsupported,
-            "A rank's part of a matrix can have at most ", limit, " rows, columns and nonzeros. Use more ranks");
+    require_countable(rows, columns, entries);
     // MatSetPreallocationCOO() raises the nonzero state after we have made the values, perhaps only on the device.
     if (!values_ || values_->is_current(Side::host)) values_.reset();
     copies_ = {};

@@ -21,6 +21,7 @@ class Block final : public MatState {
   };
 
   static Block& of(Mat mat) { return find_or_make<Block>(mat); }
+  static void require_countable(PetscInt rows, PetscInt columns, PetscInt entries);
   Block& catch_up();
 
   Mat mat() const { return mat_; }

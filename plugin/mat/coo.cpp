@@ -65,6 +65,8 @@ void set_values(Mat mat, const PetscScalar* values, InsertMode mode) {
   }
   const Parts parts(mat);
   structure->require_same_pattern(parts);
+  // MatSetPreallocationCOO() raised the nonzero state after our assembly. Spare the host another.
+  if (!parts.halo && mat->num_ass == 0) mat->ass_nonzerostate = mat->nonzerostate;
   Edit edit(name, parts, {}, Side::device);
   structure->assemble(edit, parts, edit.borrow(reinterpret_cast<const Scalar*>(values), structure->count()),
                       mode != INSERT_VALUES);

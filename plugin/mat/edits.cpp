@@ -1,5 +1,6 @@
 // Operations that change a matrix's values by a scalar or a Vec.
 #include "kernels/formulas.hpp"
+#include "kernels/matrix_edits.hpp"
 #include "kernels/matrix_product.hpp"
 #include "mat/ops.hpp"
 #include "mat/parts.hpp"

@@ -12,13 +12,11 @@ class JoinedRows {
   /// With `multiplied_by`, the rows that its ghost columns name follow the rank's own. Collective.
   JoinedRows(const Parts& matrix, const Parts* multiplied_by);
 
-  /// Its host half is there only until end_set_up().
-  SharedPattern pattern(const Parts& matrix) const;
+  DeviceRows pattern(const Parts& matrix) const;
   PetscInt global_column(const Parts& matrix, PetscInt column) const {
     return column < matrix.mat->cmap->n ? matrix.global_column(0, column)
                                         : other_columns_[column - matrix.mat->cmap->n];
   }
-  void end_set_up() { host_ = {}; }
 
   /// Whether the matrix still has the pattern, as far as its counts show.
   bool fits(const Parts& matrix) const {
@@ -28,11 +26,10 @@ class JoinedRows {
   SparseValues values(Operation& operation, const Parts& matrix);
 
  private:
-  void fetch_rows(const Parts& matrix, const Parts& multiplied_by);
+  void fetch_rows(const Parts& matrix, const Parts& multiplied_by, OwnedCsr& joined);
 
   std::size_t near_entries_;
   std::size_t own_entries_;
-  OwnedCsr host_;
   std::vector<PetscInt> other_columns_;
   std::optional<DeviceCsr> device_;
   Array<std::int32_t> source_;

@@ -12,8 +12,8 @@ constexpr const char* name = "MatProductNumeric";
 
 /// A matrix that only the product sees.
 struct Intermediate {
-  explicit Intermediate(const Csr& csr)
-      : pattern(context().device, csr), values(context().device, MemoryKind::device, csr.entries()) {}
+  explicit Intermediate(DeviceCsr csr)
+      : pattern(std::move(csr)), values(context().device, MemoryKind::device, pattern.view().entries) {}
   SparseValues view() const { return {pattern.view(), values.data()}; }
 
   DeviceCsr pattern;
@@ -30,27 +30,22 @@ class ProductPlan {
   ProductPlan(Mat result, const Parts& a, const Parts& b)
       : type_(result->product->type), a_rows_(a, nullptr), b_rows_(b, type_ == MATPRODUCT_AtB ? nullptr : &a) {
     const DevicePtr& device = context().device;
-    SharedPattern left = a_rows_.pattern(a);
-    SharedPattern right = b_rows_.pattern(b);
-    OwnedCsr ap;
-    RearrangedCsr flipped;
+    DeviceRows left = a_rows_.pattern(a);
+    DeviceRows right = b_rows_.pattern(b);
     if (type_ != MATPRODUCT_AB) {
-      Csr own_rows = type_ == MATPRODUCT_PtAP ? right.host : left.host;
-      own_rows.rows = a.near().csr().rows;
-      if (type_ == MATPRODUCT_PtAP) {
-        ap = product_pattern(device, left, right);
-        right = {ap.view(), ap_.emplace(ap.view()).pattern.view()};
-      }
-      flipped = transpose(own_rows);
-      left = {flipped.view(), transposed_.emplace(flipped.view()).pattern.view()};
-      transposed_index_ = {device, flipped.value_index, "matrix indices"};
+      const Parts& flipped = type_ == MATPRODUCT_PtAP ? b : a;
+      DeviceRows own_rows = type_ == MATPRODUCT_PtAP ? right : left;
+      own_rows.rows = flipped.near().csr().rows;
+      own_rows.entries = static_cast<std::int32_t>(flipped.entries());
+      if (type_ == MATPRODUCT_PtAP) right = ap_.emplace(product_pattern(device, left, right)).pattern.view();
+      TransposedPattern transposed = transpose(device, own_rows);
+      left = transposed_.emplace(std::move(transposed.pattern)).pattern.view();
+      transposed_index_ = std::move(transposed.value_index);
     }
 
-    const OwnedCsr local = product_pattern(device, left, right);
-    entries_ = local.column.size();
-    a.halo ? distribute(result, a, b, local) : set_pattern(result, local);
-    a_rows_.end_set_up();
-    b_rows_.end_set_up();
+    DeviceCsr local = product_pattern(device, left, right);
+    entries_ = local.view().entries;
+    a.halo ? distribute(result, a, b, std::move(local)) : set_pattern(result, local);
   }
 
   void compute(const Parts& result, const Parts& a, const Parts& b) {
@@ -88,8 +83,8 @@ class ProductPlan {
   }
 
  private:
-  void distribute(Mat result, const Parts& a, const Parts& b, const OwnedCsr& local) {
-    local_.emplace(local.view());
+  void distribute(Mat result, const Parts& a, const Parts& b, DeviceCsr pattern) {
+    const OwnedCsr local = local_.emplace(std::move(pattern)).pattern.download();
     std::vector<PetscInt> rows(entries_);
     std::vector<PetscInt> columns(entries_);
     for (std::int32_t row = 0; row < local.view().rows; ++row) {

@@ -3,70 +3,82 @@
 #include <algorithm>
 #include <numeric>
 
-#include "mat/ops.hpp"
+#include "mat/type.hpp"
 #include "mat/values.hpp"
 
 namespace cudamanaged {
 namespace {
 
-std::vector<PetscInt> row_lengths(const OwnedCsr& csr) {
-  std::vector<PetscInt> lengths(csr.row_start.size());
-  std::adjacent_difference(csr.row_start.begin() + 1, csr.row_start.end(), lengths.begin());
-  return lengths;
+std::vector<PetscInt> row_lengths(std::vector<PetscInt> row_start) {
+  std::adjacent_difference(row_start.begin() + 1, row_start.end(), row_start.begin());
+  return row_start;
 }
 
-void set_columns(Mat block, const OwnedCsr& csr) {
-  if (!csr.column.empty()) call(MatSeqAIJSetColumnIndices(block, const_cast<PetscInt*>(csr.column.data())));
+/// `fill` writes straight into PETSc's array, since the fresh pages of another would cost more than all the rest.
+template <class Fill>
+void set_columns(Mat block, const Fill& fill) {
+  const PetscInt* column = nullptr;
+  call(MatSeqAIJGetCSRAndMemType(block, nullptr, &column, nullptr, nullptr));
+  fill(const_cast<PetscInt*>(column));
+  if (column) call(MatSeqAIJSetColumnIndices(block, const_cast<PetscInt*>(column)));
   move_values(block, OldValues::discard);
   ++block->nonzerostate;
 }
 
-/// Fresh pages cost as much as the loop that fills them.
-template <class Old, class New>
-void recycle(std::vector<Old>& spent, std::vector<New>& fresh) {
-  if constexpr (std::is_same_v<Old, New>) fresh.swap(spent);
-}
-
-/// One block's entries, each keyed by its row and then its column.
-struct KeyedEntries {
-  void add(PetscInt row, PetscInt column, std::int32_t input) {
-    keys.push_back(static_cast<Key>(row) << column_bits | column);
-    inputs.push_back(input);
+/// The entries in other ranks' columns. They are few, so the host picks them out.
+class FarEntries {
+ public:
+  FarEntries(Mat mat, const CooPlan& plan, const Coordinates& given) : rows_(mat->rmap->n) {
+    std::vector<PetscInt> columns;
+    plan.for_each_entry(given, [&, first = mat->cmap->rstart, end = mat->cmap->rend](PetscInt row, PetscInt column,
+                                                                                     std::int32_t input) {
+      if (column >= first && column < end) return;
+      keys_.push_back(row);
+      columns.push_back(column);
+      inputs_.push_back(input);
+    });
+    ghosts_ = columns;
+    std::sort(ghosts_.begin(), ghosts_.end());
+    ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
+    const int column_bits = bits_for(ghosts_.size());
+    for (std::size_t k = 0; k < keys_.size(); ++k)
+      keys_[k] =
+          keys_[k] << column_bits | (std::lower_bound(ghosts_.begin(), ghosts_.end(), columns[k]) - ghosts_.begin());
   }
 
-  template <class Column>
-  OwnedCsr sort_into(std::vector<CooMap>& maps, PetscInt rows, const Column& column_for) {
-    maps.emplace_back(keys, inputs, column_bits + bits_for(rows), std::nullopt);
-    OwnedCsr csr{0, std::vector<Index>(rows + std::size_t{1})};
-    recycle(inputs, csr.column);
-    csr.column.resize(keys.size());
-    Index* column = csr.column.data();
-    for (const Key key : std::exchange(keys, {})) {
-      ++csr.row_start[(key >> column_bits) + 1];
-      *column++ = column_for(static_cast<PetscInt>(key & ((Key{1} << column_bits) - 1)));
-    }
-    std::partial_sum(csr.row_start.begin(), csr.row_start.end(), csr.row_start.begin());
+  /// Returns the pattern, with global columns.
+  OwnedCsr sort_into(std::vector<CooMap>& maps) const {
+    constexpr const char* reason = "COO maps";
+    const DevicePtr& device = context().device;
+    MappedPattern sorted = sort_into_pattern(
+        device, {rows_, static_cast<Index>(ghosts_.size()), {device, keys_, reason}, {device, inputs_, reason}});
+    maps.push_back(std::move(sorted.map));
+    OwnedCsr csr = sorted.pattern.download();
+    for (Index& column : csr.column) column = ghosts_[column];
     return csr;
   }
 
-  int column_bits;
-  std::vector<Key> keys = {};
-  std::vector<std::int32_t> inputs = {};
+ private:
+  PetscInt rows_;
+  std::vector<Key> keys_;
+  std::vector<std::int32_t> inputs_;
+  std::vector<PetscInt> ghosts_;
 };
 
 }  // namespace
 
-void set_pattern(Mat mat, const OwnedCsr& near, const OwnedCsr& far) {
+void set_pattern(Mat mat, const DeviceCsr& near, const OwnedCsr& far) {
   const PetscObjectState old_pattern = mat->nonzerostate;
+  const std::vector<PetscInt> lengths = row_lengths(near.download_row_starts());
+  const auto fill_near = [&](PetscInt* column) { near.download_columns(column); };
   if (distribution_of(mat) == Distribution::parallel) {
-    call(MatMPIAIJSetPreallocation(mat, 0, row_lengths(near).data(), 0, row_lengths(far).data()));
-    std::array<Mat, 2> blocks{};
-    call(MatMPIAIJGetSeqAIJ(mat, &blocks[0], &blocks[1], nullptr));
-    set_columns(blocks[0], near);
-    set_columns(blocks[1], far);
+    call(MatMPIAIJSetPreallocation(mat, 0, lengths.data(), 0, row_lengths(far.row_start).data()));
+    const std::array<Mat, 2> blocks = blocks_of(mat);
+    set_columns(blocks[0], fill_near);
+    set_columns(blocks[1], [&](PetscInt* column) { std::copy(far.column.begin(), far.column.end(), column); });
   } else {
-    call(MatSeqAIJSetPreallocation(mat, 0, row_lengths(near).data()));
-    set_columns(mat, near);
+    call(MatSeqAIJSetPreallocation(mat, 0, lengths.data()));
+    set_columns(mat, fill_near);
   }
   // This assembly is ours, and must not make the user's first one drop what they have said about symmetry.
   const PetscInt assemblies = std::exchange(mat->num_ass, 0);
@@ -80,31 +92,13 @@ void set_pattern(Mat mat, const OwnedCsr& near, const OwnedCsr& far) {
 }
 
 CooStructure::CooStructure(Mat mat, const Coordinates& given) : plan_(given) {
+  Block::require_countable(mat->rmap->n, mat->cmap->n, 0);
+  MappedPattern near = sort_into_pattern(context().device, plan_.key_entries(given, mat->cmap->rstart, mat->cmap->n));
+  plan_.maps.push_back(std::move(near.map));
   const bool parallel = distribution_of(mat) == Distribution::parallel;
-  const PetscInt first = mat->cmap->rstart;
-  const auto is_near = [first, end = mat->cmap->rend](PetscInt column) { return column >= first && column < end; };
-  std::vector<PetscInt> ghosts;
-  if (parallel) {
-    plan_.for_each_entry(given, [&](PetscInt, PetscInt column, std::int32_t) {
-      if (!is_near(column)) ghosts.push_back(column);
-    });
-    std::sort(ghosts.begin(), ghosts.end());
-    ghosts.erase(std::unique(ghosts.begin(), ghosts.end()), ghosts.end());
-  }
-
-  KeyedEntries near{bits_for(mat->cmap->n)};
-  KeyedEntries far{bits_for(ghosts.size())};
-  near.keys.reserve(given.count);
-  near.inputs.reserve(given.count);
-  plan_.for_each_entry(given, [&](PetscInt row, PetscInt column, std::int32_t input) {
-    if (is_near(column)) return near.add(row, column - first, input);
-    far.add(row, static_cast<PetscInt>(std::lower_bound(ghosts.begin(), ghosts.end(), column) - ghosts.begin()), input);
-  });
+  const OwnedCsr far = parallel ? FarEntries(mat, plan_, given).sort_into(plan_.maps) : OwnedCsr{};
   plan_.end_set_up();
-
-  const OwnedCsr near_csr = near.sort_into(plan_.maps, mat->rmap->n, [](PetscInt column) { return column; });
-  set_pattern(mat, near_csr,
-              parallel ? far.sort_into(plan_.maps, mat->rmap->n, [&](PetscInt k) { return ghosts[k]; }) : OwnedCsr{});
+  set_pattern(mat, near.pattern, far);
   for (Block* block : Parts(mat)) checksums_.push_back(checksum(*block));
 }
 

@@ -7,7 +7,7 @@
 namespace cudamanaged {
 
 /// Leaves the matrix assembled, with zeros. `far` has global columns, and is for a parallel matrix. Collective.
-void set_pattern(Mat mat, const OwnedCsr& near, const OwnedCsr& far = {});
+void set_pattern(Mat mat, const DeviceCsr& near, const OwnedCsr& far = {});
 
 /// A matrix's pattern as a list of coordinates, with the maps that assemble its values from such a list.
 class CooStructure {

@@ -18,13 +18,7 @@ void preallocate(Vec vec, PetscCount count, const PetscInt* indices) {
           "Found a negative COO index, but VEC_IGNORE_NEGATIVE_INDICES is not set");
 
   auto plan = std::make_shared<CooPlan>(given);
-  std::vector<Key> keys;
-  std::vector<std::int32_t> inputs;
-  plan->for_each_entry(given, [&](PetscInt row, PetscInt, std::int32_t input) {
-    keys.push_back(row);
-    inputs.push_back(input);
-  });
-  plan->maps.emplace_back(keys, inputs, bits_for(vec->map->n), vec->map->n);
+  plan->maps.push_back(sort_into_rows(context().device, plan->key_entries(given, 0, 1)));
   plan->end_set_up();
   VecState::of(vec).coo = plan;
   on_host.finish(0);

@@ -1,8 +1,8 @@
 #include "vec/coo_plan.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
-#include <numeric>
 
 namespace cudamanaged {
 namespace {
@@ -30,29 +30,6 @@ void require_in_range(const Coordinates& given) {
 }
 
 }  // namespace
-
-CooMap::CooMap(std::vector<Key>& keys, const std::vector<std::int32_t>& inputs, int key_bits,
-               std::optional<std::size_t> places)
-    : size(keys.size()), sources(inputs.size()) {
-  const DevicePtr& device = context().device;
-  const bool sorted = std::is_sorted(keys.begin(), keys.end());
-  const bool none_left_out = inputs.empty() || inputs.back() + std::size_t{1} == inputs.size();
-  if (!sorted || !none_left_out) source = {device, inputs, reason};
-  if (!sorted) sort_by_key(device, keys, source.data(), key_bits);
-  const bool one_each =
-      std::adjacent_find(keys.begin(), keys.end()) == keys.end() && places.value_or(keys.size()) == keys.size();
-  if (!one_each) {
-    std::vector<std::int32_t> starts(places.value_or(0) + 1);
-    for (std::size_t k = 0; k < keys.size(); ++k) {
-      if (!places && (k == 0 || keys[k] != keys[k - 1])) starts.push_back(0);
-      ++(places ? starts[keys[k] + 1] : starts.back());
-    }
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    first = {device, starts, reason};
-    size = starts.size() - 1;
-    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
-  }
-}
 
 CooPlan::CooPlan(const Coordinates& given) : own_count_(given.count) {
   require_in_range(given);
@@ -94,6 +71,30 @@ void CooPlan::route(const Coordinates& given) {
                  [](const Arrival& a) { return PetscSFNode{a.rank, a.position}; });
   exchange_ = std::make_unique<Exchange>(make_forest(comm, static_cast<PetscInt>(given.count), senders));
   received_ = {context().device, MemoryKind::device, senders.size()};
+}
+
+KeyedEntries CooPlan::key_entries(const Coordinates& given, PetscInt first_column, PetscInt columns) const {
+  const DevicePtr& device = context().device;
+  const std::size_t size = given.count + arrivals_.size();
+  const auto upload = [&](const PetscInt* own, PetscInt Arrival::* index) {
+    std::vector<PetscInt> arrived(arrivals_.size());
+    std::transform(arrivals_.begin(), arrivals_.end(), arrived.begin(), std::mem_fn(index));
+    Array<Index> all(device, MemoryKind::device, size);
+    device->queue.copy(all.data(), own, given.count * sizeof(Index), Side::device, reason);
+    device->queue.copy(all.data() + given.count, arrived.data(), arrived.size() * sizeof(Index), Side::device, reason);
+    return all;
+  };
+  const Array<Index> row = upload(given.rows, &Arrival::row);
+  // A rank that gives a matrix nothing may pass no columns, and still receive some.
+  const Array<Index> column =
+      given.columns || given.count == 0 ? upload(given.columns, &Arrival::column) : Array<Index>();
+  const IndexRanges ranges{given.row_owners->rstart, given.row_owners->n, first_column, columns};
+  KeyedEntries entries{ranges.rows, columns, {device, MemoryKind::device, size}, {device, MemoryKind::device, size}};
+  launch_for_each(
+      device->queue,
+      KeyCoordinates{
+          {}, size, row.data(), column.data(), ranges, bits_for(columns), entries.keys.data(), entries.numbers.data()});
+  return entries;
 }
 
 void CooPlan::assemble(Operation& operation, const Scalar* values, const std::vector<Scalar*>& arrays, bool add) {

@@ -1,7 +1,7 @@
 // Assembly from a list of coordinates, for Vecs, Mats and parallel products alike.
 #pragma once
 
-#include "kernels/sort.hpp"
+#include "kernels/keyed_entries.hpp"
 #include "vec/exchange.hpp"
 
 namespace cudamanaged {
@@ -23,18 +23,6 @@ struct Coordinates {
 /// An error on every rank if one has more entries than we can number. Collective.
 std::size_t checked_coo_count(MPI_Comm comm, PetscCount count);
 
-/// Where the values of one array come from.
-struct CooMap {
-  /// `keys` say where each of the inputs, which ascend, goes. With `places`, they count among so many; without, each
-  /// distinct key gets the next place. Leaves the distinct keys, in order.
-  CooMap(std::vector<Key>& keys, const std::vector<std::int32_t>& inputs, int key_bits,
-         std::optional<std::size_t> places);
-
-  std::size_t size;
-  std::size_t sources;
-  Array<std::int32_t> first, source;  ///< As Assemble takes them.
-};
-
 class CooPlan {
  public:
   /// Checks the indices and tells their owners. Collective; an error on one rank is an error on all.
@@ -50,6 +38,8 @@ class CooPlan {
     }
     for (const Arrival& entry : arrivals_) visit(entry.row - first_row, entry.column, input++);
   }
+  /// Those of them that lie in a range of columns, on the device. Only before end_set_up().
+  KeyedEntries key_entries(const Coordinates& given, PetscInt first_column, PetscInt columns) const;
   void end_set_up() { arrivals_ = std::vector<Arrival>(); }
 
   std::size_t own_count() const { return own_count_; }

@@ -1,5 +1,7 @@
 #include <petsc/private/matimpl.h>
 
+#include <numeric>
+
 #include "conformance/matrices.hpp"
 #include "conformance/user.hpp"
 
@@ -97,6 +99,38 @@ TEST_F(Coo, VecTakesValuesFromAnyMemoryAndIsDoneWithThem) {
         EXPECT_TRUE(agree(vec, expected)) << name_of(place);
       }
     }
+  }
+}
+
+// A map leaves out the arrays that would say nothing, and these lists come close to that.
+TEST_F(Coo, ListsThatAreAlmostInOrderAreSummed) {
+  const OwnedVec vec = ours(Values(end - first));
+  const OwnedVec expected = make_vec(VECSTANDARD, Values(end - first));
+  Indices own(end - first);
+  std::iota(own.begin(), own.end(), first);
+  const std::pair<const char*, void (*)(Indices&)> changes[] = {
+      {"none", [](Indices&) {}},
+      {"one dropped before", [](Indices& rows) { rows.insert(rows.begin(), -1); }},
+      {"one dropped after", [](Indices& rows) { rows.push_back(-1); }},
+      {"the last missing", [](Indices& rows) { rows.pop_back(); }},
+      {"the last twice", [](Indices& rows) { rows.push_back(rows.back()); }},
+      {"one twice and the next missing", [](Indices& rows) { rows[1] = rows[0]; }},
+      {"all dropped", [](Indices& rows) { rows.assign(rows.size(), -1); }}};
+  for (const auto& [name, change] : changes) {
+    Indices rows = own;
+    if (rows.size() > 1) change(rows);
+    const Values values = random.values(static_cast<PetscInt>(rows.size()));
+    for (Mat each : {mat.get(), reference.get()}) {
+      preallocate(each, {rows, rows});
+      call(MatSetValuesCOO(each, values.data(), INSERT_VALUES));
+    }
+    EXPECT_TRUE(agree(mat, reference)) << name;
+    for (Vec each : {vec.get(), expected.get()}) {
+      call(VecSetOption(each, VEC_IGNORE_NEGATIVE_INDICES, PETSC_TRUE));
+      call(VecSetPreallocationCOO(each, static_cast<PetscCount>(rows.size()), Indices(rows).data()));
+      call(VecSetValuesCOO(each, values.data(), INSERT_VALUES));
+    }
+    EXPECT_TRUE(agree(vec, expected)) << name;
   }
 }
 
