@@ -15,6 +15,7 @@ constexpr int items_per_thread = std::is_same_v<Body, Swap> ? 1 : 2;
 
 template <class Body>
 __global__ void __launch_bounds__(block_threads) for_each(const Body body) {
+  await_previous_kernel();
   const std::size_t first = std::size_t{blockIdx.x} * block_threads * items_per_thread<Body> + threadIdx.x;
   const std::size_t second = first + block_threads;
   if (items_per_thread<Body> == 2 && second < body.size) {
@@ -31,8 +32,8 @@ __global__ void __launch_bounds__(block_threads) for_each(const Body body) {
 
 template <class Body>
 int run_on_gpu(const ForEach<Body>& kernel, const Gpu& gpu) {
-  return start_grid(for_each<Body>, kernel.body, gpu,
-                    blocks_for(kernel.body.size, std::size_t{block_threads} * items_per_thread<Body>));
+  return start_early<for_each<Body>>(kernel.body, gpu,
+                                     blocks_for(kernel.body.size, std::size_t{block_threads} * items_per_thread<Body>));
 }
 
 template int run_on_gpu(const ForEach<Map<formula::Constant>>&, const Gpu&);

@@ -20,6 +20,7 @@ constexpr int blocks_per_multiprocessor = Body::width * sizeof(typename Body::Va
 
 template <class Body>
 __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor<Body>) reduce(const Reduce<Body> kernel) {
+  await_previous_kernel();
   constexpr int items = items_per_thread<Body>;
   constexpr std::size_t tile_size = std::size_t{block_threads} * items;
   const Body& body = kernel.body;
@@ -51,7 +52,7 @@ int run_on_gpu(const Reduce<Body>& kernel, const Gpu& gpu) {
   static_assert(sizeof(Reduced<Body>) <= Mailbox::max_partial_bytes);
   const unsigned tiles = blocks_for(kernel.body.size, std::size_t{block_threads} * items_per_thread<Body>);
   const unsigned resident = gpu.multiprocessors * blocks_per_multiprocessor<Body>;
-  return start_grid(reduce<Body>, kernel, gpu, std::min({tiles, resident, unsigned{Mailbox::max_blocks}}));
+  return start_early<reduce<Body>>(kernel, gpu, std::min({tiles, resident, unsigned{Mailbox::max_blocks}}));
 }
 
 template int run_on_gpu(const Reduce<reduction::Sum>&, const Gpu&);

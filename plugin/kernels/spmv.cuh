@@ -11,9 +11,36 @@
 namespace cudamanaged {
 
 template <class Step>
-inline constexpr int product_blocks = sizeof(Scalar) > 8                  ? 2
-                                      : sizeof(typename Step::Loaded) > 8 ? 4
-                                                                          : 5;
+inline constexpr int tile_blocks = sizeof(Scalar) > 8                  ? 2
+                                   : sizeof(typename Step::Loaded) > 8 ? 4
+                                                                       : 5;
+
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr int most_resident_blocks = 2048 / block_threads;
+#else
+constexpr int most_resident_blocks = 1536 / block_threads;
+#endif
+
+/// With sums the kernel loops, and is faster with more registers than with more blocks.
+template <class Step>
+inline constexpr int pattern_blocks = sizeof(Scalar) > 8                  ? 2
+                                      : Step::width > 0                   ? 4
+                                      : sizeof(typename Step::Loaded) > 8 ? 6
+                                                                          : most_resident_blocks;
+
+/// Starts a copy to shared memory of a value that is read once, and should not push x out of L2.
+__device__ inline void stage(Scalar* to, const Scalar* from) {
+#if __CUDA_ARCH__ >= 800
+  std::uint64_t policy = 0;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+  asm volatile("cp.async.ca.shared.global.L2::cache_hint [%0], [%1], %2, %3;"
+               :
+               : "r"(static_cast<unsigned>(__cvta_generic_to_shared(to))), "l"(from), "n"(sizeof(Scalar)), "l"(policy)
+               : "memory");
+#else
+  __pipeline_memcpy_async(to, from, sizeof(Scalar));
+#endif
+}
 
 /// What a lane must know before it can load anything else.
 struct Group {
@@ -40,7 +67,7 @@ __device__ void multiply_group(const PatternMatrix& a, const Step& step, const G
   const std::int32_t count = group.end - group.first;
   const int pattern = group.pattern;
   const Scalar* const values = a.values + group.first;
-  for (int k = lane; k < count; k += warp_threads) __pipeline_memcpy_async(staged + k, values + k, sizeof(Scalar));
+  for (int k = lane; k < count; k += warp_threads) stage(staged + k, values + k);
   __pipeline_commit();
 
   const int length = has_row ? __ldg(a.lengths + pattern) : 0;
@@ -76,7 +103,7 @@ __device__ void multiply_group(const PatternMatrix& a, const Step& step, const G
 }
 
 template <class Step>
-__global__ void __launch_bounds__(block_threads, product_blocks<Step>)
+__global__ void __launch_bounds__(block_threads, pattern_blocks<Step>)
     multiply_patterns(const SparseProduct<PatternMatrix, Step> kernel) {
   static_assert(PatternLayout::group_rows == warp_threads);
   extern __shared__ __align__(16) unsigned char shared_bytes[];
@@ -225,7 +252,7 @@ __device__ void multiply_tile(const TileMatrix<Column>& a, const Step& step, uns
 }
 
 template <class Column, class Step>
-__global__ void __launch_bounds__(block_threads, product_blocks<Step>)
+__global__ void __launch_bounds__(block_threads, tile_blocks<Step>)
     multiply_tiles(const SparseProduct<TileMatrix<Column>, Step> kernel) {
   __shared__ cub::Uninitialized<Scalar[Tile::max_entries]> products;
   const TileMatrix<Column>& a = kernel.matrix;
@@ -244,14 +271,14 @@ int run_on_gpu(const SparseProduct<PatternMatrix, Step>& kernel, const Gpu& gpu)
   const std::size_t bytes_per_warp = sizeof(Scalar) * warp_threads * kernel.matrix.width;
   const std::size_t warps = std::min<std::size_t>(block_threads / warp_threads, shared_limit / bytes_per_warp);
   const int threads = static_cast<int>(warps) * warp_threads;
-  const unsigned blocks = blocks_for_step<Step>(blocks_for(kernel.matrix.rows, threads), product_blocks<Step>, gpu);
-  return start_step(multiply_patterns<Step>, kernel, gpu, blocks, warps * bytes_per_warp, threads);
+  const unsigned blocks = blocks_for_step<Step>(blocks_for(kernel.matrix.rows, threads), pattern_blocks<Step>, gpu);
+  return start_early<multiply_patterns<Step>>(kernel, gpu, blocks, warps * bytes_per_warp, threads);
 }
 
 template <class Column, class Step>
 int run_on_gpu(const SparseProduct<TileMatrix<Column>, Step>& kernel, const Gpu& gpu) {
   const auto tiles = static_cast<unsigned>(kernel.matrix.tile_count);
-  return start_step(multiply_tiles<Column, Step>, kernel, gpu, blocks_for_step<Step>(tiles, product_blocks<Step>, gpu));
+  return start_early<multiply_tiles<Column, Step>>(kernel, gpu, blocks_for_step<Step>(tiles, tile_blocks<Step>, gpu));
 }
 
 #define CUDAMANAGED_INSTANTIATE_PRODUCTS(...)                                                        \

@@ -13,10 +13,7 @@ namespace cudamanaged {
 template <class Step, class Rows>
 __device__ void run_step(const Steered<Step>& kernel, Rows rows) {
   using Coefficients = typename Step::Coefficients;
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();  // See start_step().
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
+  await_previous_kernel();
   typename Step::Sums sums{};
   if constexpr (std::is_empty_v<Coefficients>) {
     rows(Coefficients{}, sums);
@@ -49,29 +46,12 @@ __device__ void run_step(const Steered<Step>& kernel, Rows rows) {
   }
 }
 
-/// In a graph, and from Hopper on, a step's blocks take their places while the step before still runs.
-template <class K>
-int start_step(void (*entry)(K), const K& kernel, const Gpu& gpu, unsigned blocks, std::size_t shared_bytes = 0,
-               int threads = block_threads) {
-  cudaFuncAttributes compiled{};
-  const bool overlaps = CUDART_VERSION >= 12030 && gpu.stream != default_stream &&
-                        cudaFuncGetAttributes(&compiled, entry) == cudaSuccess && compiled.ptxVersion >= 90;
-  if (!overlaps) return start_grid(entry, kernel, gpu, blocks, shared_bytes, threads);
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t launch{dim3(blocks), dim3(threads), shared_bytes, gpu.stream, &early, 1};
-  return cudaLaunchKernelEx(&launch, entry, kernel);
-}
-
-/// A step with sums gets a few whole waves of blocks, which then take the work in turns.
+/// A step with sums gets one wave of blocks, which then take the work in turns.
 template <class Step>
 unsigned blocks_for_step(unsigned units, int blocks_per_multiprocessor, const Gpu& gpu) {
   if (Step::width == 0) return units;
   const unsigned resident = gpu.multiprocessors * blocks_per_multiprocessor;
-  const unsigned waves =
-      Step::width > 3 || units < 8 * resident ? 1 : std::max<unsigned>(Mailbox::max_blocks / resident, 1);
-  return std::min({units, waves * resident, unsigned{Mailbox::max_blocks}});
+  return std::min({units, resident, unsigned{Mailbox::max_blocks}});
 }
 
 template <class Step>
@@ -110,7 +90,7 @@ __global__ void __launch_bounds__(block_threads, pass_blocks<Step>) run_pass(con
 template <class Step>
 int run_on_gpu(const Pass<Step>& kernel, const Gpu& gpu) {
   const unsigned tiles = blocks_for(kernel.step.size, std::size_t{block_threads} * pass_items<Step>);
-  return start_step(run_pass<Step>, kernel, gpu, blocks_for_step<Step>(tiles, pass_blocks<Step>, gpu));
+  return start_early<run_pass<Step>>(kernel, gpu, blocks_for_step<Step>(tiles, pass_blocks<Step>, gpu));
 }
 
 }  // namespace cudamanaged

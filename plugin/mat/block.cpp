@@ -120,8 +120,8 @@ Scalar* Block::write(Operation& operation, Access access) {
 
 void Block::publish(const char* operation) {
   if (write_out_) return;  // The matrix's other block was restored first.
-  const bool can_wait = context().options.host_values == HostValues::lazy && !HostWork::innermost() &&
-                        mat_->rmap->n > most_rows_kept_current;
+  const bool may_be_coarsest = mat_->rmap->n <= most_rows_kept_current && !(only_ours_ && coarsened_);
+  const bool can_wait = context().options.host_values == HostValues::lazy && !HostWork::innermost() && !may_be_coarsest;
   if (!can_wait && !values_->is_current(Side::host)) before_host_use(operation, false);
   PetscScalar* unused = nullptr;
   call(MatSeqAIJRestoreArray(mat_, &unused));  // Drops the inverted diagonals that PETSc keeps.

@@ -55,6 +55,8 @@ class Block final : public MatState {
   void before_host_use(const char* operation, bool sparse);
   /// The values come from our own product and edits, and the user has not asked for them.
   void set_only_ours(bool only_ours) { only_ours_ = only_ours; }
+  /// A coarser level is made from this matrix.
+  void note_coarsened() { coarsened_ = true; }
   /// PETSc has replaced the arrays.
   void forget_arrays();
 
@@ -78,6 +80,7 @@ class Block final : public MatState {
   std::shared_ptr<Buffer> values_;
   std::array<Copy, 2> copies_;  ///< In their own order, and transposed.
   bool only_ours_ = false;
+  bool coarsened_ = false;
   int reads_out_ = 0;
   bool write_out_ = false;
 };

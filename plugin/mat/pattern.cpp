@@ -10,6 +10,9 @@ namespace {
 constexpr const char* reason = "matrix indices";
 
 const std::int32_t* narrowed(CachedIndices& cache, Side side, const Index* indices, std::size_t count) {
+  if constexpr (std::is_same_v<Index, std::int32_t>) {
+    if (side == Side::host) return reinterpret_cast<const std::int32_t*>(indices);
+  }
   if (side == Side::device && !cache.has(side)) cache.adopt(upload_indices(context().device, indices, count));
   return cache.on(context().device, side, reason, [=] { return std::vector<std::int32_t>(indices, indices + count); });
 }

@@ -80,6 +80,8 @@ class ProductPlan {
     }
     edit.finish(flops);
     for (Block* block : result) block->set_only_ours(true);
+    if (type_ != MATPRODUCT_PtAP) return;
+    for (Block* block : a) block->note_coarsened();
   }
 
  private:

@@ -1,6 +1,9 @@
 #include "mat/structure.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <memory>
 #include <numeric>
 
 #include "mat/type.hpp"
@@ -14,11 +17,19 @@ std::vector<PetscInt> row_lengths(std::vector<PetscInt> row_start) {
   return row_start;
 }
 
-/// `fill` writes straight into PETSc's array, since the fresh pages of another would cost more than all the rest.
+/// Only a hint, for a fresh array that is about to be filled.
+void advise_huge_pages(void* array, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{1} << 21;
+  if (std::align(huge_page, huge_page, array, bytes)) madvise(array, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+}
+
+/// Page faults are most of the cost, so `fill` writes straight into PETSc's array.
 template <class Fill>
 void set_columns(Mat block, const Fill& fill) {
+  const PetscInt* row_start = nullptr;
   const PetscInt* column = nullptr;
-  call(MatSeqAIJGetCSRAndMemType(block, nullptr, &column, nullptr, nullptr));
+  call(MatSeqAIJGetCSRAndMemType(block, &row_start, &column, nullptr, nullptr));
+  advise_huge_pages(const_cast<PetscInt*>(column), row_start[block->rmap->n] * sizeof(PetscInt));
   fill(const_cast<PetscInt*>(column));
   if (column) call(MatSeqAIJSetColumnIndices(block, const_cast<PetscInt*>(column)));
   move_values(block, OldValues::discard);

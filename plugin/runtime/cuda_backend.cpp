@@ -161,7 +161,8 @@ class CudaRuntime final : public Runtime {
 
   void launch_on(Stream stream, const Kernel& kernel) override {
     const DeviceGuard guard = enter();
-    check(static_cast<cudaError_t>(kernel.run_on_gpu({platform_.multiprocessors, stream})), "launch a kernel");
+    check(static_cast<cudaError_t>(kernel.run_on_gpu({platform_.device, platform_.multiprocessors, stream})),
+          "launch a kernel");
   }
 
   // The default stream cannot be captured, but can run what another has.

@@ -72,6 +72,7 @@ struct Operand {
 
 /// Where a kernel is to be launched.
 struct Gpu {
+  int device;
   int multiprocessors;
   Stream stream;
 };

@@ -105,8 +105,11 @@ void time_multigrid() {
   print_heading("CG and GAMG to 1e-8");
   for (const int grid : {16, 64, 128}) {
     const HostMatrix matrix = stencil(grid, 7);
-    const Timings theirs = time_gamg(matrix, stock, KSPCG, KSPCHEBYSHEV);
-    const Timings mine = time_gamg(matrix, ours, KSPCG, KSPCHEBYSHEV);
+    Timings theirs = time_gamg(matrix, stock, KSPCG, KSPCHEBYSHEV);
+    Timings mine = time_gamg(matrix, ours, KSPCG, KSPCHEBYSHEV);
+    // A first set-up gives one sample, and page faults make that noisy.
+    theirs.times[0] = std::min(theirs.times[0], time_gamg(matrix, stock, KSPCG, KSPCHEBYSHEV).times[0]);
+    mine.times[0] = std::min(mine.times[0], time_gamg(matrix, ours, KSPCG, KSPCHEBYSHEV).times[0]);
     const Timings fused = time_gamg(matrix, ours, KSPFUSEDCG, KSPFUSEDCHEBYSHEV);
     require_agreement("GAMG", theirs.x, mine.x, 1e-6);
     require_agreement("Fused GAMG", theirs.x, fused.x, 1e-6);

@@ -210,6 +210,22 @@ TEST(Lending, StreamOrderedCallsOrderBothWays) {
   EXPECT_TRUE(all_equal(y, 5));
 }
 
+// Our kernels may start before the one ahead of them has ended, but must still take their turn.
+TEST(Lending, TakesTurnsWithBlockingStreamsWithoutEvents) {
+  for (Stream stream : {default_stream, blocking_stream()}) {
+    const OwnedVec x = ours(Values(n, 1));
+    for (int round = 0; round < 10; ++round) {
+      PetscScalar* entries = nullptr;
+      call(VecScale(x, 2));
+      call(VecCUDAManagedGetArrayAsync(x, &entries, default_stream));
+      user_kernel(stream, entries, entries, n, 1);
+      call(VecCUDAManagedRestoreArrayAsync(x, &entries, default_stream));
+    }
+    call(VecShift(x, 1));
+    EXPECT_TRUE(all_equal(x, 2048));
+  }
+}
+
 TEST(Lending, APlainGetSuitsAnyStream) {
   const OwnedVec x = ours(Values(n, 1));
   keep_device_busy();

@@ -130,6 +130,7 @@ TEST(TimeStep, RefillAndMultigridStayOnTheDevice) {
     const Activity activity;
     step.run(4);
     if (world_size() == 1) expect_resident(activity);
+    if (world_size() == 1 && is_lazy()) EXPECT_LT(activity.bytes_moved(), sizeof(Scalar) * width() * width() / 2);
     EXPECT_LT(activity.bytes_moved(), is_lazy() || device().one_address() ? 40 * width() * width() : 1U << 30);
     EXPECT_TRUE(agree(step.solver->outcome(), reference.solver->outcome())) << options;
   }

@@ -49,12 +49,24 @@ void UserArray::write(const Values& values) const {
   }
 }
 
+namespace {
+
+Stream make_stream(bool blocking) {
+  Stream made = sim() ? sim()->create_stream(blocking) : default_stream;
+  if (device().platform.is_gpu)
+    EXPECT_EQ(cudaStreamCreateWithFlags(&made, blocking ? cudaStreamDefault : cudaStreamNonBlocking), cudaSuccess);
+  return made;
+}
+
+}  // namespace
+
 Stream hidden_stream() {
-  static const Stream stream = [] {  // NOLINT(misc-misplaced-const): the handle is what never changes
-    Stream made = sim() ? sim()->create_stream(false) : default_stream;
-    if (device().platform.is_gpu) EXPECT_EQ(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking), cudaSuccess);
-    return made;
-  }();
+  static Stream stream = make_stream(false);
+  return stream;
+}
+
+Stream blocking_stream() {
+  static Stream stream = make_stream(true);
   return stream;
 }
 

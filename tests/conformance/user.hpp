@@ -46,6 +46,8 @@ std::vector<T> read_from(const T* array, PetscInt size) {
 
 /// A stream that the default stream does not wait for.
 Stream hidden_stream();
+/// One that takes turns with the default stream.
+Stream blocking_stream();
 void wait_for(Stream stream);
 /// Queues out[i] = in[i] + shift, where a null `in` is zeros. On a GPU the kernel dawdles, so that a race shows.
 void user_kernel(Stream stream, PetscScalar* out, const PetscScalar* in, PetscInt size, PetscScalar shift);
