@@ -30,6 +30,21 @@ TEST(Stress, DataLargerThanTheGpuIsRightOrAClearError) {
   EXPECT_EQ(counters().prefetched(), prefetched);
 }
 
+TEST(Stress, AProductsTermsMayTakeManyBatches) {
+  if (device().platform.memory_bytes > std::size_t{64} << 20)
+    GTEST_SKIP() << "Needs a small GPU, whose batches are small";
+  // Over a million terms, with runs of rows that have none.
+  const Pattern pattern = [](PetscInt row, PetscInt, Indices& into) {
+    for (PetscInt k = -25; k <= 25 && row % 100 < 90; ++k) into.push_back(row + k);
+  };
+  std::array<OwnedMat, 2> squares;
+  for (std::size_t k = 0; k < squares.size(); ++k) {
+    const OwnedMat a = make_mat(k == 0 ? MATAIJCUDAMANAGED : MATAIJ, 600, 600, pattern);
+    call(MatMatMult(a, a, MAT_INITIAL_MATRIX, PETSC_DETERMINE, squares[k].out()));
+  }
+  EXPECT_TRUE(agree(squares[0], squares[1]));
+}
+
 TEST(Stress, AHostMonitorInEveryIterationIsCountedAndTakesNoMemory) {
   const OwnedMat mat = make_mat(MATAIJCUDAMANAGED, uneven(900), uneven(900), stencil(30), Symmetry::symmetric);
   const OwnedMat reference = make_mat(MATAIJ, uneven(900), uneven(900), stencil(30), Symmetry::symmetric);
