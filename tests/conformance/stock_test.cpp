@@ -48,7 +48,11 @@ TEST_F(Stock, MatricesMultiplyOurVecsWithoutCopyingThem) {
   const Values expected = take_turns(reference, VECSTANDARD, start);
   for (const char* type : {"aijcusparse", "sellcuda", "densecuda"}) {
     SCOPED_TRACE(type);
+    // Its default kernel refuses complex scalars, with any Vec.
+    if (PetscDefined(USE_COMPLEX) && std::string_view(type) == "sellcuda") continue;
     const bool dense = std::string_view(type) == "densecuda";
+    // From PETSc 3.24 its product leaks on a rank with no rows, given any Vec but a `cuda` one.
+    if (dense && PETSC_VERSION_GE(3, 24, 0) && !on_all_ranks(PETSC_COMM_WORLD, !start.empty())) continue;
     const OwnedMat mat = dense ? converted(converted(reference, MATDENSE), type) : make(type);
     EXPECT_TRUE(agree(take_turns(mat, VECCUDAMANAGED, start), expected));
     if (!device().one_address() || world_size() > 1) continue;

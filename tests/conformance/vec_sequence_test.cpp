@@ -76,8 +76,10 @@ bool is_stock(Vec vec) { return has_type(vec, VECSEQCUDA) || has_type(vec, VECMP
 void swap_entries(Call& c) { call(is_stock(c.v[0]) ? VecSwap(c.v[1], c.v[0]) : VecSwap(c.v[0], c.v[1])); }
 
 void norms(Call& c) {
+  // The 1-norm of a complex stock CUDA Vec adds |re| + |im|, so take that of its entries.
+  const OwnedVec entries = PetscDefined(USE_COMPLEX) && is_stock(c.v[0]) ? ours(values_of(c.v[0])) : OwnedVec();
   std::array<PetscReal, 2> norm{};
-  call(VecNorm(c.v[0], static_cast<NormType>(c.random.below(5)), norm.data()));
+  call(VecNorm(entries ? entries.get() : c.v[0], static_cast<NormType>(c.random.below(5)), norm.data()));
   c.results = {norm[0], norm[1]};
 }
 
