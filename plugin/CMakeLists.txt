@@ -5,7 +5,8 @@ add_library(cudamanaged_objects OBJECT ${sources})
 set_target_properties(cudamanaged_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(cudamanaged_objects PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(cudamanaged_objects PUBLIC PETSc::PETSc cudamanaged_internals CUDA::cusparse ${CMAKE_DL_LIBS})
-target_compile_options(cudamanaged_objects PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+# Without a PLT, our call of a PETSc function could reach the program's stub for it, which we redirect to ourselves.
+target_compile_options(cudamanaged_objects PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-semantic-interposition;-fplt>")
 
 add_library(petsccudamanaged SHARED)
 target_include_directories(petsccudamanaged INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -1,7 +1,10 @@
 #include "solvers/register.hpp"
 #include "mat/type.hpp"
 #include "petsc/build_check.hpp"
+#include "petsc/memory_types.hpp"
+#include "petsc/type_names.hpp"
 #include "petsccudamanaged.h"
+#include "vec/kept_pointers.hpp"
 #include "vec/type.hpp"
 
 using namespace cudamanaged;
@@ -12,25 +15,53 @@ bool registered = false;
 
 void forget_registration() { registered = false; }
 
+void redirect_petsc() {
+  Redirections redirections;
+  answer_to_parent_names(redirections);
+  class_host_views_as_host(redirections);
+  keep_vectors_through_retyping(redirections);
+  keep_matrices_through_retyping(redirections);
+  adapt_dense_constructor(redirections);
+  announce_host_readers(redirections);
+  shadow_solves(redirections);
+  let_chebyshev_be_left(redirections);
+  hold_arrays_under_placed_vectors(redirections);
+  if (redirect_calls(redirections) || PetscGlobalRank > 0) return;
+  std::fputs(
+      "cudamanaged: this PETSc was linked with -Bsymbolic or the like, so it does not take our types for AIJ and "
+      "standard ones, and some of its solvers will refuse them or choose other defaults. Link PETSc without that\n",
+      stderr);
+}
+
 }  // namespace
 
 PetscErrorCode PetscCUDAManagedInitializePackage() {
   if (registered) return PETSC_SUCCESS;
   return guard(__func__, [] {
     require_same_build(PetscBuild::compiled_for(), PetscBuild::running());
+    redirect_petsc();
     prepare_context();
     register_vec_types();
     register_mat_types();
-    adapt_dense_constructor();
     register_factorisations();
     register_cg();
     register_bcgs();
     register_gmres();
     register_chebyshev();
+    watch_pointer_keepers();
     call(PetscRegisterFinalize(entry<forget_registration>));
     registered = true;
   });
 }
 
 /// What -dll_append calls, possibly before PetscInitialize() has finished.
-PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_petsccudamanaged() { return PetscCUDAManagedInitializePackage(); }
+PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_petsccudamanaged() {
+  return guard(__func__, [] {
+    call(PetscCUDAManagedInitializePackage());
+    for (const char* option : {"-dll_append", "-dll_prepend"}) {
+      std::array<char, PETSC_MAX_PATH_LEN> libraries{};
+      call(PetscOptionsGetString(nullptr, nullptr, option, libraries.data(), libraries.size(), nullptr));
+      if (std::strstr(libraries.data(), VECCUDAMANAGED)) note_loaded_on(PETSC_COMM_WORLD);
+    }
+  });
+}

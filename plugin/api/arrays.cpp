@@ -2,6 +2,7 @@
 #include "api/arguments.hpp"
 #include "petsc/logging.hpp"
 #include "petsccudamanaged.h"
+#include "vec/solve_scope.hpp"
 
 using namespace cudamanaged;
 
@@ -19,9 +20,15 @@ PetscErrorCode get(const char* function, Vec vec, Access access, Entry** array, 
     state.require_restored(access, function);
     Device& device = *context().device;
     const TransferLog log(device);
-    Buffer& buffer = state.storage().buffer;
+    Storage& storage = state.storage();
+    Buffer& buffer = storage.buffer;
+    // The user may keep the pointer. A solver's callbacks see its work vectors, though, which must stay on the device.
+    if (!buffer.one_address() && !(buffer.has_mirror() && (SolveScope::active() || buffer.held())))
+      storage.change_copies([&] { buffer.keep_only_mirror(function); });
+    if (state.reads_out == 0) state.side_out = buffer.has_mirror() ? Side::host : Side::device;
+    storage.device_pointer_given = storage.device_pointer_given || state.side_out == Side::device;
 
-    Visit visit = state.visit(Side::device, access, function);
+    Visit visit = state.visit(state.side_out, access, function);
     visit.caught_up = true;  // The waiting is done below.
     PetscScalar* const start = state.acquire(visit);
     if (stream) {
@@ -30,7 +37,7 @@ PetscErrorCode get(const char* function, Vec vec, Access access, Entry** array, 
       device.wait_for_user();
     }
     buffer.set_stream_ordered(stream.has_value());
-    buffer.hold(Side::device);
+    buffer.hold(state.side_out);
     if (access == Access::read) {
       ++state.reads_out;
     } else {
@@ -53,6 +60,7 @@ PetscErrorCode restore(const char* function, Vec vec, Access access, Entry** arr
     } else if (device.sync_device) {
       device.queue.drain();
     }
+    if (state.side_out == Side::host && (stream || !device.sync_device)) device.queue.wait();
     if (access == Access::read) {
       --state.reads_out;
     } else {
@@ -60,9 +68,9 @@ PetscErrorCode restore(const char* function, Vec vec, Access access, Entry** arr
       call(PetscObjectStateIncrease(object(vec)));
     }
     // This counts the user's kernels as pending work, which they may well be.
-    state.release(state.visit(Side::device, access, function));
+    state.release(state.visit(state.side_out, access, function));
     Buffer& buffer = state.storage().buffer;
-    buffer.let_go(Side::device);
+    buffer.let_go(state.side_out);
     if (!stream && !device.sync_device && buffer.exposed()) device.queue.wait();
     if (array) *array = nullptr;
   });

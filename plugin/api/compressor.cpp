@@ -120,10 +120,10 @@ PetscErrorCode PetscCUDAManagedCompressorCreateMat(PetscCUDAManagedCompressor pl
             count == Compress::most_entries ? "at least " : "", count, " entries to keep, but the plan's capacity is ",
             job.capacity);
     given->pattern.column = download(device.queue, stream, job.column, count);
-    given->owned = {plan->device, device.kind, static_cast<std::size_t>(count), Pool::Source::fresh};
+    given->owned = {plan->device, device.shared_kind(), static_cast<std::size_t>(count), Pool::Source::fresh};
     given->values = given->owned.data();
     device.queue.copy_on(stream, given->values, job.values, count * sizeof(Scalar), Side::device, "matrix values");
-    if (!device.one_address()) given->host_values = download(device.queue, stream, job.values, count);
+    given->on_device_only = device.shared_kind() == MemoryKind::device && count > 0;
     *A = create_on_csr(std::move(given)).release();
   });
 }

@@ -27,7 +27,7 @@ Block* block_of(const Parts& parts, MatCUDAManagedBlock which) {
 
 void note_device_write(const char* function, const Parts& parts, const std::vector<Block*>& blocks) {
   Edit edit(function, parts, {}, Side::device);
-  for (Block* block : blocks) block->write(edit, Access::write);
+  for (Block* block : blocks) block->reach(edit, Access::write);
   edit.finish(0, Edit::Then::nothing);
 }
 
@@ -80,9 +80,7 @@ PetscErrorCode MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm comm, PetscInt m, P
     given->pattern.column = copy_to_host(j, entries, name);
     if (entries > 0) require_given(a, "The array of values");
     given->values = reinterpret_cast<Scalar*>(a);
-    if (!Buffer::borrow(context().device, a, entries * sizeof(Scalar)).address(Side::host)) {
-      given->host_values = copy_to_host(given->values, entries, name);
-    }
+    given->on_device_only = !Buffer::borrow(context().device, a, entries * sizeof(Scalar)).address(Side::host) && entries > 0;
     context().device->wait_for_user();
     *A = create_on_csr(std::move(given)).release();
   });

@@ -15,9 +15,9 @@ inline constexpr bool is_double = std::is_same_v<Real, double>;
 inline constexpr cudaDataType data_type =
     std::is_same_v<Scalar, Real> ? (is_double ? CUDA_R_64F : CUDA_R_32F) : (is_double ? CUDA_C_64F : CUDA_C_32F);
 
-inline void check(cusparseStatus_t status) {
+inline void check(cusparseStatus_t status, const Location& where = {}) {
   if (status == CUSPARSE_STATUS_SUCCESS) return;
-  fail(status == CUSPARSE_STATUS_ALLOC_FAILED ? Failure::out_of_memory : Failure::gpu,
+  fail({status == CUSPARSE_STATUS_ALLOC_FAILED ? Failure::out_of_memory : Failure::gpu, where},
        "cuSPARSE failed: ", cusparseGetErrorString(status));
 }
 

@@ -70,7 +70,7 @@ CUDAMANAGED_INLINE Scalar load_or(const Scalar* array, std::size_t i, Scalar oth
 }
 
 struct StartState : KrylovState<KrylovCoefficients> {
-  Real norm = 0;
+  Real norm_squared = 0;
 };
 
 /// r = left * (b - ax), its norm, and copy = right * r. Only b and r are needed.
@@ -91,7 +91,7 @@ struct StartResidual : StepOf<StartState, 1> {
     sums.at[0] += magnitude_squared(loaded.at[0]);
   }
   CUDAMANAGED_INLINE static void conclude(State& state, const Scalar* sums) {
-    state.norm = std::sqrt(real_part(sums[0]));
+    state.norm_squared = real_part(sums[0]);
   }
   std::vector<Operand> operands() const {
     return {reading(b, size),     reading(ax, size), reading(left, size),

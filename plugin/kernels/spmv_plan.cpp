@@ -2,6 +2,7 @@
 
 #include "kernels/elementwise.hpp"
 #include "kernels/formulas.hpp"
+#include "runtime/error.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -18,15 +19,19 @@ Array<T> upload(const DevicePtr& device, const std::vector<T>& indices) {
 
 SpmvPlan::SpmvPlan(const DevicePtr& device, const Csr& csr, SpmvRequest request)
     : device_(device), rows_(csr.rows), columns_(csr.columns), entries_(csr.entries()) {
-  if (entries_ > 0) ++device->counters.spmv_kernels[choose_kernel(csr, request)];
+  if (entries_ == 0) return;
+  choice_ = choose_kernel(csr, request);
+  ++device->counters.spmv_kernels[choice_.kernel];
 }
 
-const char* SpmvPlan::choose_kernel(const Csr& csr, SpmvRequest request) {
+std::string SpmvPlan::describe() const { return concat("the kernel \"", choice_.kernel, "\", because ", choice_.reason); }
+
+SpmvPlan::Choice SpmvPlan::choose_kernel(const Csr& csr, SpmvRequest request) {
   if (request == SpmvRequest::automatic && !has_mostly_empty_rows(csr)) {
     if (const std::optional<PatternLayout> layout = find_patterns(csr)) {
       patterns_ = {layout->width, upload(device_, layout->row_pattern), upload(device_, layout->group_start),
                    upload(device_, layout->lengths), upload(device_, layout->offsets)};
-      return "row patterns";
+      return {"row patterns", "its rows repeat a few sets of offsets"};
     }
   }
 
@@ -40,10 +45,12 @@ const char* SpmvPlan::choose_kernel(const Csr& csr, SpmvRequest request) {
             Array<Scalar>(device_, MemoryKind::device, layout.pieces),
             upload(device_, std::vector<unsigned>(layout.split_rows.size()))};
   if (request != SpmvRequest::cusparse) {
-    return layout.pieces > 0 ? "long rows" : layout.columns.empty() ? "16-bit offsets" : "CSR";
+    if (layout.pieces > 0) return {"long rows", "a row is longer than a tile"};
+    if (layout.columns.empty()) return {"16-bit offsets", "each tile's columns lie close together"};
+    return {"CSR", request == SpmvRequest::csr ? "it was asked for" : "a tile's columns lie far apart"};
   }
   cusparse_ = std::make_unique<CusparseMatrix>(device_, csr);  // The tiles stay, for the arrays it does not accept.
-  return "cuSPARSE";
+  return {"cuSPARSE", "it was asked for"};
 }
 
 bool SpmvPlan::takes_any_step() const {

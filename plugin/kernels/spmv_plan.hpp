@@ -13,6 +13,9 @@ class SpmvPlan {
  public:
   SpmvPlan(const DevicePtr& device, const Csr& csr, SpmvRequest request);
 
+  /// The kernel's name, and why it was chosen.
+  std::string describe() const;
+
   /// Queues the product. Given a mailbox, a short kernel signals when it has done reading; returns whether it will.
   bool multiply(const Scalar* values, const Scalar* x, const AddToBase& result, Mailbox* mailbox) const;
 
@@ -58,8 +61,12 @@ class SpmvPlan {
     Array<unsigned> pieces_done;
   };
 
-  /// Returns the kernel's name.
-  const char* choose_kernel(const Csr& csr, SpmvRequest request);
+  struct Choice {
+    const char* kernel;
+    const char* reason;
+  };
+
+  Choice choose_kernel(const Csr& csr, SpmvRequest request);
   /// Sets y to the base, for kernels that can only add to it.
   AddToBase start_from_base(AddToBase result) const;
 
@@ -67,6 +74,7 @@ class SpmvPlan {
   std::int32_t rows_;
   std::int32_t columns_;
   std::int32_t entries_;
+  Choice choice_{"none", "there are no entries"};
   std::optional<Patterns> patterns_;
   Tiles tiles_;
   std::unique_ptr<CusparseMatrix> cusparse_;

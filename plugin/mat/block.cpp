@@ -6,12 +6,11 @@
 #include "mat/given_csr.hpp"
 #include "mat/ops.hpp"
 #include "mat/values.hpp"
+#include "vec/solve_scope.hpp"
 
 namespace cudamanaged {
 namespace {
 
-/// Multigrid's coarse solvers read their matrix on the host, so `lazy` spares matrices up to this size.
-constexpr PetscInt most_rows_kept_current = 10'000;
 /// Beyond this the wait after a product is a small part of its time.
 constexpr std::size_t most_entries_copied = 1 << 21;
 
@@ -39,7 +38,7 @@ Block& Block::catch_up() {
   if (key != pattern_key_) {
     require_countable(rows, columns, entries);
     // MatSetPreallocationCOO() raises the nonzero state after we have made the values, perhaps only on the device.
-    if (!values_ || values_->is_current(Side::host)) values_.reset();
+    if (values_ && (values_->is_current(Side::host) || values_->is_guarded())) values_.reset();
     copies_ = {};
     pattern_ = std::make_shared<Pattern>();
     csr_ = {static_cast<std::int32_t>(rows), static_cast<std::int32_t>(columns), row_start, column};
@@ -54,6 +53,7 @@ Block& Block::catch_up() {
     changed = true;
   }
   // A host copy that is out of date has not been handed out, so nobody has written it.
+  changed = changed || !values_->is_current(Side::device);  // The guard has seen a write.
   if (changed && values_->is_current(Side::host)) {
     values_->note_host_write();
     note_new_values();
@@ -79,8 +79,12 @@ void Block::require_restored(Access access) const {
 }
 
 Scalar* Block::lend(const char* function, Access access) {
+  require_restored(access);
+  values_->end_shadow(function);
+  share_values(mat_, function);
+  catch_up();
   Operation operation(function, {}, Side::device);
-  Scalar* const values = access == Access::read ? const_cast<Scalar*>(read(operation)) : write(operation);
+  Scalar* const values = reach(operation, access);
   operation.finish(0);
   context().device->wait_for_user();
   if (access == Access::read) {
@@ -102,26 +106,32 @@ void Block::take_back(const char* function, Access access) {
   }
 }
 
-const Scalar* Block::read(Operation& operation) {
-  require_restored(Access::read);
+Scalar* Block::reach(Operation& operation, Access access) {
+  require_restored(access);
   // Device memory could do without the wait, but has it too, so that it times what managed memory would do.
-  operation.reads_exposed_memory();
-  return reinterpret_cast<const Scalar*>(values_->acquire(visit(operation.side(), Access::read)));
+  access == Access::read ? operation.reads_exposed_memory() : operation.writes_exposed_memory();
+  auto* const values = reinterpret_cast<Scalar*>(values_->acquire(visit(operation.side(), access)));
+  if (access == Access::read) return values;
+  values_->release(visit(operation.side(), access));
+  note_new_values();
+  return values;
+}
+
+const Scalar* Block::read(Operation& operation) {
+  if (operation.side() == Side::device) SolveScope::shadow_values(values_);
+  values_->count_crossing(visit(operation.side(), Access::read));
+  return reach(operation, Access::read);
 }
 
 Scalar* Block::write(Operation& operation, Access access) {
-  require_restored(access);
-  operation.writes_exposed_memory();
-  std::byte* const values = values_->acquire(visit(operation.side(), access));
-  values_->release(visit(operation.side(), access));
-  note_new_values();
-  return reinterpret_cast<Scalar*>(values);
+  values_->count_crossing(visit(operation.side(), access));
+  return reach(operation, access);
 }
 
 void Block::publish(const char* operation) {
   if (write_out_) return;  // The matrix's other block was restored first.
-  const bool may_be_coarsest = mat_->rmap->n <= most_rows_kept_current && !(only_ours_ && coarsened_);
-  const bool can_wait = context().options.host_values == HostValues::lazy && !HostWork::innermost() && !may_be_coarsest;
+  const bool can_wait =
+      context().options.host_values == HostValues::lazy && values_->is_guarded() && !HostWork::innermost();
   if (!can_wait && !values_->is_current(Side::host)) before_host_use(operation, false);
   PetscScalar* unused = nullptr;
   call(MatSeqAIJRestoreArray(mat_, &unused));  // Drops the inverted diagonals that PETSc keeps.
@@ -159,9 +169,14 @@ void Block::multiply(Operation& operation, const Scalar* x, const AddToBase& res
 void Block::before_host_use(const char* operation, bool sparse) {
   require_restored(Access::read);
   if (!mat_->assembled && !mat_->was_assembled) forget_arrays();  // It has been preallocated again.
-  if (!values_ || (values_->one_address() && context().device->platform.limited())) return;
+  if (!values_) return;
   const TransferLog log(*context().device);
-  static_cast<void>(values_->acquire({Side::host, Access::read, 0, values_->bytes(), operation, sparse, true}));
+  // On class L, HostWork has waited as far as the call needs.
+  static_cast<void>(values_->acquire({Side::host, Access::read, 0, values_->bytes(), operation, sparse, true, Wait::done}));
+}
+
+void Block::before_host_write() {
+  if (values_ && values_->is_guarded() && values_->is_current(Side::host)) values_->note_host_write();
 }
 
 }  // namespace cudamanaged

@@ -37,6 +37,8 @@ class Block final : public MatState {
   // The values, on the operation's side.
   const Scalar* read(Operation& operation);
   Scalar* write(Operation& operation, Access access = Access::update);
+  /// Like read() or write(), where no kernel of ours is to use the values.
+  Scalar* reach(Operation& operation, Access access);
   /// After the operation that wrote has finished: tells PETSc, and brings its copy up to date if it has one.
   void publish(const char* operation);
 
@@ -53,10 +55,10 @@ class Block final : public MatState {
 
   /// PETSc is about to work on the values on the host.
   void before_host_use(const char* operation, bool sparse);
+  /// After before_host_use(): PETSc will write them, which spares the guard a fault.
+  void before_host_write();
   /// The values come from our own product and edits, and the user has not asked for them.
   void set_only_ours(bool only_ours) { only_ours_ = only_ours; }
-  /// A coarser level is made from this matrix.
-  void note_coarsened() { coarsened_ = true; }
   /// PETSc has replaced the arrays.
   void forget_arrays();
 
@@ -80,7 +82,6 @@ class Block final : public MatState {
   std::shared_ptr<Buffer> values_;
   std::array<Copy, 2> copies_;  ///< In their own order, and transposed.
   bool only_ours_ = false;
-  bool coarsened_ = false;
   int reads_out_ = 0;
   bool write_out_ = false;
 };

@@ -1,7 +1,9 @@
 // Conversions, and the factorisations that overwrite a matrix. All go through plain AIJ, whose converters are
 // found by a type name that is not ours.
 #include "mat/type.hpp"
+#include "petsc/context.hpp"
 #include "petsc/handles.hpp"
+#include "petsc/type_names.hpp"
 #include "petsccudamanaged.h"
 
 namespace cudamanaged {
@@ -24,17 +26,26 @@ void convert_to_ours(Mat source, MatType type, MatReuse reuse, Mat* result) {
   take_over(*result);
 }
 
+/// hypre takes its side from the matrix that it is made of, so it must see ours. Returns false if PETSc has no hypre.
+bool convert_to_hypre(Mat source, MatReuse reuse, Mat* result) {
+  PetscErrorCode (*convert)(Mat, MatType, MatReuse, Mat*) = nullptr;
+  const std::string key = concat("MatConvert_", parent_type(distribution_of(source)), "_" MATHYPRE "_C");
+  call(PetscObjectQueryFunction(object(source), key.c_str(), &convert));
+  std::optional<ExactNames> as_device_type;  // Before 3.24 it goes by the name.
+  if (context().device->queue.has_peer() && !bound_to_host(source)) as_device_type.emplace();
+  if (convert) call(convert(source, MATHYPRE, reuse, result));
+  return convert != nullptr;
+}
+
 void convert_from_ours(Mat source, MatType type, MatReuse reuse, Mat* result) {
   const HostWork work(source, "MatConvert");
-  if (reuse == MAT_INPLACE_MATRIX) {
-    hand_back(source);
-    call(MatConvert(source, type, reuse, result));
-    return;
-  }
-  OwnedMat plain;
-  call(MatDuplicate(source, MAT_COPY_VALUES, plain.out()));
-  hand_back(plain);
-  call(MatConvert(plain, type, reuse, result));
+  const bool in_place = reuse == MAT_INPLACE_MATRIX;
+  if (std::string_view(type) == MATHYPRE && !in_place && convert_to_hypre(source, reuse, result)) return;
+  OwnedMat copy;
+  if (!in_place) call(MatDuplicate(source, MAT_COPY_VALUES, copy.out()));
+  hand_back(in_place ? source : copy.get());
+  call(MatConvert(in_place ? source : copy.get(), type, reuse, result));
+  hide_coo_maps_from_other_types(*result);
 }
 
 /// A factor is never multiplied, so it has no use for our type.

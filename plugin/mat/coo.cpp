@@ -57,12 +57,11 @@ void set_values(Mat mat, const PetscScalar* values, InsertMode mode) {
   }
   auto* const structure = attached<CooStructure>(mat, our_maps);
   require(structure != nullptr, Failure::wrong_state, "Call MatSetPreallocationCOO() before MatSetValuesCOO()");
-  const bool converted = !is_ours(mat);
-  if (converted) take_over(mat);
   if (!on_all_ranks(comm_of(mat), mat->assembled)) {
     call(MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY));
     call(MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY));
   }
+  if (!is_ours(mat)) return structure->assemble_plain(name, mat, reinterpret_cast<const Scalar*>(values), mode != INSERT_VALUES);
   const Parts parts(mat);
   structure->require_same_pattern(parts);
   // MatSetPreallocationCOO() raised the nonzero state after our assembly. Spare the host another.
@@ -71,7 +70,6 @@ void set_values(Mat mat, const PetscScalar* values, InsertMode mode) {
   structure->assemble(edit, parts, edit.borrow(reinterpret_cast<const Scalar*>(values), structure->count()),
                       mode != INSERT_VALUES);
   edit.finish(0, Edit::Then::assembles);
-  if (converted) hand_back(mat);
 }
 
 }  // namespace
@@ -87,6 +85,13 @@ void compose_coo_functions(Mat mat) {
   call(PetscObjectComposeFunction(object(mat), preallocate_name, entry<preallocate<false>>));
   call(PetscObjectComposeFunction(object(mat), preallocate_local_name, entry<preallocate<true>>));
   call(PetscObjectComposeFunction(object(mat), set_values_name, entry<set_values>));
+}
+
+void hide_coo_maps_from_other_types(Mat mat) {
+  SetValues current = nullptr;
+  call(PetscObjectQueryFunction(object(mat), set_values_name, &current));
+  const auto* const maps = attached<void>(mat, our_maps);
+  if (current != entry<set_values> && CooStructure::is_one(maps)) call(PetscObjectCompose(object(mat), our_maps, nullptr));
 }
 
 void uncompose_coo_functions(Mat mat) {

@@ -26,8 +26,8 @@ void create_dense(MPI_Comm comm, VecType type, PetscInt m, PetscInt n, PetscInt 
 
 }  // namespace
 
-void adapt_dense_constructor() {
-  redirect_calls("MatCreateDenseFromVecType", reinterpret_cast<void (*)()>(entry<create_dense>));
+void adapt_dense_constructor(Redirections& redirections) {
+  redirections.push_back(CUDAMANAGED_REDIRECTION(MatCreateDenseFromVecType, entry<create_dense>, Callers::all));
 }
 
 }  // namespace cudamanaged

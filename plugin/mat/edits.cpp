@@ -57,7 +57,7 @@ void scale_diagonally(Mat mat, Vec left, Vec right) {
   require_length(name, left, mat->rmap);
   require_length(name, right, mat->cmap);
   const Parts parts(mat);
-  Edit edit(name, parts, {reads(left), reads(right)});
+  Edit edit(name, parts, {revisits(reads(left)), revisits(reads(right))});
   Scratch<Scalar> room;
   const std::array<const Scalar*, 2> column_factors{
       edit.array(1), right && parts.halo ? parts.halo->fetch(edit, edit.array(1), room) : nullptr};

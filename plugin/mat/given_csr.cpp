@@ -29,12 +29,11 @@ OwnedMat create_on_csr(std::unique_ptr<GivenCsr> given) {
   OwnedCsr& csr = given->pattern;
   require_valid(csr);
   Scalar* on_host = given->values;
-  if (!given->host_values.empty()) {
-    on_host = given->host_values.data();
-    given->both.reset(
-        new Buffer(Buffer::pair(context().device, on_host, given->values, csr.column.size() * sizeof(Scalar))));
+  if (given->on_device_only) {
+    const std::size_t bytes = csr.column.size() * sizeof(Scalar);
+    given->both.reset(new Buffer(Buffer::guard(context().device, bytes, bytes, given->values)));
+    on_host = reinterpret_cast<Scalar*>(given->both->address(Side::host));
   }
-  const std::shared_ptr<Buffer> both = given->both;
   OwnedMat mat;
   call(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, static_cast<PetscInt>(csr.row_start.size() - 1), csr.columns,
                                  csr.row_start.data(), csr.column.data(), reinterpret_cast<PetscScalar*>(on_host),
@@ -42,13 +41,13 @@ OwnedMat create_on_csr(std::unique_ptr<GivenCsr> given) {
   attach(mat.get(), attached_as, std::move(given));
   take_over(mat);
   Block::of(mat).catch_up();
-  if (both) both->note_copies_agree();
   return mat;
 }
 
 std::shared_ptr<Buffer> given_device_values(Mat mat, const PetscScalar* values) {
   const auto* const given = attached<GivenCsr>(mat, attached_as);
-  return given && static_cast<const void*>(given->host_values.data()) == values ? given->both : nullptr;
+  const bool is_host_copy = given && given->both && given->both->address(Side::host) == static_cast<const void*>(values);
+  return is_host_copy ? given->both : nullptr;
 }
 
 }  // namespace cudamanaged

@@ -13,7 +13,7 @@ struct GivenCsr {
   OwnedCsr pattern;
   Scalar* values = nullptr;
   Array<Scalar> owned = {};              ///< Holds `values`, unless they are the user's.
-  std::vector<Scalar> host_values = {};  ///< For PETSc, if and only if the host cannot reach `values`.
+  bool on_device_only = false;           ///< The host cannot reach `values`, so PETSc needs a copy.
   std::shared_ptr<Buffer> both = {};     ///< Those two copies.
 };
 

@@ -6,8 +6,10 @@
 namespace cudamanaged {
 namespace {
 
-void prepare(Mat block, const char* name, bool sparse) {
-  if (block && block->spptr && is_ours(block)) Block::of(block).before_host_use(name, sparse);
+void prepare(Mat block, const char* name, bool sparse, bool writes) {
+  if (!block || !block->spptr || !is_ours(block)) return;
+  Block::of(block).before_host_use(name, sparse);
+  if (writes) Block::of(block).before_host_write();
 }
 
 /// PETSc refills a result in place, at times with no accessor and no change of state.
@@ -39,11 +41,11 @@ struct Wrapped;
 template <Distribution distribution, auto Member, class... Args>
 struct Wrapped<distribution, Member, PetscErrorCode (*)(Mat, Args...)> {
   static inline const char* name = nullptr;
-  static inline bool sparse = false;
+  static inline Touch touch = Touch::all;
 
   static PetscErrorCode run(Mat mat, Args... args) {
     return guard(name, [&] {
-      const HostWork work(mat, name, sparse);
+      const HostWork work(mat, name, touch);
       prepare_results(args...);
       call((parent_ops(distribution).*Member)(mat, args...));
     });
@@ -54,19 +56,19 @@ template <Distribution distribution>
 struct Wrapper {
   /// Leaves alone an entry that someone else has replaced.
   template <auto Member>
-  void wrap(const char* name, bool sparse = false) {
+  void wrap(const char* name, Touch touch = Touch::all) {
     using Wrap = Wrapped<distribution, Member>;
     Wrap::name = name;
-    Wrap::sparse = sparse;
+    Wrap::touch = touch;
     if (ops.*Member && ops.*Member == parent_ops(distribution).*Member) ops.*Member = Wrap::run;
   }
 
   // Not `equal`: PETSc compares that pointer to learn that we are AIJ.
   void wrap_all() {
-    wrap<&_MatOps::setvalues>("MatSetValues", true);
-    wrap<&_MatOps::getvalues>("MatGetValues", true);
-    wrap<&_MatOps::getrow>("MatGetRow", true);
-    wrap<&_MatOps::setvaluesrow>("MatSetValuesRow", true);
+    wrap<&_MatOps::setvalues>("MatSetValues", Touch::fills);
+    wrap<&_MatOps::getvalues>("MatGetValues", Touch::few);
+    wrap<&_MatOps::getrow>("MatGetRow", Touch::few);
+    wrap<&_MatOps::setvaluesrow>("MatSetValuesRow", Touch::fills);
     wrap<&_MatOps::setrandom>("MatSetRandom");
     wrap<&_MatOps::conjugate>("MatConjugate");
     wrap<&_MatOps::realpart>("MatRealPart");
@@ -90,26 +92,31 @@ struct Wrapper {
 
 }  // namespace
 
-HostWork::HostWork(Mat mat, const char* name, bool sparse) : name_(name), sparse_(sparse) {
+HostWork::HostWork(Mat mat, const char* name, Touch touch) : name_(name), sparse_(touch != Touch::all) {
   Device& device = *context().device;
   ++device.counters.host_operations[name];
   // On class L even the user's own kernels close managed memory to the host.
-  if (device.platform.limited() && device.kind == MemoryKind::managed) device.queue.drain();
+  const bool fills = touch == Touch::fills;
+  if (device.platform.limited() && (!innermost_ || device.queue.busy()) &&
+      (device.shared_kind() == MemoryKind::managed || !device.shared_buffers.empty())) {
+    fills ? device.queue.drain_for_fill() : device.queue.drain();
+  }
   if (distribution_of(mat) == Distribution::sequential) {
-    prepare(mat, name, sparse);
+    prepare(mat, name, sparse_, fills);
   } else {
-    for (Mat block : blocks_of(mat)) prepare(block, name, sparse);
+    for (Mat block : blocks_of(mat)) prepare(block, name, sparse_, fills);
   }
   innermost_ = this;
 }
 
 void HostWork::before_array_access(Mat block, bool writes) {
   if (innermost_) {
-    prepare(block, innermost_->name_, innermost_->sparse_);
+    prepare(block, innermost_->name_, innermost_->sparse_, false);
   } else {
     const HostWork work(block, "MatSeqAIJGetArray");
   }
   if (!writes || !block->spptr) return;
+  Block::of(block).before_host_write();
   Block::of(block).watch.assume_changed();
   Block::of(block).set_only_ours(false);
 }

@@ -24,15 +24,22 @@ void set_conversion_ops(_MatOps& ops);
 void compose_coo_functions(Mat mat);
 /// Puts back the parent's, unless the matrix has COO maps of ours.
 void uncompose_coo_functions(Mat mat);
+/// Other GPU types keep their own COO maps under the name that ours have.
+void hide_coo_maps_from_other_types(Mat mat);
 /// An error unless the matrix was preallocated for COO values while it was ours.
 std::size_t coo_count(Mat mat);
 /// The parent's choice of algorithm, for factors of which some are not ours.
 void find_product_as_aij(Mat result);
+/// Says whether the algorithm chosen for a product reads its factors on the host.
+void mark_host_product(Mat result, bool on_host);
+
+/// How much of a matrix's values a call on the host touches.
+enum class Touch { all, few, fills };  // `fills` sets a few, as one of a run of such calls.
 
 /// While it lives, PETSc works on a matrix on the host. Counts that, and makes the values safe to touch.
 class HostWork {
  public:
-  HostWork(Mat mat, const char* name, bool sparse = false);
+  HostWork(Mat mat, const char* name, Touch touch = Touch::all);
   ~HostWork() { innermost_ = outer_; }
   HostWork(const HostWork&) = delete;
   HostWork& operator=(const HostWork&) = delete;

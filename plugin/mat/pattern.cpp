@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "petsc/context.hpp"
+#include "petsc/logging.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -25,7 +26,10 @@ Pattern::Transposed::Transposed(const RearrangedCsr& csr)
       row_start(upload_indices(context().device, csr.row_start.data(), csr.row_start.size())) {}
 
 const SpmvPlan& Pattern::plan(const Csr& csr) {
-  return plan_ ? *plan_ : plan_.emplace(context().device, csr, context().options.spmv);
+  if (plan_) return *plan_;
+  plan_.emplace(context().device, csr, context().options.spmv);
+  inform(nullptr, "A pattern of ", csr.rows, " rows and ", csr.entries(), " entries multiplies with ", plan_->describe());
+  return *plan_;
 }
 
 const Pattern::Transposed& Pattern::transposed(const Csr& csr) {
@@ -68,7 +72,7 @@ bool Pattern::has_whole_diagonal(const Csr& csr) {
 const Index* Pattern::share(std::unique_ptr<Buffer>& copy, const Index* indices, std::size_t count) {
   constexpr const char* reason = "matrix indices";
   if (!copy) {
-    std::unique_ptr<Buffer> made(new Buffer(Buffer::allocate(context().device, count * sizeof(Index))));
+    std::unique_ptr<Buffer> made(new Buffer(Buffer::allocate_shared(context().device, count * sizeof(Index))));
     made->fill_from_host(indices, made->bytes(), reason);
     copy = std::move(made);
   }

@@ -80,8 +80,6 @@ class ProductPlan {
     }
     edit.finish(flops);
     for (Block* block : result) block->set_only_ours(true);
-    if (type_ != MATPRODUCT_PtAP) return;
-    for (Block* block : a) block->note_coarsened();
   }
 
  private:
@@ -151,11 +149,19 @@ void choose_algorithm(Mat result) {
       product.type == MATPRODUCT_AB || product.type == MATPRODUCT_AtB || product.type == MATPRODUCT_PtAP;
   const bool on_device =
       is_ours(product.A) && is_ours(product.B) && !bound_to_host(product.A) && !bound_to_host(product.B);
-  if (supported && on_device && !result->force_diagonals && distribution_of(product.A) == distribution_of(product.B)) {
-    result->ops->productsymbolic = entry<symbolic>;
-  } else {
-    find_product_as_aij(result);
+  const char* const obstacle = !supported   ? "only AB, AtB and PtAP have kernels"
+                               : !on_device ? "a factor is of another type, or bound to the host"
+                               : result->force_diagonals ? "a whole diagonal is asked for"
+                               : distribution_of(product.A) != distribution_of(product.B)
+                                   ? "only one factor is parallel"
+                                   : nullptr;
+  if (obstacle) {
+    inform(result, "The product is left to PETSc, because ", obstacle);
+    return find_product_as_aij(result);
   }
+  inform(result, "The product runs on the device");
+  mark_host_product(result, false);
+  result->ops->productsymbolic = entry<symbolic>;
 }
 
 }  // namespace
@@ -173,7 +179,7 @@ void find_product_as_aij(Mat result) {
   PetscErrorCode (*found)(Mat) = chooser_of(product.A);
   if (found && std::all_of(factors.begin(), factors.end(), [&](Mat factor) { return chooser_of(factor) == found; })) {
     call(found(result));
-    if (result->ops->productsymbolic) return;
+    if (result->ops->productsymbolic) return mark_host_product(result, true);
   }
 
   std::string key = "MatProductSetFromOptions";
@@ -183,7 +189,14 @@ void find_product_as_aij(Mat result) {
   found = nullptr;
   for (Mat factor : factors) {
     if (!found) call(PetscObjectQueryFunction(object(factor), key.c_str(), &found));
-    // We may have been asked before a factor that has a general rule of its own.
+  }
+  if (found) call(found(result));
+  mark_host_product(result, result->ops->productsymbolic != nullptr);
+  if (result->ops->productsymbolic) return;
+
+  // We may have been asked before a factor that has a general rule of its own.
+  found = nullptr;
+  for (Mat factor : factors) {
     if (!found && !is_ours(factor)) call(PetscObjectQueryFunction(object(factor), any_product, &found));
   }
   if (found) call(found(result));

@@ -36,6 +36,18 @@ void set_columns(Mat block, const Fill& fill) {
   ++block->nonzerostate;
 }
 
+/// Never destroyed: a leaked matrix may be freed at exit.
+std::set<const void*>& structures() {
+  static auto& all = *new std::set<const void*>;
+  return all;
+}
+
+std::vector<std::size_t> checksums_of(const Parts& parts) {
+  std::vector<std::size_t> checksums;
+  for (const Block* block : parts) checksums.push_back(block->pattern()->checksum(block->csr()));
+  return checksums;
+}
+
 /// The entries in other ranks' columns. They are few, so the host picks them out.
 class FarEntries {
  public:
@@ -110,16 +122,45 @@ CooStructure::CooStructure(Mat mat, const Coordinates& given) : plan_(given) {
   const OwnedCsr far = parallel ? FarEntries(mat, plan_, given).sort_into(plan_.maps) : OwnedCsr{};
   plan_.end_set_up();
   set_pattern(mat, near.pattern, far);
-  for (Block* block : Parts(mat)) checksums_.push_back(checksum(*block));
+  checksums_ = checksums_of(Parts(mat));
+  inform(mat, "The ", count(), " COO values of this rank are assembled on the device");
+  structures().insert(this);
 }
 
-std::size_t CooStructure::checksum(const Block& block) { return block.pattern()->checksum(block.csr()); }
+CooStructure::~CooStructure() { structures().erase(this); }
 
-void CooStructure::require_same_pattern(const Parts& parts) const {
-  bool same = parts.size() == plan_.maps.size();
-  for (std::size_t k = 0; k < parts.size() && same; ++k) same = checksum(parts[k]) == checksums_[k];
-  require(on_all_ranks(comm_of(parts.mat), same), Failure::wrong_state,
+bool CooStructure::is_one(const void* address) { return structures().count(address) > 0; }
+
+void CooStructure::require_checksums(Mat mat, const std::vector<std::size_t>& checksums) const {
+  require(on_all_ranks(comm_of(mat), checksums == checksums_), Failure::wrong_state,
           "The matrix's nonzero pattern has changed since it was preallocated for COO values or a product");
+}
+
+void CooStructure::require_same_pattern(const Parts& parts) const { require_checksums(parts.mat, checksums_of(parts)); }
+
+void CooStructure::assemble_plain(const char* name, Mat mat, const Scalar* values, bool add) {
+  std::vector<Mat> blocks{mat};
+  if (distribution_of(mat) == Distribution::parallel) blocks = {blocks_of(mat)[0], blocks_of(mat)[1]};
+  std::vector<Csr> patterns;
+  std::vector<std::size_t> checksums;
+  for (Mat block : blocks) {
+    Csr& csr = patterns.emplace_back(Csr{static_cast<std::int32_t>(block->rmap->n), 0, nullptr, nullptr});
+    call(MatSeqAIJGetCSRAndMemType(block, &csr.row_start, &csr.column, nullptr, nullptr));
+    checksums.push_back(Pattern().checksum(csr));
+  }
+  require_checksums(mat, checksums);
+
+  Operation operation(name, {}, Side::device);
+  std::vector<PetscScalar*> on_host(blocks.size());
+  std::vector<Scalar*> arrays;
+  for (std::size_t k = 0; k < blocks.size(); ++k) {
+    call(MatSeqAIJGetArray(blocks[k], &on_host[k]));
+    arrays.push_back(operation.borrow_to_write(reinterpret_cast<Scalar*>(on_host[k]), patterns[k].entries(),
+                                               add ? Access::update : Access::write));
+  }
+  plan_.assemble(operation, operation.borrow(values, count()), arrays, add);
+  operation.finish(0);
+  for (std::size_t k = 0; k < blocks.size(); ++k) call(MatSeqAIJRestoreArray(blocks[k], &on_host[k]));
 }
 
 void CooStructure::assemble(Edit& edit, const Parts& parts, const Scalar* values, bool add) {

@@ -14,14 +14,21 @@ class CooStructure {
  public:
   /// Sets the matrix's pattern, unless there is an error. Collective.
   CooStructure(Mat mat, const Coordinates& given);
+  ~CooStructure();
+  CooStructure(const CooStructure&) = delete;
+  CooStructure& operator=(const CooStructure&) = delete;
+  /// Tells ours from what another type has attached under the same name.
+  static bool is_one(const void* address);
 
   /// An error on every rank if the pattern has changed since. Collective.
   void require_same_pattern(const Parts& parts) const;
   std::size_t count() const { return plan_.own_count(); }
   void assemble(Edit& edit, const Parts& parts, const Scalar* values, bool add);
+  /// For a matrix that has since become plain AIJ or another of its subtypes. Collective.
+  void assemble_plain(const char* name, Mat mat, const Scalar* values, bool add);
 
  private:
-  static std::size_t checksum(const Block& block);
+  void require_checksums(Mat mat, const std::vector<std::size_t>& checksums) const;
 
   CooPlan plan_;
   std::vector<std::size_t> checksums_;

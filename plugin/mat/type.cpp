@@ -5,14 +5,17 @@
 
 #include "mat/halo.hpp"
 #include "mat/values.hpp"
+#include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
 
 namespace cudamanaged {
 namespace {
 
+constexpr const char* store_values_name = "MatStoreValues_C";
 constexpr const char* retrieve_values_name = "MatRetrieveValues_C";
 using MatFunction = PetscErrorCode (*)(Mat);
 
+MatFunction parent_store_values = nullptr;
 MatFunction parent_retrieve_values = nullptr;
 
 /// -mat_seqaij_type would make the parent a subtype, whose data we do not know.
@@ -27,16 +30,28 @@ _MatOps probe_ops(Distribution distribution) {
   call(MatCreate(PETSC_COMM_SELF, probe.out()));
   become_parent(probe, distribution);
   if (distribution == Distribution::sequential) {
+    call(PetscObjectQueryFunction(object(probe.get()), store_values_name, &parent_store_values));
     call(PetscObjectQueryFunction(object(probe.get()), retrieve_values_name, &parent_retrieve_values));
   }
   return *probe->ops;
 }
 
+void store_values(Mat mat) {
+  const HostWork work(mat, "MatStoreValues");
+  call(parent_store_values(mat));
+}
+
 /// PETSc's own leaves the state as it was, and a device copy would go stale.
 void retrieve_values(Mat mat) {
   const HostWork work(mat, "MatRetrieveValues");
+  HostWork::before_array_access(mat, true);
   call(parent_retrieve_values(mat));
   call(PetscObjectStateIncrease(object(mat)));
+}
+
+/// Other packages choose their side by this. It is the side of the arrays that our Vecs give them.
+void get_memory_type(Mat mat, PetscMemType* type) {
+  *type = context().device->queue.has_peer() && !bound_to_host(mat) ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
 }
 
 template <Distribution distribution>
@@ -60,8 +75,9 @@ struct Life {
   static void end_assembly(Mat mat, MatAssemblyType type) {
     const bool compacts = !mat->was_assembled || mat->ass_nonzerostate != mat->nonzerostate;
     std::optional<HostWork> work;
-    if (!parallel && compacts) work.emplace(mat, "MatAssemblyEnd", true);
+    if (!parallel && compacts) work.emplace(mat, "MatAssemblyEnd", Touch::few);
     call(parent_ops(distribution).assemblyend(mat, type));
+    context().device->queue.end_fill();
     if (type == MAT_FINAL_ASSEMBLY) settle_values(mat);
   }
 
@@ -85,23 +101,31 @@ struct Life {
     set_product_ops(ops);
     set_host_ops(ops, distribution);
     set_conversion_ops(ops);
+    petsc_version::set_memory_type_op(ops, entry<get_memory_type>);
   }
 
   static void take(Mat mat) {
     context();
+    note_loaded_on(comm_of(mat));
     set_ops(*mat->ops);
     call(PetscObjectChangeTypeName(object(mat), parallel ? MATMPIAIJCUDAMANAGED : MATSEQAIJCUDAMANAGED));
     call(MatSetVecType(mat, VECCUDAMANAGED));
     call(MatBindToCPU(mat, PETSC_FALSE));  // Host types are born bound.
     call(PetscObjectComposeFunction(object(mat), any_product, entry<find_product_as_aij>));
-    if (!parallel) call(PetscObjectComposeFunction(object(mat), retrieve_values_name, entry<retrieve_values>));
-    if (!parallel) watch_array_access(mat, HostWork::before_array_access);
+    if (!parallel) {
+      call(PetscObjectComposeFunction(object(mat), store_values_name, entry<store_values>));
+      call(PetscObjectComposeFunction(object(mat), retrieve_values_name, entry<retrieve_values>));
+      watch_array_access(mat, HostWork::before_array_access);
+    }
     compose_coo_functions(mat);
     if (mat->assembled) settle_values(mat);
   }
 
   static void give(Mat mat) {
-    if (!parallel) Block::of(mat).before_host_use("MatConvert", false);
+    if (!parallel) {
+      Block::of(mat).before_host_use("MatConvert", false);
+      Block::of(mat).before_host_write();
+    }
     uncompose_coo_functions(mat);
     forget(mat);
     call(MatBindToCPU(mat, PETSC_TRUE));
@@ -124,6 +148,7 @@ struct Life {
     std::memcpy(mat->ops, table.data(), sizeof(table));
     call(PetscObjectChangeTypeName(object(mat), parent_type(distribution)));
     if (!parallel) {
+      call(PetscObjectComposeFunction(object(mat), store_values_name, parent_store_values));
       call(PetscObjectComposeFunction(object(mat), retrieve_values_name, parent_retrieve_values));
       return;
     }

@@ -5,13 +5,18 @@
 
 #include "mat/ops.hpp"
 #include "mat/state.hpp"
+#include "petsc/redirect.hpp"
 
 namespace cudamanaged {
 
 inline constexpr const char* any_product = "MatProductSetFromOptions_anytype_C";
 
 void register_mat_types();
-void adapt_dense_constructor();
+void adapt_dense_constructor(Redirections& redirections);
+/// MatSetType() between AIJ and our type keeps what the matrix has, as it does from AIJ to AIJ.
+void keep_matrices_through_retyping(Redirections& redirections);
+/// Other packages' factorisations, and PETSc's products on the host, read the values without asking.
+void announce_host_readers(Redirections& redirections);
 
 /// Those that the parent type does not know to remove.
 void drop_our_functions(Mat mat);

@@ -9,6 +9,7 @@
 
 #include "petsc/allocation_watch.hpp"
 #include "petsc/context.hpp"
+#include "petsc/logging.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -156,6 +157,35 @@ void get_array(Mat mat, PetscScalar** array) {
   *array = read_at<PetscScalar*>(mat->data, fields().values);
 }
 
+void give_to_petsc(Mat mat, const std::shared_ptr<Buffer>& buffer) {
+  moved_arrays()[buffer->address(Side::host)] = buffer;
+  write_at<void*>(mat->data, fields().values, buffer->address(Side::host));
+}
+
+void move_values_anyway(Mat mat, OldValues old) {
+  // The linear solver server keeps matrices in shared memory, and frees them by other means.
+  if (!mat->preallocated || mat->hash_active || PCMPIServerActive) return;
+  PetscScalar* values = values_of(mat);
+  if (!values || moved_arrays().count(values) > 0) return;
+  intercept_free();
+  const PetscInt* row_start = nullptr;
+  call(MatSeqAIJGetCSRAndMemType(mat, &row_start, nullptr, nullptr, nullptr));
+  const std::size_t used = checked_bytes(row_start[mat->rmap->n], sizeof(Scalar));
+  if (used == 0) return;
+  if (!petsc_owns_values(mat)) return inform(mat, "The values stay where they are, because the array is not PETSc's");
+
+  // MatResetPreallocation() counts on the unused room still being there.
+  MatInfo info;
+  call(MatGetInfo(mat, MAT_LOCAL, &info));
+  const std::size_t room = std::max(used, checked_bytes(static_cast<std::size_t>(info.nz_allocated), sizeof(Scalar)));
+  const DevicePtr& device = context().device;
+  const std::shared_ptr<Buffer> buffer(
+      new Buffer(device->one_address() ? Buffer::allocate(device, room) : Buffer::guard(device, used, room)));
+  if (old == OldValues::keep) buffer->fill_from_host(values, used, "matrix values");
+  give_to_petsc(mat, buffer);
+  call(PetscFree(values));
+}
+
 }  // namespace
 
 bool petsc_owns_values(Mat mat) { return fields().petsc_owns_arrays(mat); }
@@ -168,30 +198,25 @@ void watch_array_access(Mat mat, void (*before)(Mat, bool writes)) {
 }
 
 void move_values(Mat mat, OldValues old) {
-  const DevicePtr& device = context().device;
-  // The linear solver server keeps matrices in shared memory, and frees them by other means.
-  if (!device->one_address() || !mat->preallocated || mat->hash_active || PCMPIServerActive) return;
-  PetscScalar* values = values_of(mat);
-  if (!values || moved_arrays().count(values) > 0) return;
-  intercept_free();
-  const PetscInt* row_start = nullptr;
-  call(MatSeqAIJGetCSRAndMemType(mat, &row_start, nullptr, nullptr, nullptr));
-  const auto used = static_cast<std::size_t>(row_start[mat->rmap->n]);
-  if (used == 0 || !petsc_owns_values(mat)) return;
+  if (context().device->one_address() || GuardedPages::available()) move_values_anyway(mat, old);
+}
 
-  // MatResetPreallocation() counts on the unused room still being there.
-  MatInfo info;
-  call(MatGetInfo(mat, MAT_LOCAL, &info));
-  const std::size_t room = std::max(used, static_cast<std::size_t>(info.nz_allocated));
-  const std::shared_ptr<Buffer> buffer(new Buffer(Buffer::allocate(device, checked_bytes(room, sizeof(Scalar)))));
-  if (old == OldValues::keep) buffer->fill_from_host(values, used * sizeof(Scalar), "matrix values");
-  moved_arrays()[buffer->address(Side::host)] = buffer;
-  write_at<void*>(mat->data, fields().values, buffer->address(Side::host));
-  call(PetscFree(values));
+void share_values(Mat mat, const char* reason) {
+  if (!context().device->settings.mirror) return;
+  move_values_anyway(mat, OldValues::keep);
+  const auto moved = moved_arrays().find(values_of(mat));
+  if (moved == moved_arrays().end()) return;
+  const std::shared_ptr<Buffer> buffer = moved->second;
+  buffer->keep_only_mirror(reason);
+  moved_arrays().erase(moved);
+  give_to_petsc(mat, buffer);
 }
 
 std::shared_ptr<Buffer> buffer_for_values(PetscScalar* values, std::size_t count) {
-  if (const auto moved = moved_arrays().find(values); moved != moved_arrays().end()) return moved->second;
+  if (const auto moved = moved_arrays().find(values); moved != moved_arrays().end()) {
+    moved->second->resize(count * sizeof(Scalar));
+    return moved->second;
+  }
   return std::shared_ptr<Buffer>(new Buffer(Buffer::track(context().device, values, count * sizeof(Scalar))));
 }
 

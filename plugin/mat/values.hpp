@@ -7,9 +7,12 @@ namespace cudamanaged {
 
 enum class OldValues { keep, discard };
 
-/// Moves the values of a seqaij matrix into memory that has one address, if the device has such memory
-/// and the array is PETSc's own. PETSc goes on using, resizing and freeing it as before.
+/// Moves the values of a seqaij matrix, if the array is PETSc's own, into memory that has one address or else into
+/// guarded pages. PETSc goes on using, resizing and freeing the array as before.
 void move_values(Mat mat, OldValues old = OldValues::keep);
+
+/// Where the device has mirrors, moves the values for good to memory that host code and kernels share.
+void share_values(Mat mat, const char* reason);
 
 /// False if they are in an array of the user's.
 bool petsc_owns_values(Mat mat);

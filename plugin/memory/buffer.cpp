@@ -1,5 +1,7 @@
+// A Buffer's life, and who waits for what. buffer_copies.cpp has the upkeep of a second copy.
 #include "memory/buffer.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "runtime/error.hpp"
@@ -9,96 +11,147 @@ namespace {
 
 using Kind = PointerInfo::Kind;
 
-Side other(Side side) { return side == Side::host ? Side::device : Side::host; }
-
 Kind classify_range(Device& device, const std::byte* start, std::size_t bytes) {
   if (bytes == 0) return Kind::pinned;  // Nothing to reach, so either side will do.
   const PointerInfo first = device.runtime->classify(start);
   const PointerInfo last = device.runtime->classify(start + bytes - 1);
   require(first.kind == last.kind, Failure::bad_argument, "The array is too short: its allocation ends within the ",
           bytes, " bytes that are needed");
-  const bool tied_to_gpu = first.kind == Kind::device || first.kind == Kind::managed;
-  require(!tied_to_gpu || first.device == device.platform.device, Failure::bad_argument, "The array belongs to GPU ",
-          first.device, " but this rank uses GPU ", device.platform.device,
+  require(first.kind != Kind::device || first.device == device.platform.device, Failure::bad_argument,
+          "The array belongs to GPU ", first.device, " but this rank uses GPU ", device.platform.device,
           ". Allocate it there, or choose its GPU with -device_select");
   return first.kind;
 }
 
 }  // namespace
 
-Buffer Buffer::allocate(const DevicePtr& device, std::size_t bytes) { return {device, bytes}; }
-Buffer Buffer::borrow(const DevicePtr& device, void* start, std::size_t bytes) { return {device, start, bytes, true}; }
-Buffer Buffer::track(const DevicePtr& device, void* start, std::size_t bytes) { return {device, start, bytes, false}; }
-Buffer Buffer::pair(const DevicePtr& device, void* on_host, void* on_device, std::size_t bytes) {
-  return {device, on_host, bytes, false, on_device};
+Buffer Buffer::allocate(const DevicePtr& device, std::size_t bytes) { return {device, bytes, device->kind}; }
+Buffer Buffer::allocate_shared(const DevicePtr& device, std::size_t bytes) {
+  return {device, bytes, device->shared_kind()};
+}
+Buffer Buffer::guard(const DevicePtr& device, std::size_t bytes, std::size_t capacity, void* on_device) {
+  return {device, bytes, capacity, on_device};
+}
+Buffer Buffer::borrow(const DevicePtr& device, void* start, std::size_t bytes) {
+  return {device, start, bytes, Loan::borrowed};
+}
+Buffer Buffer::track(const DevicePtr& device, void* start, std::size_t bytes) {
+  return {device, start, bytes, Loan::tracked};
+}
+Buffer Buffer::stage(const DevicePtr& device, void* start, std::size_t bytes) {
+  return {device, start, bytes, Loan::staged};
 }
 
-Buffer::Buffer(DevicePtr device, std::size_t bytes)
+Buffer::Buffer(DevicePtr device, std::size_t bytes, MemoryKind kind)
     : device_(std::move(device)),
       bytes_(bytes),
-      block_(device_->pool.take(device_->kind, bytes)),
-      one_address_(device_->one_address() || bytes == 0),
-      managed_(device_->kind == MemoryKind::managed),
-      pages_(block_.pages),
+      one_address_(kind != MemoryKind::device || bytes == 0),
+      traps_kept_pointers_(!one_address_ && device_->settings.traps_kept_pointers),
       // The block's previous owner may have left work in the queue.
       last_write_(device_->queue.epoch()),
       last_use_(last_write_) {
-  copies_[index(Side::device)] = {block_.start, true};
-  if (one_address_) copies_[index(Side::host)] = {block_.start, true};
+  const Pool::Block block = device_->pool.take(kind, bytes);
+  copy_on(Side::device) = {block.start, true};
+  copy_on(one_address_ ? Side::host : Side::device) = {block.start, true, block};
+  residence_ = {bytes, block.pages};
+  if (!traps_kept_pointers_) shared_kind_ = kind != MemoryKind::device ? kind : device_->settings.mirror;
+  if (shared_kind_) device_->shared_buffers.insert(this);
 }
 
-Buffer::Buffer(const DevicePtr& device, void* start, std::size_t bytes, bool borrowed, void* second_copy)
+Buffer::Buffer(DevicePtr device, std::size_t bytes, std::size_t capacity, void* on_device)
+    : device_(std::move(device)), bytes_(bytes), capacity_(capacity) {
+  guarded_.emplace(capacity, [this](GuardedPages& pages) { serve_unasked_touch(pages); });
+  copy_on(Side::host) = {guarded_->start(), on_device == nullptr};
+  copy_on(Side::device) = {static_cast<std::byte*>(on_device), on_device != nullptr};
+  close_pages();
+}
+
+Buffer::Buffer(const DevicePtr& device, void* start, std::size_t bytes, Loan loan)
     : device_(device), bytes_(bytes) {
   auto* const array = static_cast<std::byte*>(start);
-  const Kind kind = second_copy ? Kind::heap : classify_range(*device, array, bytes);
-  copies_[index(Side::device)].start = static_cast<std::byte*>(second_copy);
-  if (borrowed) borrowed_ = kind;
+  const Kind kind = classify_range(*device, array, bytes);
+  if (loan != Loan::tracked) borrowed_ = kind;
+  // Arrays are lent to keep them on the GPU.
+  residence_ = {bytes, borrowed() ? std::optional(Side::device) : std::nullopt};
+  if (kind != Kind::device) copy_on(Side::host) = {array, true};
+  if (kind != Kind::heap) copy_on(Side::device) = {array, true};
   one_address_ = kind == Kind::managed || kind == Kind::pinned;
-  managed_ = kind == Kind::managed;
-  // Residency cannot be queried, and arrays are lent to keep them on the GPU.
-  if (borrowed) pages_ = Side::device;
-  if (kind != Kind::device) copies_[index(Side::host)] = {array, true};
-  if (kind != Kind::heap) copies_[index(Side::device)] = {array, true};
+  if (!one_address_) return;
+  shared_kind_ = kind == Kind::managed ? MemoryKind::managed : MemoryKind::pinned;
+  device_->shared_buffers.insert(this);
+  if (loan != Loan::staged || !wants_shadow()) return;
+  staged_ = true;
+  one_address_ = false;
+  copy_on(Side::device) = {};
 }
 
 Buffer::~Buffer() {
   // The array goes back to its owner, who may free it.
   if (borrowed() && stream_ordered_ && last_use_ == device_->queue.epoch()) device_->queue.wait_if_alive();
-  block_.pages = pages_;
-  device_->pool.give_back(block_);
+  if (shared_kind_) device_->shared_buffers.erase(this);
+  copy_on(Side::host).block.pages = one_address_ ? residence_.all_on() : std::nullopt;
+  for (const Copy& copy : copies_) device_->pool.give_back(copy.block);
 }
 
 std::optional<Side> Buffer::home() const {
-  if (borrowed_) return *borrowed_ == Kind::heap ? Side::host : Side::device;
-  if (holds_[0] + holds_[1] > 0) return first_holder_;
+  if (borrowed_ && !shadowed_) return lives_on_host() || staged_ ? Side::host : Side::device;
+  if (held()) return first_holder_;
   return std::nullopt;
 }
 
 void Buffer::hold(Side side) {
-  if (holds_[0] + holds_[1] == 0) first_holder_ = side;
+  if (!held()) first_holder_ = side;
   ++holds_[index(side)];
 }
 
 void Buffer::let_go(Side side) {
   // PETSc sometimes gets an array, places another, and restores that one.
   if (holds_[index(side)] > 0) --holds_[index(side)];
+  close_pages();
 }
 
 bool Buffer::still_allocated() const {
   if (!borrowed_ || *borrowed_ == Kind::heap || bytes_ == 0) return true;
-  return device_->runtime->classify(address(Side::device)).kind == *borrowed_;
+  return device_->runtime->classify(origin()).kind == *borrowed_;
+}
+
+bool Buffer::across_bus() const {
+  if (!one_address_ || bytes_ == 0) return false;
+  return is_managed() ? device_->settings.managed_stays_on_host : device_->platform.discrete;
+}
+
+bool Buffer::overlaps(const void* start, std::size_t bytes) const {
+  const auto* const first = static_cast<const std::byte*>(start);
+  const std::byte* const ours = address(Side::host);
+  return ours && std::less()(first, ours + bytes_) && std::less()(ours, first + bytes);
+}
+
+bool Buffer::has_alias() const {
+  return std::any_of(device_->shared_buffers.begin(), device_->shared_buffers.end(), [this](const Buffer* buffer) {
+    return buffer != this && buffer->overlaps(address(Side::host), bytes_);
+  });
+}
+
+bool Buffer::is_managed_and_with_host(const Device& device, const void* address) {
+  return std::any_of(device.shared_buffers.begin(), device.shared_buffers.end(), [address](const Buffer* buffer) {
+    return buffer->is_managed() && buffer->is_with_host(address);
+  });
 }
 
 std::byte* Buffer::acquire(const Visit& visit) {
-  if (visit.bytes > 0) {
-    const bool pages_moving = managed_ && move_pages(visit);
-    if (needs_drain() && !visit.caught_up) {
-      device_->queue.drain();
-    } else if (visit.side == Side::host && one_address_ && (pages_moving || host_must_wait(visit))) {
+  latest_side_ = visit.side;
+  const bool pages_moving = visit.bytes > 0 && one_address_ && is_managed() && move_pages(visit);
+  const bool drains = visit.bytes > 0 && needs_drain() && !visit.caught_up;
+  if (drains) device_->queue.drain();
+  if (!one_address_) refresh_copy(visit);
+  if (visit.bytes > 0 && visit.side == Side::host && !drains) {
+    const bool any_kernel_forbids = is_managed() && device_->platform.limited();
+    if (one_address_ && (pages_moving || host_must_wait(visit))) {
       device_->queue.wait();
+    } else if (any_kernel_forbids && visit.wait != Wait::done) {
+      visit.wait == Wait::once_a_fill ? device_->queue.drain_for_fill() : device_->queue.drain();
     }
   }
-  if (!one_address_) refresh_copy(visit);
   std::byte* const start = address(visit.side);
   return start ? start + visit.offset : nullptr;
 }
@@ -107,37 +160,23 @@ bool Buffer::host_must_wait(const Visit& visit) const {
   const Queue& queue = device_->queue;
   const bool our_work = (visit.access == Access::read ? last_write_ : last_use_) == queue.epoch();
   const bool unseen_work = (borrowed() || queue.has_peer() || holds_[index(Side::device)] > 0) && !visit.caught_up;
-  const bool any_kernel_forbids = managed_ && device_->platform.limited();
-  return our_work || unseen_work || any_kernel_forbids;
+  return our_work || unseen_work;
 }
 
 bool Buffer::move_pages(const Visit& visit) {
-  if (pages_ == visit.side) return false;
-  if (visit.sparse) {
-    pages_.reset();
-    return false;
-  }
-  pages_ = visit.side;
-  return device_->queue.prefetch(address(visit.side), bytes_, visit.side, visit.reason);
+  if (residence_.all_on() == visit.side || across_bus()) return false;
+  const std::size_t moved =
+      visit.sparse ? residence_.move_part(visit.side, visit.bytes) : residence_.move_all(visit.side);
+  if (!visit.sparse && device_->queue.prefetch(address(visit.side), bytes_, visit.side, visit.reason)) return true;
+  if (device_->platform.discrete) device_->counters.paged.add(visit.side, moved, visit.reason);
+  return false;
 }
 
-void Buffer::refresh_copy(const Visit& visit) {
-  Copy& copy = copies_[index(visit.side)];
-  if (!copy.start && visit.side == Side::device) {
-    block_ = device_->pool.take(MemoryKind::device, bytes_);
-    copy.start = block_.start;
-  } else if (!copy.start) {
-    host_copy_.reset(std::malloc(bytes_));
-    require(host_copy_ != nullptr, Failure::out_of_memory, "Could not allocate ", bytes_, " bytes for a host copy");
-    copy.start = static_cast<std::byte*>(host_copy_.get());
-  }
-
-  if (home() == other(visit.side)) {
-    if (visit.access != Access::write) transfer(visit.side, visit.offset, visit.bytes, visit.reason);
-  } else if (!copy.current && !(visit.access == Access::write && visit.bytes == bytes_)) {
-    transfer(visit.side, 0, bytes_, visit.reason);
-    copy.current = true;
-  }
+void Buffer::count_crossing(const Visit& visit) const {
+  if (visit.side == Side::host || !across_bus()) return;
+  Counters::Traffic& traffic = device_->counters.in_place;
+  if (visit.access != Access::write) traffic.add(Side::device, visit.bytes, visit.reason);
+  if (visit.access != Access::read) traffic.add(Side::host, visit.bytes, visit.reason);
 }
 
 void Buffer::release(const Visit& visit) {
@@ -149,39 +188,32 @@ void Buffer::release(const Visit& visit) {
   if (one_address_ || !wrote) return;
   const Side keeper = home().value_or(visit.side);
   if (keeper != visit.side) transfer(keeper, visit.offset, visit.bytes, visit.reason);
-  copies_[index(keeper)].current = true;
-  copies_[index(other(keeper))].current = false;
+  copy_on(keeper).current = true;
+  copy_on(other(keeper)).current = false;
+  close_pages();
 }
 
 void Buffer::fill_from_host(const void* values, std::size_t bytes, const char* reason) {
   if (bytes == 0) return;
-  const Visit visit{one_address_ ? Side::host : Side::device, Access::write, 0, bytes_, reason, true};
+  const bool by_host = one_address_ || !address(Side::device);
+  const Visit visit{by_host ? Side::host : Side::device, Access::write, 0, bytes_, reason, true};
   std::byte* const start = acquire(visit);
-  if (one_address_) {
+  if (by_host) {
     std::memcpy(start, values, bytes);
-    device_->counters.bytes_moved_by[reason] += bytes;
-    device_->counters.copied_to_device += bytes;
   } else {
     device_->queue.copy(start, values, bytes, Side::device, reason);
+  }
+  if (one_address_) {
+    device_->counters.bytes_moved_by[reason] += bytes;
+    device_->counters.copied_to_device += bytes;
   }
   release(visit);
 }
 
 void Buffer::note_host_write() {
-  if (pages_ == Side::device) pages_.reset();
-  release({Side::host, Access::update, 0, bytes_, ""});
-}
-
-void Buffer::adopt_device_write(const Visit& visit) {
-  if (is_current(Side::device) || visit.bytes == bytes_) {
-    release(visit);
-  } else {
-    transfer(Side::host, visit.offset, visit.bytes, visit.reason);
-  }
-}
-
-void Buffer::transfer(Side to, std::size_t offset, std::size_t bytes, const char* reason) {
-  device_->queue.copy(address(to) + offset, address(other(to)) + offset, bytes, to, reason);
+  const Visit visit{Side::host, Access::update, 0, bytes_, "matrix values", true};
+  if (one_address_ && is_managed() && residence_.all_on() == Side::device) move_pages(visit);
+  release(visit);
 }
 
 }  // namespace cudamanaged

@@ -5,10 +5,15 @@
 #include <optional>
 
 #include "memory/device.hpp"
+#include "memory/guarded_pages.hpp"
+#include "memory/residence.hpp"
 
 namespace cudamanaged {
 
 enum class Access { read, write, update };  // `write` discards the old contents.
+
+/// On class L, when the host waits for the whole device before it touches managed memory.
+enum class Wait { always, once_a_fill, done };
 
 /// One use of part of a buffer.
 struct Visit {
@@ -19,22 +24,31 @@ struct Visit {
   const char* reason;      ///< The operation, for the counters.
   bool sparse = false;     ///< Few entries are touched, so page faults cost less than a prefetch.
   bool caught_up = false;  ///< Other code has queued nothing on the buffer since the caller last waited.
+  Wait wait = Wait::always;
 };
 
 /// An array that the host and the device both use, and the rules for who waits for what.
 ///
 /// Managed and pinned memory has one address. Anything else has a second copy, made on demand. Every use is
 /// bracketed by acquire() and release(), and the caller need not know which it has.
+///
+/// A *mirror* is a host copy that kernels can reach too. A *shadow* is a device copy that an array across the bus has
+/// for a while, during which the array is its mirror.
 class Buffer {
  public:
   /// Uninitialised memory of the device's kind.
   static Buffer allocate(const DevicePtr& device, std::size_t bytes);
+  /// Uninitialised memory of the kind that the user's host code and kernels share, if there is one.
+  static Buffer allocate_shared(const DevicePtr& device, std::size_t bytes);
+  /// For code that uses the host copy without asking: a read brings that copy up to date, and a write is noted. It has
+  /// room for `capacity` bytes, and starts as the current copy unless `on_device` gives the other.
+  static Buffer guard(const DevicePtr& device, std::size_t bytes, std::size_t capacity, void* on_device = nullptr);
   /// The user's array, of any kind, which they may touch whenever they have control. Never freed.
   static Buffer borrow(const DevicePtr& device, void* start, std::size_t bytes);
   /// A host array whose owner reports each change with note_host_write(), so that a device copy can be kept.
   static Buffer track(const DevicePtr& device, void* start, std::size_t bytes);
-  /// Like track(), with the user's own device array as the second copy.
-  static Buffer pair(const DevicePtr& device, void* on_host, void* on_device, std::size_t bytes);
+  /// For one operation's kernels, which work on a copy of an array across the bus. Otherwise like borrow().
+  static Buffer stage(const DevicePtr& device, void* start, std::size_t bytes);
 
   ~Buffer();
   Buffer(const Buffer&) = delete;
@@ -44,71 +58,111 @@ class Buffer {
   std::byte* acquire(const Visit& visit);
   /// Call once the visit's work is done or, on the device, queued.
   void release(const Visit& visit);
+  /// Adds to the estimate of what kernels move across the bus, if the visit's kernels do.
+  void count_crossing(const Visit& visit) const;
 
   /// Copies `bytes` from the heap to the start of the buffer, whose other contents become undefined.
   void fill_from_host(const void* values, std::size_t bytes, const char* reason);
   /// Other code has written the host copy, at a time when no work was pending.
   void note_host_write();
-  /// Other code has made both copies the same.
-  void note_copies_agree() { copies_[0].current = copies_[1].current = true; }
   /// Like release(), for other code that wrote part of the device copy without an acquire().
   void adopt_device_write(const Visit& visit);
+  /// Changes how much of a guarded buffer's capacity is in use. Other buffers stay as they are.
+  void resize(std::size_t bytes);
 
   /// Code that is not ours keeps a pointer from one acquire() until let_go().
   void hold(Side side);
   void let_go(Side side);
 
+  /// Where the device has mirrors, drops an owned array's device copy for good, so that one pointer stays right for
+  /// host code and kernels. A guarded buffer moves to a new address.
+  void keep_only_mirror(const char* reason);
+  /// Only if wants_shadow(). Until end_shadow(), the user must not touch the array without asking.
+  void begin_shadow();
+  void end_shadow(const char* reason);
+
   /// Null for a second copy that has not been needed yet.
   std::byte* address(Side side) const { return copies_[index(side)].start; }
+  /// The address by which arrays are compared for overlap.
+  std::byte* origin() const { return address(lives_on_host() || shadowed_ ? Side::host : Side::device); }
   std::size_t bytes() const { return bytes_; }
   bool one_address() const { return one_address_; }
+  bool has_mirror() const { return !one_address_ && shared_kind_.has_value(); }
+  bool is_guarded() const { return !one_address_ && guarded_.has_value(); }
   bool is_current(Side side) const { return one_address_ || copies_[index(side)].current; }
   bool borrowed() const { return borrowed_.has_value(); }
+  bool held() const { return holds_[0] + holds_[1] > 0; }
   bool lives_on_host() const { return borrowed_ == PointerInfo::Kind::heap; }
+  /// Kernels reach the array across the bus, and should work on a copy if they visit it more than once.
+  bool wants_shadow() const { return across_bus() && device_->settings.shadows_lent_arrays; }
   /// Running on the device would copy the array there and back.
   bool wants_host() const { return !one_address_ && (home() == Side::host || holds_[index(Side::host)] > 0); }
   /// The user can reach the array without asking, so no work on it may outlast a call.
-  bool exposed() const { return (borrowed() && !stream_ordered_) || holds_[0] + holds_[1] > 0; }
+  bool exposed() const { return (borrowed() && !stream_ordered_ && !shadowed_) || held(); }
   /// The user's other streams may be at work on the array, so acquire() waits for the whole device.
   bool needs_drain() const { return device_->sync_device && exposed() && bytes_ > 0 && !lives_on_host(); }
   /// The user has taken on the ordering of their own accesses to a borrowed array.
   void set_stream_ordered(bool ordered) { stream_ordered_ = ordered; }
   /// False once a borrowed CUDA allocation has been freed. A block returned to someone's pool still counts.
   bool still_allocated() const;
+  /// Whether another buffer stands on any of the same managed or pinned bytes.
+  bool has_alias() const;
+  /// Whether the address is in the host copy, and the latest visit was on the host.
+  bool is_with_host(const void* address) const { return latest_side_ == Side::host && overlaps(address, 1); }
+  /// The same, of any managed array.
+  static bool is_managed_and_with_host(const Device& device, const void* address);
 
  private:
   struct Copy {
     std::byte* start = nullptr;
     bool current = false;
+    Pool::Block block = {};  ///< Empty unless the copy is from the pool.
   };
   struct FreeHeap {
     void operator()(void* memory) const { std::free(memory); }
   };
 
-  Buffer(DevicePtr device, std::size_t bytes);
-  Buffer(const DevicePtr& device, void* start, std::size_t bytes, bool borrowed, void* second_copy = nullptr);
+  Buffer(DevicePtr device, std::size_t bytes, MemoryKind kind);
+  Buffer(DevicePtr device, std::size_t bytes, std::size_t capacity, void* on_device);
+  enum class Loan { borrowed, staged, tracked };
+  Buffer(const DevicePtr& device, void* start, std::size_t bytes, Loan loan);
 
   static std::size_t index(Side side) { return static_cast<std::size_t>(side); }
+  Copy& copy_on(Side side) { return copies_[index(side)]; }
+  bool is_managed() const { return shared_kind_ == MemoryKind::managed; }
+  bool across_bus() const;
+  bool overlaps(const void* start, std::size_t bytes) const;
   /// The side that outsiders can touch at any time, whose copy therefore always counts as the current one.
   std::optional<Side> home() const;
   bool host_must_wait(const Visit& visit) const;
   /// Returns whether a prefetch was queued.
   bool move_pages(const Visit& visit);
+  void make_copy(Side side);
   void refresh_copy(const Visit& visit);
+  void drop_device_copy();
+  void join_on_host_copy();
   void transfer(Side to, std::size_t offset, std::size_t bytes, const char* reason);
+  /// Closes guarded pages as far as the state of the copies asks.
+  void close_pages();
+  void serve_unasked_touch(GuardedPages& pages);
 
   DevicePtr device_;
   std::size_t bytes_;
-  Pool::Block block_;
-  std::unique_ptr<void, FreeHeap> host_copy_;
+  std::size_t capacity_ = bytes_;
   std::array<Copy, 2> copies_;
-  bool one_address_ = false;
-  bool managed_ = false;
-  bool stream_ordered_ = false;
-  std::optional<Side> pages_;
+  std::unique_ptr<void, FreeHeap> heap_copy_;
+  std::optional<GuardedPages> guarded_;
+  std::optional<MemoryKind> shared_kind_;  ///< Of the host copy, if kernels can reach it.
   std::optional<PointerInfo::Kind> borrowed_;
+  Residence residence_;
+  bool one_address_ = false;
+  bool shadowed_ = false;
+  bool staged_ = false;
+  bool traps_kept_pointers_ = false;
+  bool stream_ordered_ = false;
   std::array<int, 2> holds_{};
   Side first_holder_ = Side::host;
+  Side latest_side_ = Side::device;
   Queue::Epoch last_write_ = 0;
   Queue::Epoch last_use_ = 0;
 };

@@ -4,12 +4,28 @@
 #include <map>
 #include <string_view>
 
+#include "runtime/runtime.hpp"
+
 namespace cudamanaged {
 
 /// What -cudamanaged_view reports. Names are string literals.
 struct Counters {
   using Count = std::uint64_t;
   using ByName = std::map<std::string_view, Count>;
+
+  /// Bytes that change side with no copy or prefetch of ours.
+  struct Traffic {
+    Count to_device = 0;
+    Count to_host = 0;
+    ByName by_cause;
+
+    void add(Side to, Count bytes, const char* cause) {
+      if (bytes == 0) return;
+      (to == Side::host ? to_host : to_device) += bytes;
+      by_cause[cause] += bytes;
+    }
+    Count total() const { return to_device + to_host; }
+  };
 
   Count launches = 0;
   Count verified_launches = 0;
@@ -27,6 +43,9 @@ struct Counters {
   Count prefetched_to_device = 0;
   Count prefetched_to_host = 0;
   Count refused_prefetches = 0;
+  Traffic paged;     ///< An estimate: managed pages that the driver moves on demand.
+  Traffic in_place;  ///< An estimate: kernels' reads and writes of arrays in the host's memory.
+  Traffic messages;  ///< Through the pinned buffers that MPI is given.
   ByName host_operations;
   ByName bytes_moved_by;  ///< Copied and prefetched, by the operation that asked.
   ByName spmv_kernels;

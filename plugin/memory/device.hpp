@@ -1,10 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <unordered_set>
 
 #include "memory/pool.hpp"
 
 namespace cudamanaged {
+
+class Buffer;
 
 struct DeviceSettings {
   MemoryKind kind = MemoryKind::managed;
@@ -12,13 +15,19 @@ struct DeviceSettings {
   bool sync_device = false;               ///< Wait for every stream before touching an array that the user can reach.
   bool verify = false;                    ///< Kernels are repeated on the host.
   const Stream* peer_stream = nullptr;
+  /// With device memory, the kind of a host copy that kernels can reach too. Without one, host copies are on the heap.
+  std::optional<MemoryKind> mirror = std::nullopt;
+  bool managed_stays_on_host = false;  ///< Kernels reach managed memory across the bus.
+  bool shadows_lent_arrays = false;    ///< A lent array across the bus is copied to the device for a call's length.
+  bool traps_kept_pointers = false;    ///< A Vec's host copy is closed while no accessor has it out.
 };
 
 /// One rank's runtime, queue and pool. Whatever holds memory shares ownership, so exit order does not matter.
 struct Device {
-  Device(std::unique_ptr<Runtime> backend, const DeviceSettings& settings)
+  Device(std::unique_ptr<Runtime> backend, const DeviceSettings& chosen)
       : runtime(std::move(backend)),
         platform(runtime->platform()),
+        settings(chosen),
         kind(settings.kind),
         sync_device(settings.sync_device || platform.limited()),
         queue(*runtime, counters, settings.peer_stream),
@@ -26,16 +35,20 @@ struct Device {
 
   /// Whether the arrays we allocate have the same address on both sides.
   bool one_address() const { return kind != MemoryKind::device; }
+  /// The kind of the arrays that we hand to the user's host code and kernels alike.
+  MemoryKind shared_kind() const { return settings.mirror.value_or(kind); }
   /// Waits for our work, and for as much of the user's as we promise to see.
   void wait_for_user() { sync_device ? queue.drain() : queue.wait(); }
 
   const std::unique_ptr<Runtime> runtime;
   const Platform& platform;
+  const DeviceSettings settings;
   const MemoryKind kind;
   const bool sync_device;
   Counters counters;
   Queue queue;
   Pool pool;
+  std::unordered_set<const Buffer*> shared_buffers;  ///< Those with managed or pinned memory.
 };
 
 using DevicePtr = std::shared_ptr<Device>;

@@ -20,6 +20,7 @@ std::unique_ptr<Recording> Queue::record(const std::function<void()>& launches) 
 }
 
 void Queue::replay(const Recording& recording, const std::vector<Operand>& indirect) {
+  busy_ = true;
   follow_peer();
   runtime_.replay(recording, indirect);
   ++counters_.launches;
@@ -28,6 +29,7 @@ void Queue::replay(const Recording& recording, const std::vector<Operand>& indir
 
 void Queue::launch(const Kernel& kernel) {
   if (recording_) return runtime_.launch(kernel);
+  busy_ = true;
   follow_peer();
   launcher_ ? launcher_(kernel) : runtime_.launch(kernel);
   ++counters_.launches;
@@ -35,16 +37,19 @@ void Queue::launch(const Kernel& kernel) {
 }
 
 void Queue::launch_on(Stream stream, const Kernel& kernel) {
+  busy_ = true;
   runtime_.launch_on(stream, kernel);
   ++counters_.launches;
 }
 
 void Queue::hand_to(Stream stream) {
+  busy_ = true;
   follow_peer();
   runtime_.order(default_stream, stream);
 }
 
 void Queue::take_from(Stream stream) {
+  busy_ = true;
   runtime_.order(stream, default_stream);
   lead_peer();
 }
@@ -100,6 +105,12 @@ void Queue::drain() {
   runtime_.wait_for_device();
   ++counters_.device_waits;
   ++epoch_;
+  busy_ = false;
+}
+
+void Queue::drain_for_fill() {
+  if (busy_ || !filling_) drain();
+  filling_ = true;
 }
 
 void Queue::wait_for_mark() {
@@ -108,8 +119,12 @@ void Queue::wait_for_mark() {
 }
 
 void Queue::wait_for_signal(const SignalWord* words, int count, std::uint32_t tag) {
+  if (runtime_.platform().limited()) {
+    drain();
+  } else {
+    ++counters_.signal_waits;
+  }
   for (int word = 0; word < count; ++word) runtime_.wait_for_signal(words + word, tag);
-  ++counters_.signal_waits;
 }
 
 }  // namespace cudamanaged

@@ -17,6 +17,8 @@ class Queue {
       : runtime_(runtime), counters_(counters), peer_(peer) {}
 
   Epoch epoch() const { return epoch_; }
+  /// Whether work of ours, or of a stream that we were handed, has been queued since the latest drain().
+  bool busy() const { return busy_; }
   bool has_peer() const { return peer_ != nullptr; }
 
   void launch(const Kernel& kernel);
@@ -39,11 +41,16 @@ class Queue {
   void wait_if_alive() noexcept;
   /// Waits for every stream of the device.
   void drain();
+  /// For calls that set a few entries each. The first of a run drains, for the user's kernels; the others do so only
+  /// if busy(). The run lasts until end_fill().
+  void drain_for_fill();
+  void end_fill() { filling_ = false; }
   /// Orders a stream of the user's after our work so far, or our later work after theirs. The host does not wait.
   void hand_to(Stream stream);
   void take_from(Stream stream);
   void set_mark() { runtime_.set_mark(); }
   void wait_for_mark();
+  /// Drains on class L, where the host cannot go on sooner.
   void wait_for_signal(const SignalWord* words, int count, std::uint32_t tag);
 
  private:
@@ -56,6 +63,8 @@ class Queue {
   std::function<void(const Kernel&)> launcher_;
   Epoch epoch_ = 1;
   bool recording_ = false;
+  bool busy_ = false;
+  bool filling_ = false;
 };
 
 }  // namespace cudamanaged

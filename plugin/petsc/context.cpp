@@ -6,6 +6,8 @@
 #include "kernels/verify.hpp"
 #include "petsc/build_check.hpp"
 #include "petsc/handles.hpp"
+#include "petsc/logging.hpp"
+#include "petsc/memory_choice.hpp"
 #include "petsc/report.hpp"
 #include "petsc/slepc.hpp"
 #include "runtime/host_backend.hpp"
@@ -21,6 +23,14 @@ namespace {
 // Not a smart pointer: a program that skips PetscFinalize() must not call CUDA while it unloads.
 Context* current = nullptr;
 bool view_at_exit = false;
+bool on_every_rank = false;
+
+PetscInt selected_gpu() {
+  PetscInt id = PETSC_DECIDE;
+  call(PetscOptionsGetInt(nullptr, nullptr, "-device_select", &id, nullptr));
+  call(PetscOptionsGetInt(nullptr, nullptr, "-device_select_cuda", &id, nullptr));
+  return id;
+}
 
 #if defined(PETSC_HAVE_CUDA)
 int choose_gpu(int) {
@@ -33,14 +43,9 @@ int choose_gpu(int) {
   return static_cast<int>(id);
 }
 #else
-/// The rule and the options that PETSc has when it is built with CUDA.
+/// The rule that PETSc has when it is built with CUDA.
 int choose_gpu(int count) {
-  PetscInt id = PETSC_DECIDE;
-  call(PetscOptionsGetInt(nullptr, nullptr, "-device_select", &id, nullptr));
-  call(PetscOptionsGetInt(nullptr, nullptr, "-device_select_cuda", &id, nullptr));
-  if (id == PETSC_DECIDE) return PetscGlobalRank % count;
-  require(id >= 0 && id < count, Failure::out_of_range, "-device_select ", id, " is not one of the ", count, " GPUs");
-  return static_cast<int>(id);
+  return selected_gpu() == PETSC_DECIDE ? PetscGlobalRank % count : static_cast<int>(selected_gpu());
 }
 #endif
 
@@ -52,6 +57,9 @@ Driver& driver() {
 std::unique_ptr<Runtime> choose_runtime(Backend backend) {
   if (backend == Backend::host) return make_host_runtime();
   const GpuCensus gpus = driver().count_gpus();
+  // With no GPU at all, a request for the first gets the notice below.
+  require(selected_gpu() >= PETSC_DECIDE && selected_gpu() < std::max(gpus.count, 1), Failure::out_of_range,
+          "-device_select ", selected_gpu(), " names no GPU: this rank sees ", gpus.count, ", counted from 0");
   if (gpus.count > 0) return driver().open(gpus.count);
   require(backend != Backend::cuda, Failure::gpu, "-cudamanaged_backend cuda needs a GPU, but ", gpus.why_none,
           ". To run on the CPU use -cudamanaged_backend host");
@@ -59,19 +67,25 @@ std::unique_ptr<Runtime> choose_runtime(Backend backend) {
   return make_host_runtime();
 }
 
+/// A debug build of PETSc tests an argument by reading it on the host, which a lent array may not allow.
+void stop_pointer_checks() {
+  PetscBool chosen = PETSC_FALSE;
+  call(PetscOptionsHasName(nullptr, nullptr, "-check_pointer_intensity", &chosen));
+  if (PetscDefined(USE_DEBUG) && !chosen) call(PetscCheckPointerSetIntensity(0));
+}
+
 void start() {
   require_same_object_layout();
   Options options = read_options();
   view_at_exit = options.view;
-  const bool managed = options.device.kind == MemoryKind::managed;
-  require(!managed || CUDAMANAGED_MANAGED_MEMORY, Failure::unsupported,
-          "This build has no managed memory. Use -cudamanaged_memory device or pinned, or configure with "
-          "-DCUDAMANAGED_MANAGED_MEMORY=ON");
   std::unique_ptr<Runtime> runtime = choose_runtime(options.backend);
   const Platform& platform = runtime->platform();
-  require(!managed || platform.managed_memory, Failure::unsupported, platform.name,
-          " does not support managed memory. Use -cudamanaged_memory device or pinned");
+  options.memory_reason = choose_memory(options, *runtime);
+  inform(nullptr, "Running on ", platform.name, " with ", memory_name(options.device), " memory, because ",
+         options.memory_reason);
+  stop_pointer_checks();
 
+  const bool managed = options.device.mirror.value_or(options.device.kind) == MemoryKind::managed;
   if (managed && platform.limited() && driver().count_gpus().count > 1 &&
       !std::getenv("CUDA_MANAGED_FORCE_DEVICE_ALLOC")) {
     std::fputs(
@@ -94,10 +108,7 @@ void start() {
 
 void stop() {
   const std::unique_ptr<Context> ending(std::exchange(current, nullptr));
-  if (!view_at_exit) return;
-  // Each rank writes its own report, whole: not every rank need have loaded the plugin.
-  std::fputs(describe_run(ending.get(), PetscGlobalRank).c_str(), PETSC_STDOUT);
-  std::fflush(PETSC_STDOUT);
+  print_report(view_at_exit ? describe_run(ending.get(), PetscGlobalRank) : "", std::exchange(on_every_rank, false));
 }
 
 }  // namespace
@@ -122,6 +133,8 @@ void prepare_context() {
   view_at_exit = read_options().view;
   call(PetscRegisterFinalize(entry<stop>));
 }
+
+void note_loaded_on(MPI_Comm comm) { on_every_rank = on_every_rank || size_of(comm) == PetscGlobalSize; }
 
 void override_driver(Driver stand_in) { driver() = std::move(stand_in); }
 

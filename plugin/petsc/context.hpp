@@ -1,5 +1,7 @@
 #pragma once
 
+#include <petscsys.h>
+
 #include "kernels/signal.hpp"
 #include "petsc/options.hpp"
 #include "runtime/cuda_backend.hpp"
@@ -23,6 +25,8 @@ Context* existing_context();
 
 /// Arranges the report and the clean-up at PetscFinalize(). Touches no GPU.
 void prepare_context();
+/// Every rank of the communicator has the plugin, and makes this call. If that is all of them, they report together.
+void note_loaded_on(MPI_Comm comm);
 
 struct Driver {
   std::function<GpuCensus()> count_gpus;

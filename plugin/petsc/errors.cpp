@@ -22,29 +22,30 @@ PetscErrorCode code_of(Failure failure) {
 
 }  // namespace
 
-void call_mpi(int code) {
+void call_mpi(int code, const Location& where) {
   if (code == MPI_SUCCESS) return;
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
   MPI_Error_string(code, text.data(), &length);
-  call(
-      PetscError(PETSC_COMM_SELF, __LINE__, __func__, __FILE__, PETSC_ERR_MPI, PETSC_ERROR_INITIAL, "%s", text.data()));
+  call(PetscError(PETSC_COMM_SELF, __LINE__, __func__, __FILE__, PETSC_ERR_MPI, PETSC_ERROR_INITIAL, "%s", text.data()),
+       where);
 }
 
 PetscErrorCode report_exception(const char* function) noexcept {
-  const auto report = [function](PetscErrorCode code, PetscErrorType type, const char* message) {
-    return PetscError(PETSC_COMM_SELF, 0, function, "libpetsccudamanaged", code, type, "%s", message);
+  const auto report = [function](PetscErrorCode code, PetscErrorType type, const char* message, const Location& where) {
+    return PetscError(PETSC_COMM_SELF, where.line, function ? function : where.function, where.file, code, type, "%s",
+                      message);
   };
   try {
     throw;
   } catch (const PetscFailure& failure) {
-    return report(failure.code, PETSC_ERROR_REPEAT, " ");
+    return report(failure.code, PETSC_ERROR_REPEAT, " ", failure.where);
   } catch (const Error& error) {
-    return report(code_of(error.failure()), PETSC_ERROR_INITIAL, error.what());
+    return report(code_of(error.failure()), PETSC_ERROR_INITIAL, error.what(), error.where());
   } catch (const std::bad_alloc&) {
-    return report(PETSC_ERR_MEM, PETSC_ERROR_INITIAL, "The host ran out of memory");
+    return report(PETSC_ERR_MEM, PETSC_ERROR_INITIAL, "The host ran out of memory", {});
   } catch (const std::exception& error) {
-    return report(PETSC_ERR_LIB, PETSC_ERROR_INITIAL, error.what());
+    return report(PETSC_ERR_LIB, PETSC_ERROR_INITIAL, error.what(), {});
   }
 }
 

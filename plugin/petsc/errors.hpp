@@ -10,15 +10,16 @@ namespace cudamanaged {
 /// An error that PETSc has already reported.
 struct PetscFailure {
   PetscErrorCode code;
+  Location where;
 };
 
-inline void call(PetscErrorCode code) {
-  if (code != PETSC_SUCCESS) throw PetscFailure{code};
+inline void call(PetscErrorCode code, const Location& where = {}) {
+  if (code != PETSC_SUCCESS) throw PetscFailure{code, where};
 }
 
-void call_mpi(int code);
+void call_mpi(int code, const Location& where = {});
 
-/// For use in a catch block.
+/// For use in a catch block. Reports the file and line that threw, under the given name or else the thrower's.
 PetscErrorCode report_exception(const char* function) noexcept;
 
 template <class Body>
@@ -37,7 +38,7 @@ struct Entry;
 template <class... Args, void (*Function)(Args...)>
 struct Entry<Function> {
   static PetscErrorCode run(Args... args) {
-    return guard("cudamanaged", [&] { Function(args...); });
+    return guard(nullptr, [&] { Function(args...); });
   }
 };
 

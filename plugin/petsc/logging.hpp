@@ -34,6 +34,16 @@ class GpuTimeLog {
   GpuTimeLog& operator=(const GpuTimeLog&) = delete;
 };
 
+/// A line of -info about an object, or about none.
+template <class Handle, class... Parts>
+void inform([[maybe_unused]] Handle handle, [[maybe_unused]] const Parts&... message) {
+#if defined(PETSC_USE_INFO)
+  if (!PetscLogPrintInfo) return;
+  call(PetscInfo_Private("cudamanaged", static_cast<PetscObject>(static_cast<void*>(handle)), "%s\n",
+                         concat(message...).c_str()));
+#endif
+}
+
 /// Only a PETSc built for GPUs has a column for theirs; it adds them to the total too.
 inline void log_flops(double flops, bool on_gpu) {
   call(on_gpu && PetscDefined(HAVE_DEVICE) ? PetscLogGpuFlops(flops) : PetscLogFlops(flops));

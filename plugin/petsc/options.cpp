@@ -33,13 +33,13 @@ PetscErrorCode read_into(Options* options) {
   PetscFunctionBegin;
   PetscOptionsBegin(PETSC_COMM_WORLD, nullptr, "Options of the cudamanaged Vec and Mat types", nullptr);
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_memory", "Kind of memory for arrays",
-                   std::array{"managed", "pinned", "device"}, &options->device.kind));
+                   std::array{"auto", "managed", "pinned", "device", "mirrored"}, &options->memory));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_backend", "Where kernels run", std::array{"auto", "cuda", "host"},
                    &options->backend));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_spmv", "Kernel for matrix-vector products",
                    std::array{"auto", "offsets16", "csr", "cusparse"}, &options->spmv));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_mat_host_values",
-                   "With device memory, when a matrix's host values follow the device's", std::array{"current", "lazy"},
+                   "With device memory, when a matrix's host values follow the device's", std::array{"lazy", "current"},
                    &options->host_values));
   PetscCall(PetscOptionsRangeInt("-cudamanaged_pool_limit", "MiB kept for reuse; -1 is an eighth of the GPU", nullptr,
                                  pool_mebibytes, &pool_mebibytes, nullptr, PETSC_DECIDE, most_mebibytes));
@@ -48,6 +48,10 @@ PetscErrorCode read_into(Options* options) {
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_check_lent_arrays",
                  "Look for lent arrays that were freed, or changed without notice (slow)",
                  &options->check_lent_arrays));
+  PetscCall(flag(PetscOptionsObject, "-cudamanaged_check_kept_pointers",
+                 "Stop where a Vec's array is used after its restore (slow)", &options->device.traps_kept_pointers));
+  PetscCall(flag(PetscOptionsObject, "-cudamanaged_allow_kept_pointers",
+                 "Keep each pointer from VecGetArray() right after its restore (slow)", &options->allow_kept_pointers));
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_verify",
                  "Repeat each kernel on the host, and stop if they differ (slow)", &options->device.verify));
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_view", "Report at exit what ran where", &options->view));
@@ -60,7 +64,6 @@ PetscErrorCode read_into(Options* options) {
 
 Options read_options() {
   Options options;
-  options.device.kind = CUDAMANAGED_MANAGED_MEMORY ? MemoryKind::managed : MemoryKind::device;
   call(read_into(&options));
   return options;
 }

@@ -6,14 +6,18 @@
 namespace cudamanaged {
 
 enum class Backend { automatic, cuda, host };
-enum class HostValues { current, lazy };
+enum class MemoryRequest { automatic, managed, pinned, device, mirrored };
+enum class HostValues { lazy, current };
 
 struct Options {
-  DeviceSettings device;
+  DeviceSettings device;  ///< What follows from the memory request is filled in by choose_memory().
+  MemoryRequest memory = MemoryRequest::automatic;
+  std::string memory_reason;
   Backend backend = Backend::automatic;
   SpmvRequest spmv = SpmvRequest::automatic;
-  HostValues host_values = HostValues::current;
+  HostValues host_values = HostValues::lazy;
   bool check_lent_arrays = false;
+  bool allow_kept_pointers = false;
   bool view = false;
 };
 

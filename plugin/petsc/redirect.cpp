@@ -2,22 +2,30 @@
 // NOLINTBEGIN(performance-no-int-to-ptr): the linker gives addresses as integers
 #include "petsc/redirect.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
+#include <petscsys.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <map>
+#include <string_view>
+#include <unordered_map>
+
+#include "runtime/error.hpp"
 
 namespace cudamanaged {
 namespace {
 
 using Address = ElfW(Addr);
 
-struct Redirection {
-  const char* function;
-  void (*replacement)();
+struct Job {
+  std::unordered_map<std::string_view, Redirection> by_name;
+  bool reached_petsc = false;
 };
+
+/// An address in PETSc's library. Those of its functions and variables may be the program's stand-ins.
+const void* inside_petsc() { return PetscCopyModes[0]; }
 
 const ElfW(Phdr) * segment_at(const dl_phdr_info& object, ElfW(Word) type, Address address = 0) {
   for (const ElfW(Phdr)* segment = object.dlpi_phdr; segment < object.dlpi_phdr + object.dlpi_phnum; ++segment) {
@@ -38,9 +46,10 @@ void overwrite(const dl_phdr_info& object, Address slot, void (*replacement)()) 
 }
 
 int redirect_in(dl_phdr_info* object, std::size_t, void* data) {
-  const auto& [function, replacement] = *static_cast<const Redirection*>(data);
+  Job& job = *static_cast<Job*>(data);
   const ElfW(Phdr)* const dynamic = segment_at(*object, PT_DYNAMIC);
-  if (!dynamic || segment_at(*object, PT_LOAD, reinterpret_cast<Address>(replacement))) return 0;
+  if (!dynamic || segment_at(*object, PT_LOAD, reinterpret_cast<Address>(redirect_in))) return 0;
+  const bool is_petsc = segment_at(*object, PT_LOAD, reinterpret_cast<Address>(inside_petsc())) != nullptr;
 
   std::map<ElfW(Sxword), Address> tags;
   for (const auto* tag = reinterpret_cast<const ElfW(Dyn)*>(object->dlpi_addr + dynamic->p_vaddr);
@@ -55,18 +64,51 @@ int redirect_in(dl_phdr_info* object, std::size_t, void* data) {
   for (const auto& [start, bytes] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
     const auto* const relocations = reinterpret_cast<const ElfW(Rela)*>(table(start));
     for (std::size_t k = 0, count = tags[bytes] / sizeof(ElfW(Rela)); k < count; ++k) {
-      if (std::strcmp(names + symbols[ELF64_R_SYM(relocations[k].r_info)].st_name, function) != 0) continue;
-      overwrite(*object, object->dlpi_addr + relocations[k].r_offset, replacement);
+      const std::size_t symbol = ELF64_R_SYM(relocations[k].r_info);
+      const auto found = symbol == 0 ? job.by_name.end() : job.by_name.find(names + symbols[symbol].st_name);
+      if (found == job.by_name.end() || (found->second.callers == Callers::petsc && !is_petsc)) continue;
+      overwrite(*object, object->dlpi_addr + relocations[k].r_offset, found->second.replacement);
+      job.reached_petsc = job.reached_petsc || is_petsc;
     }
   }
   return 0;
 }
 
+Dl_info petsc_library() {
+  Dl_info library{};
+  dladdr(inside_petsc(), &library);
+  return library;
+}
+
 }  // namespace
 
-void redirect_calls(const char* function, void (*replacement)()) {
-  Redirection redirection{function, replacement};
-  dl_iterate_phdr(redirect_in, &redirection);
+bool redirect_calls(const Redirections& redirections) {
+  Job job;
+  for (const Redirection& each : redirections) job.by_name.emplace(each.function, each);
+  dl_iterate_phdr(redirect_in, &job);
+  return job.reached_petsc;
+}
+
+PetscCode::PetscCode(const char* function) {
+  void* const library = dlopen(petsc_library().dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  require(library != nullptr, Failure::unsupported,
+          "cudamanaged needs PETSc as a shared library, but this program has it linked in statically");
+  start_ = dlsym(library, function);
+  dlclose(library);
+  Dl_info place{};
+  void* symbol = nullptr;
+  require(start_ && dladdr1(start_, &place, &symbol, RTLD_DL_SYMENT) != 0 && symbol, Failure::unsupported,
+          "This version of PETSc does not export ", function, "()");
+  bytes_ = static_cast<const ElfW(Sym)*>(symbol)->st_size;
+}
+
+bool PetscCode::contains(const void* address) const {
+  return reinterpret_cast<Address>(address) - reinterpret_cast<Address>(start_) < bytes_;
+}
+
+bool is_exported_by_petsc(const void* function) {
+  Dl_info place{};
+  return dladdr(function, &place) != 0 && place.dli_saddr == function && place.dli_fbase == petsc_library().dli_fbase;
 }
 
 }  // namespace cudamanaged

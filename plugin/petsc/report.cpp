@@ -1,8 +1,11 @@
 #include "petsc/report.hpp"
 
+#include <numeric>
 #include <sstream>
 
 #include "petsc/context.hpp"
+#include "petsc/handles.hpp"
+#include "petsc/memory_choice.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -12,7 +15,33 @@ void list(std::ostream& out, const char* title, const Counters::ByName& counts) 
   for (const auto& [name, count] : counts) out << "    " << name << ": " << count << "\n";
 }
 
+void list(std::ostream& out, const char* title, const Counters::Traffic& traffic) {
+  out << "  " << title << ": " << traffic.to_device << " to the device, " << traffic.to_host << " to the host\n";
+  for (const auto& [name, bytes] : traffic.by_cause) out << "    " << name << ": " << bytes << "\n";
+}
+
+/// The ranks' texts in order on the first rank, and nothing on the others.
+std::string gather(const std::string& text) {
+  const int length = static_cast<int>(text.size());
+  std::vector<int> lengths(PetscGlobalSize);
+  call_mpi(MPI_Gather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, 0, PETSC_COMM_WORLD));
+  std::vector<int> starts(PetscGlobalSize + 1);
+  std::partial_sum(lengths.begin(), lengths.end(), starts.begin() + 1);
+  std::string all(starts.back(), ' ');
+  call_mpi(MPI_Gatherv(text.data(), length, MPI_CHAR, all.data(), lengths.data(), starts.data(), MPI_CHAR, 0,
+                       PETSC_COMM_WORLD));
+  return all;
+}
+
 }  // namespace
+
+void print_report(const std::string& text, bool on_every_rank) {
+  const std::string whole = on_every_rank ? gather(text) : text;
+  if (whole.empty()) return;
+  std::fflush(PETSC_STDOUT);
+  std::fputs(whole.c_str(), PETSC_STDOUT);
+  std::fflush(PETSC_STDOUT);
+}
 
 std::string describe_run(const Context* context, int rank) {
   std::ostringstream out;
@@ -25,8 +54,9 @@ std::string describe_run(const Context* context, int rank) {
   const Counters& counted = device.counters;
   out << "  platform: " << name_of(device.platform.platform_class) << ", " << device.platform.name;
   if (device.platform.is_gpu) out << " (GPU " << device.platform.device << ")";
-  out << "\n  memory: " << name_of(device.kind) << ", peak " << counted.peak_bytes << " bytes, " << counted.allocations
+  out << "\n  memory: " << memory_name(device.settings) << ", peak " << counted.peak_bytes << " bytes, " << counted.allocations
       << " allocations, " << counted.frees << " frees\n"
+      << "    because " << context->options.memory_reason << "\n"
       << "  launches: " << counted.launches << ", with " << counted.graphs << " graphs recorded\n"
       << "  waits: " << counted.stream_waits << " for the stream, " << counted.device_waits << " for the device, "
       << counted.signal_waits << " for one kernel\n"
@@ -40,6 +70,9 @@ std::string describe_run(const Context* context, int rank) {
         << " not, being on the user's device memory\n";
   }
   list(out, "bytes copied or prefetched, by cause", counted.bytes_moved_by);
+  list(out, "bytes paged with no prefetch (estimated)", counted.paged);
+  list(out, "bytes that kernels used across the bus (estimated)", counted.in_place);
+  list(out, "bytes of messages through pinned buffers", counted.messages);
   list(out, "sparsity patterns, by product kernel", counted.spmv_kernels);
   list(out, "calls that ran on the host", counted.host_operations);
   return out.str();

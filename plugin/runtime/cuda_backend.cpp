@@ -15,11 +15,11 @@ bool succeeded(cudaError_t status) {
   return status == cudaSuccess;
 }
 
-void check(cudaError_t status, const char* action) {
+void check(cudaError_t status, const char* action, const Location& where = {}) {
   if (succeeded(status)) return;
   const char* remedy =
       status == cudaErrorNoKernelImageForDevice ? ". Rebuild the plugin with this GPU in CMAKE_CUDA_ARCHITECTURES" : "";
-  fail(status == cudaErrorMemoryAllocation ? Failure::out_of_memory : Failure::gpu, "CUDA failed to ", action, ": ",
+  fail({status == cudaErrorMemoryAllocation ? Failure::out_of_memory : Failure::gpu, where}, "CUDA failed to ", action, ": ",
        cudaGetErrorString(status), " (", cudaGetErrorName(status), ")", remedy);
 }
 
@@ -53,6 +53,7 @@ Platform query_platform(int device) {
   platform.name = properties.name;
   platform.is_gpu = true;
   platform.managed_memory = has(cudaDevAttrManagedMemory);
+  platform.discrete = !has(cudaDevAttrIntegrated);
   platform.device = device;
   platform.multiprocessors = properties.multiProcessorCount;
   platform.memory_bytes = properties.totalGlobalMem;
@@ -105,9 +106,9 @@ struct Graph final : Recording {
   Owned<CUgraphExec_st, cudaGraphExecDestroy> executable;
 };
 
-Event make_event() {
+Event make_event(unsigned flags = cudaEventDisableTiming) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  check(cudaEventCreateWithFlags(&event, flags), "create an event");
   return Event(event);
 }
 
@@ -163,6 +164,19 @@ class CudaRuntime final : public Runtime {
     const DeviceGuard guard = enter();
     check(static_cast<cudaError_t>(kernel.run_on_gpu({platform_.device, platform_.multiprocessors, stream})),
           "launch a kernel");
+  }
+
+  double seconds_for(const Kernel& kernel) override {
+    const DeviceGuard guard = enter();
+    const Event start = make_event(cudaEventDefault);
+    const Event end = make_event(cudaEventDefault);
+    check(cudaEventRecord(start.get(), default_stream), "record an event");
+    launch(kernel);
+    check(cudaEventRecord(end.get(), default_stream), "record an event");
+    wait_for_stream();
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()), "time a kernel");
+    return milliseconds / 1e3;
   }
 
   // The default stream cannot be captured, but can run what another has.

@@ -9,13 +9,36 @@ namespace cudamanaged {
 /// Why a call failed. The PETSc layer turns each into an error code.
 enum class Failure { out_of_memory, gpu, unsupported, bad_argument, out_of_range, wrong_state, wrong_type, wrong_size };
 
+/// A place in the plugin's source. A default argument of `{}` is the place of the call.
+struct Location {
+  Location(const char* in_file = __builtin_FILE(), int at_line = __builtin_LINE(),
+           const char* in_function = __builtin_FUNCTION())
+      : file(in_file), line(at_line), function(in_function) {}
+
+  const char* file;
+  int line;
+  const char* function;
+};
+
+/// A Failure, and the place that names it.
+struct Cause {
+  Cause(Failure why, const char* file = __builtin_FILE(), int line = __builtin_LINE(),
+        const char* function = __builtin_FUNCTION())
+      : failure(why), where(file, line, function) {}
+  Cause(Failure why, const Location& place) : failure(why), where(place) {}
+
+  Failure failure;
+  Location where;
+};
+
 class Error : public std::runtime_error {
  public:
-  Error(Failure failure, const std::string& message) : std::runtime_error(message), failure_(failure) {}
-  Failure failure() const { return failure_; }
+  Error(const Cause& cause, const std::string& message) : std::runtime_error(message), cause_(cause) {}
+  Failure failure() const { return cause_.failure; }
+  const Location& where() const { return cause_.where; }
 
  private:
-  Failure failure_;
+  Cause cause_;
 };
 
 template <class... Parts>
@@ -26,13 +49,13 @@ std::string concat(const Parts&... parts) {
 }
 
 template <class... Parts>
-[[noreturn]] void fail(Failure failure, const Parts&... message) {
-  throw Error(failure, concat(message...));
+[[noreturn]] void fail(const Cause& cause, const Parts&... message) {
+  throw Error(cause, concat(message...));
 }
 
 template <class... Parts>
-void require(bool condition, Failure failure, const Parts&... message) {
-  if (!condition) fail(failure, message...);
+void require(bool condition, const Cause& cause, const Parts&... message) {
+  if (!condition) fail(cause, message...);
 }
 
 }  // namespace cudamanaged

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 
@@ -31,6 +32,11 @@ class HostRuntime final : public Runtime {
     kernel.serial_twin()();
   }
   void launch_on(Stream, const Kernel& kernel) override { launch(kernel); }
+  double seconds_for(const Kernel& kernel) override {
+    const auto start = std::chrono::steady_clock::now();
+    launch(kernel);
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
   std::unique_ptr<Recording> record(const std::function<void()>& launches) override {
     recording_ = std::make_unique<Loops>();
     launches();

@@ -21,6 +21,8 @@ inline constexpr std::size_t allocation_alignment = 256;
 enum class MemoryKind { managed, pinned, device };
 enum class Side { host, device };
 
+inline Side other(Side side) { return side == Side::host ? Side::device : Side::host; }
+
 inline const char* name_of(MemoryKind kind) {
   return kind == MemoryKind::managed ? "managed" : kind == MemoryKind::pinned ? "pinned" : "device";
 }
@@ -32,6 +34,7 @@ struct Platform {
   Class platform_class = Class::host;
   bool is_gpu = false;          ///< Pointers and streams mean something to other CUDA code.
   bool managed_memory = false;  ///< Managed memory can be allocated.
+  bool discrete = false;        ///< Kernels reach the host's memory across a bus.
   int device = 0;
   int multiprocessors = 1;
   std::size_t memory_bytes = 0;
@@ -112,6 +115,8 @@ class Runtime {
   virtual void launch(const Kernel& kernel) = 0;
   /// On a stream of the user's, which they may be capturing.
   virtual void launch_on(Stream stream, const Kernel& kernel) = 0;
+  /// Launches the kernel, waits for it, and returns the time that it took.
+  virtual double seconds_for(const Kernel& kernel) = 0;
   /// Keeps, and does not run, the kernels that `launches` launches. It may make no other call.
   virtual std::unique_ptr<Recording> record(const std::function<void()>& launches) = 0;
   /// `indirect` is what the kernels reach through pointers that they find in device memory.

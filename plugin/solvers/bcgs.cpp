@@ -61,8 +61,8 @@ class Bcgs final : public Method {
       }
     };
 
-    const Real norm = run.start(r, shadow, false, v, t);
-    state.rho = norm * norm;
+    state.rho = run.start(r, shadow, false, v, t);
+    const Real norm = std::sqrt(real_part(state.rho));
     if (!run.accept_first(state.wants_norm ? norm : 0)) return;
     do {
       run.advance(state, {run.stride(), 0, on_right ? 1 : 0, true},

@@ -21,8 +21,6 @@ class Cg final : public Method {
  public:
   static void construct(KSP ksp) {
     install(ksp, KSPCG, std::make_unique<Cg>());
-    Cg& method = of<Cg>(ksp);
-    method.default_settings_ = method.parent_settings(ksp);
     call(PetscObjectComposeFunction(object(ksp), "KSPCGGetObjFcn_C", entry<objective>));
   }
 
@@ -39,7 +37,7 @@ class Cg final : public Method {
   }
 
   const char* unsupported(KSP ksp) override {
-    return parent_settings(ksp) == default_settings_
+    return has_default_settings(ksp)
                ? nullptr
                : "a variant of CG, a radius or an objective target has been chosen";
   }
@@ -109,7 +107,6 @@ class Cg final : public Method {
     settle_solution(ksp);
   }
 
-  std::vector<std::byte> default_settings_;
   cg::CgState state_;
   Graphs graphs_;
 };

@@ -146,7 +146,19 @@ class Chebyshev final : public Method {
   Real second_omega_ = 0;
 };
 
+void set_type(KSP ksp, KSPType type) {
+  const bool leaves = ksp && type && std::string_view(type) == KSPCHEBYSHEV &&
+                      (has_type(ksp, KSPCHEBYSHEV) || has_type(ksp, KSPFUSEDCHEBYSHEV));
+  if (!leaves) return call(KSPSetType(ksp, type));
+  Method::uninstall(ksp);
+  call(PetscObjectChangeTypeName(object(ksp), KSPCHEBYSHEV));
+}
+
 }  // namespace
+
+void let_chebyshev_be_left(Redirections& redirections) {
+  redirections.push_back(CUDAMANAGED_REDIRECTION(KSPSetType, entry<set_type>, Callers::all));
+}
 
 void register_chebyshev() {
   construct_plain = constructor_of(KSPCHEBYSHEV);

@@ -1,5 +1,7 @@
 // The Mat that MatGetFactor() returns for our matrices. It leaves every awkward case, such as a missing diagonal or a
 // pivot that needs a shift, to PETSc's own factorisation, so that the outcome is that of `aij`.
+#include <algorithm>
+
 #include "mat/ops.hpp"
 #include "mat/type.hpp"
 #include "petsccudamanaged.h"
@@ -45,6 +47,9 @@ void analyse(Mat factor, Mat mat, IS rows, IS columns, const MatFactorInfo* info
     self.on_device = Factorisation::analyse(Block::of(mat).catch_up(), factor->factortype, rows, columns,
                                             static_cast<PetscInt>(info->levels));
   }
+  inform(factor, self.on_device ? "The factorisation runs on the device"
+                                : "The factorisation runs on the host, because the matrix is of another type, empty or "
+                                  "not square, or lacks a diagonal entry");
   if (!self.on_device) analyse_on_host(factor, mat, info);
   factor->info.fill_ratio_given = info->fill;
 }
@@ -60,6 +65,7 @@ void compute(Mat factor, Mat mat, const MatFactorInfo* info) {
   self.host_is_current = !self.on_device || !is_ours(mat) || !self.on_device->factor(Block::of(mat).catch_up(), *info);
   if (!self.host_is_current) return;
 
+  if (self.on_device) inform(factor, "These values are factored on the host, because a pivot may need a shift");
   if (!self.on_host) analyse_on_host(factor, mat, info);
   const HostWork work(mat, "numeric factorisation");
   call(MatFactorClearError(self.on_host));
@@ -96,6 +102,30 @@ void solve_columns(Mat factor, Mat b, Mat x) {
   }
 }
 
+/// The pivots, in the factor's own order.
+void get_diagonal(Mat factor, Vec pivots) {
+  const Factor& self = Factor::of(factor);
+  if (self.host_is_current) return call(MatGetDiagonal(self.on_host, pivots));
+  require_length("MatGetDiagonal", pivots, factor->rmap);
+  call(VecSetErrorIfLocked(pivots, 2));
+  self.on_device->get_pivots(pivots);
+}
+
+void get_inertia(Mat factor, PetscInt* negative, PetscInt* zero, PetscInt* positive) {
+  OwnedVec pivots;
+  call(VecCreateSeq(PETSC_COMM_SELF, factor->rmap->n, pivots.out()));
+  get_diagonal(factor, pivots);
+  const PetscScalar* first = nullptr;
+  call(VecGetArrayRead(pivots, &first));
+  const PetscScalar* const end = first + factor->rmap->n;
+  const auto below = static_cast<PetscInt>(std::count_if(first, end, [](PetscScalar x) { return PetscRealPart(x) < 0; }));
+  const auto above = static_cast<PetscInt>(std::count_if(first, end, [](PetscScalar x) { return PetscRealPart(x) > 0; }));
+  call(VecRestoreArrayRead(pivots, &first));
+  if (negative) *negative = below;
+  if (zero) *zero = factor->rmap->n - below - above;
+  if (positive) *positive = above;
+}
+
 void get_info(Mat factor, MatInfoType type, MatInfo* info) {
   const Factor& self = Factor::of(factor);
   if (self.on_host && !self.on_device) return call(MatGetInfo(self.on_host, type, info));
@@ -118,8 +148,14 @@ void destroy(Mat factor) {
 void create_factor(Mat mat, MatFactorType type, Mat* result) {
   const bool hermitian =
       PetscDefined(USE_COMPLEX) && mat->hermitian == PETSC_BOOL3_TRUE && mat->symmetric != PETSC_BOOL3_TRUE;
-  if (bound_to_host(mat) || type == MAT_FACTOR_CHOLESKY || (type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu) ||
-      (type == MAT_FACTOR_ICC && hermitian)) {
+  const char* const obstacle = !is_ours(mat) || bound_to_host(mat) ? "the matrix is of another type, or bound to the host"
+                               : type == MAT_FACTOR_CHOLESKY        ? "Cholesky has no kernels"
+                               : type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu
+                                   ? "the matrix is too large for a complete factor on the device"
+                               : type == MAT_FACTOR_ICC && hermitian ? "the matrix is Hermitian"
+                                                                     : nullptr;
+  if (obstacle) {
+    inform(mat, "The factorisation is left to PETSc, because ", obstacle);
     return call(MatGetFactor(mat, MATSOLVERPETSC, type, result));
   }
   OwnedMat factor;
@@ -138,6 +174,7 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
   _MatOps& ops = *factor->ops;
   ops.destroy = entry<destroy>;
   ops.getinfo = entry<get_info>;
+  ops.getdiagonal = entry<get_diagonal>;
   ops.solve = entry<solve<Solve::whole, MatSolve>>;
   ops.solvetranspose = entry<solve<Solve::transposed, MatSolveTranspose>>;
   ops.matsolve = entry<solve_columns<Solve::whole, MatSolve>>;
@@ -145,6 +182,7 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
   if (type == MAT_FACTOR_ICC) {
     ops.iccfactorsymbolic = entry<analyse_symmetric>;
     ops.choleskyfactornumeric = entry<compute>;
+    ops.getinertia = entry<get_inertia>;
     ops.forwardsolve = entry<solve<Solve::forward, MatForwardSolve>>;
     ops.backwardsolve = entry<solve<Solve::backward, MatBackwardSolve>>;
   } else {
@@ -159,6 +197,14 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
 void register_factorisations() {
   for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC, MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY}) {
     call(MatSolverTypeRegister(MATSOLVERCUDAMANAGED, MATSEQAIJCUDAMANAGED, type, entry<create_factor>));
+  }
+  // A PC remembers the solver of its first matrix, and asks that for the next. With `aij` first, it would be PETSc's.
+  for (const MatType other : {MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ, MATSEQDENSE, MATCONSTANTDIAGONAL}) {
+    for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC, MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY}) {
+      PetscErrorCode (*petscs)(Mat, MatFactorType, Mat*) = nullptr;
+      call(MatSolverTypeGet(MATSOLVERPETSC, other, type, nullptr, nullptr, &petscs));
+      if (petscs) call(MatSolverTypeRegister(MATSOLVERCUDAMANAGED, other, type, entry<create_factor>));
+    }
   }
 }
 

@@ -68,6 +68,12 @@ bool Factorisation::factor(Block& matrix, const MatFactorInfo& info) {
   return sound;
 }
 
+void Factorisation::get_pivots(Vec pivots) const {
+  Operation operation("MatGetDiagonal", {writes(pivots)}, Side::device);
+  operation.for_each(Gather{work_[0].size(), operation.array(0), lu_.arrays().values, entries(), lu_.arrays().diagonal});
+  operation.finish(0);
+}
+
 void Factorisation::scale_by_pivots(Operation& operation, Scalar* x, bool divide) {
   const std::size_t size = work_[0].size();
   const Array<Scalar> roots(context().device, MemoryKind::device, size);
@@ -81,7 +87,7 @@ void Factorisation::scale_by_pivots(Operation& operation, Scalar* x, bool divide
 }
 
 void Factorisation::solve(const char* name, Solve what, Vec b, Vec x) {
-  Operation operation(name, {reads(b), writes(x)}, Side::device);
+  Operation operation(name, {revisits(reads(b)), revisits(writes(x))}, Side::device);
   operation.note_launch(false);
   const std::size_t size = work_[0].size();
   const bool transposed = what == Solve::transposed;

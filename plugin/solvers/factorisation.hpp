@@ -19,6 +19,7 @@ class Factorisation {
   /// Returns false if a pivot is one that PETSc might shift or refuse.
   bool factor(Block& matrix, const MatFactorInfo& info);
   void solve(const char* name, Solve what, Vec b, Vec x);
+  void get_pivots(Vec pivots) const;
 
   std::size_t entries() const { return value_index_.size(); }
   std::size_t matrix_entries() const { return matrix_entries_; }

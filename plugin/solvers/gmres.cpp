@@ -159,11 +159,14 @@ class Gmres final : public Method {
       if (state_.happy && ksp->normtype == KSP_NORM_NONE) ksp->reason = KSP_CONVERGED_HAPPY_BREAKDOWN;
       if (state_.happy && !ksp->reason) ksp->reason = KSP_DIVERGED_BREAKDOWN;
       if (!ksp->reason && ksp->its >= ksp->max_it) ksp->reason = KSP_DIVERGED_ITS;
-      if (!ksp->reason && state_.columns == state_.restart) return;
-      call(KSPLogResidualHistory(ksp, ksp->rnorm));
-      call(KSPMonitor(ksp, ksp->its, ksp->rnorm));
-      if (ksp->reason) return;
+      if (ksp->reason || state_.columns == state_.restart) return;
+      report_norm(ksp);
     }
+  }
+
+  static void report_norm(KSP ksp) {
+    call(KSPLogResidualHistory(ksp, ksp->rnorm));
+    call(KSPMonitor(ksp, ksp->its, ksp->rnorm));
   }
 
   void solve(KSP ksp) override {
@@ -185,7 +188,7 @@ class Gmres final : public Method {
     const std::unique_ptr<_p_KSP, decltype(restore)> on_exit(ksp, restore);
     for (Real cycle_norm = 0; !ksp->reason; ksp->guess_zero = PETSC_FALSE) {
       const Real norm =
-          run.start(basis_[0], scales_on_right ? work_[0].get() : nullptr, scales_on_right, work_[1], work_[0]);
+          std::sqrt(run.start(basis_[0], scales_on_right ? work_[0].get() : nullptr, scales_on_right, work_[1], work_[0]));
       if (ksp->its > 0 && ksp->rnorm > 0 && is_finite(norm) &&
           std::abs(norm - ksp->rnorm) > breakdown_tolerance_ * cycle_norm) {
         ksp->reason = KSP_DIVERGED_BREAKDOWN;
@@ -197,10 +200,13 @@ class Gmres final : public Method {
       state_.residual = norm;
       state_.coefficients.scale = 1 / norm;
       extend_basis(run, scales_on_right);
+      const Halt halt = state_.progress.halt;
+      const bool reports = ksp->reason && halt != Halt::bad_dot && halt != Halt::bad_norm;
       if (run.on_device())
         device_table_.download(host_table_.data(), Table::size_for(state_.columns), "GMRES least squares");
-      if (state_.progress.halt != Halt::bad_norm) add_correction(ksp, ksp->vec_sol);
+      if (halt != Halt::bad_norm) add_correction(ksp, ksp->vec_sol);
       state_.columns = 0;
+      if (reports) report_norm(ksp);  // The last monitor call sees the finished solution.
     }
   }
 

@@ -56,7 +56,7 @@ Real Iteration::start(Vec r, Vec copy, bool scale_copy, Vec work, Vec more_work)
        {reads(b), reads(ax), reads(ksp->pc_side == PC_LEFT ? diagonal : nullptr),
         reads(scale_copy ? diagonal : nullptr), writes(r), writes(copy)},
        4, [&](const Arrays& a) { return StartResidual{{}, size, a[0], a[1], a[2], a[3], a[4], a[5]}; });
-  return state.norm;
+  return state.norm_squared;
 }
 
 void Iteration::set_limits(Progress& progress) const {

@@ -39,8 +39,8 @@ class Iteration : public System {
   /// The most iterations that one call of advance() should be given.
   int stride() const { return on_device() ? graph_length : 1; }
 
-  /// Sets r to the residual, preconditioned if that is on the left, and returns its norm. The copy, if there is one,
-  /// is preconditioned if `scale_copy`.
+  /// Sets r to the residual, preconditioned if that is on the left, and returns the square of its norm. The copy,
+  /// if there is one, is preconditioned if `scale_copy`.
   Real start(Vec r, Vec copy, bool scale_copy, Vec work, Vec more_work);
 
   /// Runs `steps`, which make `length` iterations on the `uses`. They are recorded under their `phase`, and again if

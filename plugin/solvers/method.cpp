@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "petsc/allocation_watch.hpp"
+#include "petsc/logging.hpp"
 #include "petsc/versions.hpp"
 
 namespace cudamanaged {
@@ -10,7 +11,7 @@ namespace cudamanaged {
 struct Method::Ops {
   static void set_up_parent(KSP ksp) {
     Method& method = of(ksp);
-    call(method.parent.setup(ksp));
+    method.run_parent(ksp, method.parent.setup);
     method.parent_is_set_up_ = true;
   }
 
@@ -33,11 +34,16 @@ struct Method::Ops {
     Method& method = of(ksp);
     const char* const why = unsupported(ksp);
     method.parent_solves_ = why != nullptr;
-    if (!why) return method.solve(ksp);
-    method.path = concat("PETSc's own solver, because ", why);
-    method.release();
-    if (!method.parent_is_set_up_) set_up_parent(ksp);
-    call(method.parent.solve(ksp));
+    const std::string previous_path = PetscLogPrintInfo ? method.path : "";
+    if (why) {
+      method.path = concat("PETSc's own solver, because ", why);
+      method.release();
+      if (!method.parent_is_set_up_) set_up_parent(ksp);
+      method.run_parent(ksp, method.parent.solve);
+    } else {
+      method.solve(ksp);
+    }
+    if (method.path != previous_path) inform(ksp, "The fused solver's path: ", method.path);
   }
 
   static void build_solution(KSP ksp, Vec into, Vec* result) {
@@ -55,7 +61,7 @@ struct Method::Ops {
   static void reset(KSP ksp) {
     Method& method = of(ksp);
     method.release();
-    if (method.parent.reset) call(method.parent.reset(ksp));
+    if (method.parent.reset) method.run_parent(ksp, method.parent.reset);
   }
 
   static void destroy(KSP ksp) {
@@ -82,6 +88,7 @@ void Method::install(KSP ksp, const char* parent_type, std::unique_ptr<Method> m
           "This version of PETSc makes its KSPs in a way that cudamanaged does not know");
   _KSPOps& ops = *ksp->ops;
   method->parent = ops;
+  method->default_settings_ = method->parent_settings(ksp);
   attach(ksp, attached_as, std::move(method));
   ops.setup = entry<Ops::set_up>;
   ops.solve = entry<Ops::solve>;
@@ -89,6 +96,22 @@ void Method::install(KSP ksp, const char* parent_type, std::unique_ptr<Method> m
   ops.view = entry<Ops::view>;
   ops.reset = entry<Ops::reset>;
   ops.destroy = entry<Ops::destroy>;
+}
+
+void Method::uninstall(KSP ksp) {
+  const Method* const method = attached<Method>(ksp, attached_as);
+  if (!method) return;
+  *ksp->ops = method->parent;
+  call(PetscObjectCompose(object(ksp), attached_as, nullptr));
+}
+
+void Method::run_parent(KSP ksp, PetscErrorCode (*operation)(KSP)) {
+  const std::vector<std::byte> before = parent_settings(ksp);
+  call(operation(ksp));
+  const std::vector<std::byte> after = parent_settings(ksp);
+  for (std::size_t k = 0; k < after.size(); ++k) {
+    if (after[k] != before[k]) default_settings_[k] = after[k];
+  }
 }
 
 void Method::build_solution(KSP ksp, Vec into, Vec* result) {

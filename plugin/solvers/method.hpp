@@ -15,6 +15,8 @@ class Method {
  public:
   /// Makes the KSP one of the parent type, and then ours.
   static void install(KSP ksp, const char* parent_type, std::unique_ptr<Method> method);
+  /// Leaves a plain KSP of the parent type, with its settings. Does nothing to one that is not fused.
+  static void uninstall(KSP ksp);
   template <class Kind = Method>
   static Kind& of(KSP ksp) {
     return static_cast<Kind&>(*attached<Method>(ksp, attached_as));
@@ -35,6 +37,8 @@ class Method {
 
   /// The bytes of the parent's private struct, which hold the settings that it has no getters for.
   std::vector<std::byte> parent_settings(KSP ksp) const;
+  /// Whether those bytes are as the constructor left them, apart from the parent's own work space and results.
+  bool has_default_settings(KSP ksp) const { return parent_settings(ksp) == default_settings_; }
 
   _KSPOps parent{};
   std::string path = "not solved yet";
@@ -43,7 +47,11 @@ class Method {
   struct Ops;
   static constexpr const char* attached_as = "cudamanaged_method";
 
+  /// Calls one of the parent's operations, and takes what that changes in its struct for work space.
+  void run_parent(KSP ksp, PetscErrorCode (*operation)(KSP));
+
   std::size_t settings_bytes_ = 0;
+  std::vector<std::byte> default_settings_;
   bool parent_is_set_up_ = false;
   bool parent_solves_ = false;
 };

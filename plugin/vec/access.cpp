@@ -1,5 +1,6 @@
 // PETSc's array accessors.
 #include "petsc/logging.hpp"
+#include "vec/kept_pointers.hpp"
 #include "vec/ops.hpp"
 #include "vec/scatter.hpp"
 #include "vec/state.hpp"
@@ -27,6 +28,7 @@ PetscScalar* open_on_host(VecState& state, Access access, const char* reason, bo
   PetscScalar* const array = state.acquire(visit);
   ++device.counters.host_operations[visit.reason];
   if (access != Access::read) state.storage().buffer.hold(Side::host);
+  if (!state.window && !sparse) KeptPointers::note_pointer_to(state.view().storage);
   return array;
 }
 
@@ -60,6 +62,7 @@ void get_array_and_type(Vec vec, Pointer<access>* array, PetscMemType* type) {
     const TransferLog log(device);
     *array = state.acquire(state.visit(Side::device, access, typed_accessor));
     ++state.device_pointers_out;
+    state.storage().device_pointer_given = true;
     if (type) *type = PETSC_MEMTYPE_CUDA;
   }
 }

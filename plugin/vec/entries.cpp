@@ -55,6 +55,7 @@ void end_assembly(Vec vec) {
   VecState& state = VecState::of(vec);
   const WindowScope scope(state, {0, state.size(), "VecAssemblyEnd", false});
   if (state.parent.assemblyend) call(state.parent.assemblyend(vec));
+  context().device->queue.end_fill();
   if (!state.view().storage) return;
   state.storage().being_filled = false;
   state.note_change();  // Ranks that set nothing must drop the same cached norms.

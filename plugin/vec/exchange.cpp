@@ -31,9 +31,9 @@ OwnedSF make_forest(PetscLayout owners, PetscInt count, const PetscInt* wanted) 
   });
 }
 
-OwnedSF make_forest(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted) {
+OwnedSF make_forest(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted, PetscInt* leaves) {
   return basic_forest(comm, [&](PetscSF forest) {
-    return PetscSFSetGraph(forest, roots, static_cast<PetscInt>(wanted.size()), nullptr, PETSC_OWN_POINTER,
+    return PetscSFSetGraph(forest, roots, static_cast<PetscInt>(wanted.size()), leaves, PETSC_COPY_VALUES,
                            const_cast<PetscSFNode*>(wanted.data()), PETSC_COPY_VALUES);
   });
 }
@@ -112,6 +112,7 @@ void Exchange::pack(Operation& operation, Direction direction, const Scalar* fro
   require(requests_.empty(), Failure::wrong_state, operation.name(), ": the previous exchange has not ended");
   direction_ = direction;
   side_ = operation.side();
+  cause_ = operation.name();
   if (!has_messages()) return;
   Role& role = sender();
   receiver().staging(side_);  // Allocated before the mark, which then covers the block's previous user.
@@ -123,6 +124,11 @@ void Exchange::send() {
   if (!has_messages()) return;
   // The mark also follows the kernel that read the last messages, so their buffer is free.
   if (side_ == Side::device) context().device->queue.wait_for_mark();
+  if (side_ == Side::device && !context().gpu_aware_mpi && context().device->platform.discrete) {
+    Counters::Traffic& traffic = context().device->counters.messages;
+    traffic.add(Side::host, sender().remote.host.size() * sizeof(Scalar), cause_);
+    traffic.add(Side::device, receiver().remote.host.size() * sizeof(Scalar), cause_);
+  }
   for (const Message& message : receiver().messages) {
     MPI_Request* const request = &requests_.emplace_back();
     call_mpi(MPI_Irecv(receiver().staging(side_) + message.offset, message.count, MPIU_SCALAR, message.rank, tag_,

@@ -7,8 +7,8 @@ namespace cudamanaged {
 
 /// Leaf k copies the entry with global index wanted[k]. Collective.
 OwnedSF make_forest(PetscLayout owners, PetscInt count, const PetscInt* wanted);
-/// Leaf k copies wanted[k], where each rank has its own number of roots. Collective.
-OwnedSF make_forest(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted);
+/// Leaf k, or else leaves[k], copies wanted[k], where each rank has its own number of roots. Collective.
+OwnedSF make_forest(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted, PetscInt* leaves = nullptr);
 
 /// Moves entries between the ranks that own them and those that keep copies: a matrix's halo, a scatter, COO
 /// values. PetscSF finds who talks to whom; packing runs on the operation's side.
@@ -79,6 +79,7 @@ class Exchange {
   Role owner_, keeper_;
   Direction direction_ = Direction::to_copies;
   Side side_ = Side::device;
+  const char* cause_ = "";
   std::vector<MPI_Request> requests_;
 };
 

@@ -92,6 +92,11 @@ void Operation::acquire_all() {
         drained = drained || buffer.needs_drain();
         if (buffer.exposed()) (operand.use.access == Access::read ? reads_exposed_ : writes_exposed_) = true;
         operand.acquired = true;
+        if (side_ == Side::device && operand.use.revisited && buffer.wants_shadow()) {
+          operand.array = static_cast<PetscScalar*>(borrow(operand.array, visit.bytes, visit.access));
+        } else if (!operand.use.sparse) {
+          buffer.count_crossing(visit);
+        }
       } else {
         acquire_foreign(operand);
       }
@@ -102,8 +107,10 @@ void Operation::acquire_all() {
 void* Operation::borrow(void* array, std::size_t bytes, Access access) {
   require(array || bytes == 0, Failure::bad_argument, name_, ": the array must not be NULL");
   (access == Access::read ? reads_exposed_ : writes_exposed_) = true;
-  auto& [buffer, visit] = borrowed_.emplace_back(new Buffer(Buffer::borrow(context().device, array, bytes)),
-                                                 Visit{side_, access, 0, bytes, name_});
+  const auto lend = side_ == Side::device ? Buffer::stage : Buffer::borrow;
+  auto& [buffer, visit] =
+      borrowed_.emplace_back(new Buffer(lend(context().device, array, bytes)), Visit{side_, access, 0, bytes, name_});
+  buffer->count_crossing(visit);
   return buffer->acquire(visit);
 }
 
@@ -152,11 +159,16 @@ void Operation::release(Held& operand) const {
 void Operation::release_and_wait() {
   finished_ = true;
   time_log_.reset();
-  for (auto& [buffer, visit] : borrowed_) buffer->release(visit);
+  for (auto& [buffer, visit] : borrowed_) {
+    // A copy that no kernel has written must not replace the original.
+    if (side_ == Side::host || reading_ != Reading::not_started) buffer->release(visit);
+  }
   for (Held& operand : operands_) release(operand);
   if (reading_ == Reading::not_started) return;
 
-  if (device_.platform.limited() || writes_exposed_ || (reads_exposed_ && reading_ == Reading::pending)) {
+  if (device_.platform.limited()) {
+    if (reading_ != Reading::done || device_.queue.busy()) device_.queue.drain();
+  } else if (writes_exposed_ || (reads_exposed_ && reading_ == Reading::pending)) {
     device_.queue.wait();
   } else if (reads_exposed_ && reading_ == Reading::will_signal) {
     int nothing = 0;

@@ -12,12 +12,14 @@ namespace cudamanaged {
 struct Use {
   Vec vec;  ///< Null for an operand that is left out.
   Access access;
-  bool sparse = false;  ///< As in a Visit.
+  bool sparse = false;     ///< As in a Visit.
+  bool revisited = false;  ///< Kernels touch entries more than once, or out of order.
 };
 
 inline Use reads(Vec vec) { return {vec, Access::read}; }
 inline Use writes(Vec vec) { return {vec, Access::write}; }
 inline Use updates(Vec vec) { return {vec, Access::update}; }
+inline Use revisits(const Use& use, bool revisited = true) { return {use.vec, use.access, use.sparse, revisited}; }
 
 /// An error unless the Vec, if there is one, has the layout's local length.
 void require_length(const char* operation, Vec vec, PetscLayout layout);
@@ -45,6 +47,11 @@ class Operation {
   template <class T>
   const T* borrow(const T* array, std::size_t size) {
     return static_cast<const T*>(borrow(const_cast<T*>(array), size * sizeof(T), Access::read));
+  }
+
+  /// Like borrow(), for an array that the kernels may also write.
+  Scalar* borrow_to_write(Scalar* array, std::size_t size, Access access) {
+    return static_cast<Scalar*>(borrow(array, size * sizeof(Scalar), access));
   }
 
   template <class K>

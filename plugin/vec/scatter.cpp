@@ -62,6 +62,7 @@ Exchange& exchange_for(PetscSF forest, MPI_Datatype unit) {
     int bytes = 0;
     call_mpi(MPI_Type_size(unit, &bytes));
     entry.exchange = std::make_unique<Exchange>(forest, bytes / static_cast<int>(sizeof(PetscScalar)));
+    inform(forest, "The scatter packs its messages with the plugin's kernels");
     if (forest->vscat.to_n == -1) forest->vscat.to_n = -2;
     entry.lengths = {forest->vscat.from_n, forest->vscat.to_n};
   }
@@ -144,8 +145,29 @@ void destroy(PetscSF forest) {
   call(forest->ops->Destroy(forest));
 }
 
+/// The edges within this rank, for SCATTER_FORWARD_LOCAL. PETSc's own takes its type from the options, and only a
+/// watched star forest knows our tokens.
+void create_local(PetscSF forest, PetscSF* result) {
+  PetscInt roots = 0;
+  PetscInt count = 0;
+  const PetscInt* leaves = nullptr;
+  const PetscSFNode* owners = nullptr;
+  call(PetscSFGetGraph(forest, &roots, &count, &leaves, &owners));
+  const int rank = rank_in(comm_of(forest));
+  std::vector<PetscInt> own_leaves;
+  std::vector<PetscSFNode> own_roots;
+  for (PetscInt k = 0; k < count; ++k) {
+    if (owners[k].rank != rank) continue;
+    own_leaves.push_back(leaves ? leaves[k] : k);
+    own_roots.push_back({0, owners[k].index});
+  }
+  *result = make_forest(PETSC_COMM_SELF, roots, own_roots, own_leaves.data()).release();
+}
+
 void watch(PetscSF forest) {
   if (!watched().try_emplace(forest, Watched{*forest->ops}).second) return;
+  call(PetscSFDestroy(&forest->vscat.lsf));
+  forest->ops->CreateLocalSF = entry<create_local>;
   for (const auto& slot : slots_of(forest)) slots().insert(slot);
   forest->ops->BcastBegin = entry<begin<Direction::to_copies>>;
   forest->ops->BcastEnd = entry<end<Direction::to_copies>>;

@@ -39,6 +39,21 @@ std::size_t Storage::checksum() {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(buffer.acquire(visit)), buffer.bytes()});
 }
 
+void Storage::change_copies(const std::function<void()>& change) {
+  // What stock code has done, it did to the old copies.
+  for (const VecState* user : std::set(users)) VecState::find(user->vec);
+  const auto publish = [this] {
+    for (VecState* user : users) user->publish();
+  };
+  try {
+    change();
+  } catch (const Error&) {
+    publish();
+    throw;
+  }
+  publish();
+}
+
 View View::zeros(std::size_t size) {
   View view{std::make_shared<Storage>(size)};
   if (size == 0) return view;
@@ -142,7 +157,7 @@ void VecState::reset() {
 Visit VecState::visit(Side side, Access access, const char* reason) const {
   if (!window) return {side, access, view_.offset * sizeof(Scalar), size() * sizeof(Scalar), reason};
   return {side,           access, (view_.offset + window->first) * sizeof(Scalar), window->size * sizeof(Scalar),
-          window->reason, true,   window->fills && storage().being_filled};
+          window->reason, true,   window->fills && storage().being_filled, window->fills ? Wait::once_a_fill : Wait::always};
 }
 
 void VecState::require_restored(Access access, const char* operation) const {
@@ -178,10 +193,18 @@ void VecState::release(const Visit& visit) {
 }
 
 void VecState::note_write_through_kept_pointer() {
-  // With two copies, the pointer is taken to be to the only current one, or else to the device's.
-  Buffer& buffer = storage().buffer;
-  const bool on_host = buffer.lives_on_host() || !buffer.is_current(Side::device);
-  release(visit(on_host ? Side::host : Side::device, Access::update, "VecCUDAManagedMarkModified"));
+  constexpr const char* name = "VecCUDAManagedMarkModified";
+  Storage& shared = storage();
+  const Buffer& buffer = shared.buffer;
+  const bool mirror_is_stale = buffer.has_mirror() && buffer.address(Side::host) && !buffer.is_current(Side::host);
+  require(!mirror_is_stale, Failure::wrong_state, name,
+          ": the Vec has changed on the GPU since the pointer was got, and the two changes cannot be joined. Get the "
+          "array again before each write, or keep a pointer from VecCUDAManagedGetArray()");
+  // With two copies, the pointer is to the only current one, or else to the device's if the user can have that.
+  const bool has_device_pointer = shared.device_pointer_given || (buffer.borrowed() && !buffer.has_mirror());
+  const bool on_host = buffer.lives_on_host() || !buffer.is_current(Side::device) ||
+                       (!buffer.one_address() && buffer.is_current(Side::host) && !has_device_pointer);
+  release(visit(on_host ? Side::host : Side::device, Access::update, name));
 }
 
 // Overlap differs from rank to rank and cached norms must not, so every Vec on the storage counts as changed.
@@ -195,9 +218,7 @@ void VecState::note_change() {
 }
 
 const PetscScalar* VecState::start() const {
-  const Buffer& buffer = storage().buffer;
-  return reinterpret_cast<const PetscScalar*>(buffer.address(buffer.lives_on_host() ? Side::host : Side::device)) +
-         view_.offset;
+  return reinterpret_cast<const PetscScalar*>(storage().buffer.origin()) + view_.offset;
 }
 
 PetscScalar* VecState::host_address() const {

@@ -28,12 +28,16 @@ struct Storage {
 
   /// Of a borrowed array's bytes, for -cudamanaged_check_lent_arrays.
   std::size_t checksum();
+  /// Runs a change of the buffer's copies, and shows every user the new addresses.
+  void change_copies(const std::function<void()>& change);
 
   std::unique_ptr<void, FreeWithPetsc> given;  ///< From VecReplaceArray().
   Buffer buffer;
   std::set<VecState*> users;
   std::set<Vec> may_cache_norms;  ///< The users that have been used since the array last changed.
   bool being_filled = false;      ///< The last use was VecSetValues(), with no assembly since.
+  bool pointer_kept = false;      ///< The host has a hold that never ends.
+  bool device_pointer_given = false;  ///< By an accessor.
   std::optional<std::size_t> last_checksum;
 };
 
@@ -106,6 +110,8 @@ class VecState {
   Visit visit(Side side, Access access, const char* reason) const;
   PetscScalar* acquire(const Visit& visit);
   void release(const Visit& visit);
+  /// Shows PETSc and the stock types the array's addresses, and which are current.
+  void publish();
   /// Drops the cached norms of the other Vecs on this storage.
   void note_change();
   /// The user has written to the array, or queued a write on the default stream.
@@ -123,6 +129,7 @@ class VecState {
   // Outstanding VecCUDAManagedGetArray*() calls.
   int reads_out = 0;
   std::optional<Access> write_out;
+  Side side_out = Side::device;  ///< The host, where they gave a mirror.
 
   Vec local_form = nullptr;  ///< Of a ghosted Vec.
   std::shared_ptr<CooPlan> coo;
@@ -133,7 +140,6 @@ class VecState {
 
  private:
   void check_lent_array(const char* operation);
-  void publish();
 
   View view_;
   std::optional<View> unplaced_;

@@ -27,6 +27,7 @@ VecState::Parent parent_of(Vec vec) {
 
 VecState& take_over(Vec vec, const VecState::Parent& parent, View view, bool ghosted = false) {
   const bool parallel = has_base_type(vec, VECMPI);
+  note_loaded_on(comm_of(vec));
   if (!ghosted || petsc_version::ghosts_accept_subtypes) {
     call(PetscObjectChangeTypeName(object(vec), parallel ? VECMPICUDAMANAGED : VECSEQCUDAMANAGED));
   }
@@ -87,16 +88,6 @@ void destroy(Vec vec) {
   call(destroy_parent(vec));
 }
 
-/// Null unless the Vec is ghosted. The Vec keeps it alive.
-Vec local_form_of(Vec vec) {
-  if (!has_type(vec, VECMPI)) return nullptr;
-  Vec local = nullptr;
-  call(VecGhostGetLocalForm(vec, &local));
-  Vec found = local;
-  call(VecGhostRestoreLocalForm(vec, &local));
-  return found;
-}
-
 void take_over_ghosted(Vec vec, const VecState::Parent& parent, Vec local, const VecState::Parent& local_parent,
                        const View& view) {
   take_over(local, local_parent, view);
@@ -142,6 +133,15 @@ bool shares_allocation(Vec vec) {
 }
 
 }  // namespace
+
+Vec local_form_of(Vec vec) {
+  if (!has_type(vec, VECMPI)) return nullptr;
+  Vec local = nullptr;
+  call(VecGhostGetLocalForm(vec, &local));
+  Vec found = local;
+  call(VecGhostRestoreLocalForm(vec, &local));
+  return found;
+}
 
 void register_vec_types() {
   call(VecRegister(VECSEQCUDAMANAGED, entry<construct_seq>));

@@ -3,11 +3,17 @@
 
 #include <functional>
 
+#include "petsc/redirect.hpp"
 #include "vec/state.hpp"
 
 namespace cudamanaged {
 
 void register_vec_types();
+/// VecSetType() and VecMPISetGhost() keep a Vec's ghosts and its user's array, as they do for the standard types.
+void keep_vectors_through_retyping(Redirections& redirections);
+
+/// Null unless the Vec is a ghosted one of type mpi. The Vec keeps it alive.
+Vec local_form_of(Vec vec);
 
 /// `make_view` is given the local size. Collective.
 OwnedVec create_vec(MPI_Comm comm, PetscInt block_size, PetscInt local_size, PetscInt global_size,

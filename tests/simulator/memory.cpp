@@ -19,6 +19,26 @@ constexpr int untouched = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 std::size_t whole_pages(std::size_t bytes) { return (bytes + page_bytes - 1) / page_bytes * page_bytes; }
 
+#if defined(__x86_64__)
+bool was_write(const mcontext_t& machine) {
+  constexpr int write_fault = 2;  // In the processor's error code.
+  return (machine.gregs[REG_ERR] & write_fault) != 0;
+}
+#elif defined(__aarch64__)
+/// Linux leaves the exception syndrome register in one of a chain of records.
+bool was_write(const mcontext_t& machine) {
+  constexpr std::uint64_t write_not_read = 1U << 6U;
+  for (const unsigned char* place = machine.__reserved;;) {
+    const auto& record = *reinterpret_cast<const esr_context*>(place);
+    if (record.head.magic == ESR_MAGIC) return (record.esr & write_not_read) != 0;
+    if (record.head.size == 0) std::abort();
+    place += record.head.size;
+  }
+}
+#else
+#error "The simulator can tell a write from a read only on x86-64 and AArch64"
+#endif
+
 }  // namespace
 
 struct AddressSpace::Trap {
@@ -32,8 +52,7 @@ struct AddressSpace::Trap {
       sigaction(SIGSEGV, &previous, nullptr);  // The instruction faults again, into PETSc's handler.
       return;
     }
-    constexpr int write_fault = 2;  // In the error code of x86-64.
-    const bool is_write = (static_cast<ucontext_t*>(machine)->uc_mcontext.gregs[REG_ERR] & write_fault) != 0;
+    const bool is_write = was_write(static_cast<ucontext_t*>(machine)->uc_mcontext);
     protect(address, 1, is_write ? PROT_READ | PROT_WRITE : PROT_READ);
     owner->on_fault_(address, is_write);
   }

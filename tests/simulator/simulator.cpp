@@ -32,6 +32,7 @@ Simulator::Simulator(const Settings& settings)
   platform_.platform_class =
       settings.profile == Profile::linux_desktop ? Platform::Class::managed : Platform::Class::limited;
   platform_.managed_memory = settings.profile != Profile::no_managed;
+  platform_.discrete = true;
   platform_.memory_bytes = settings.memory_bytes;
 }
 
@@ -74,6 +75,7 @@ void Simulator::release(MemoryKind kind, void* block) noexcept {
   if (!allocation->pending.empty() && !dead_) violate("free with work pending");
   const bool had_to_fit = kind == MemoryKind::device || (kind == MemoryKind::managed && platform_.limited());
   if (had_to_fit) bytes_on_gpu_ -= allocation->bytes;
+  crossings_.erase(block);
   space_.release(*allocation);
 }
 
@@ -189,12 +191,38 @@ void Simulator::run_kernel(const std::vector<Operand>& operands, const std::func
       if (operand.written != written) continue;
       AddressSpace::protect(start_of(operand), operand.bytes, written ? open_page : PROT_READ);
       move_pages(operand.start, operand.bytes, Side::device, traffic_.device_faults);
+      count_crossing(operand);
     }
   }
   in_kernel_ = true;
   body();
   in_kernel_ = false;
   for (const Operand& operand : operands) guard(*space_.find(operand.start));
+}
+
+bool Simulator::is_across_bus(const Allocation& allocation) const {
+  return allocation.kind == MemoryKind::pinned ||
+         (allocation.kind == MemoryKind::managed && settings_.profile == Profile::wsl2_host);
+}
+
+/// An operand that is written counts as crossing to the host alone, even if the kernel reads it too.
+void Simulator::count_crossing(const Operand& operand) {
+  const Allocation& allocation = *space_.find(operand.start);
+  if (!is_across_bus(allocation)) return;
+  const auto direction = operand.written ? &Crossings::to_host : &Crossings::to_device;
+  crossings_[allocation.start].*direction += operand.bytes;
+  if (allocation.kind == MemoryKind::managed) managed_crossings_.*direction += operand.bytes;
+}
+
+double Simulator::seconds_for(const Kernel& kernel) {
+  constexpr double bus_rate = 25e9;
+  constexpr double memory_rate = 1e12;
+  launch(kernel);
+  wait_for_stream();
+  double seconds = 5e-6;
+  for (const Operand& operand : kernel.operands())
+    seconds += static_cast<double>(operand.bytes) / (is_across_bus(*space_.find(operand.start)) ? bus_rate : memory_rate);
+  return seconds;
 }
 
 void Simulator::move_pages(const void* start, std::size_t bytes, Side to, std::uint64_t& moved) {

@@ -16,7 +16,8 @@ using cudamanaged::Platform;
 using cudamanaged::PointerInfo;
 using cudamanaged::Stream;
 
-enum class Profile { linux_desktop, wsl2, no_managed, no_driver };
+/// On `wsl2_host`, managed memory never leaves the host.
+enum class Profile { linux_desktop, wsl2, wsl2_host, no_managed, no_driver };
 /// When queued work runs. What the host may touch never depends on it.
 enum class Schedule { lazy, eager, random };
 
@@ -34,6 +35,12 @@ struct Traffic {
   std::uint64_t prefetched = 0;
 
   std::uint64_t pages() const { return host_faults + device_faults + prefetched; }
+};
+
+/// Bytes of the host's memory that kernels and copies have used across the bus.
+struct Crossings {
+  std::uint64_t to_device = 0;
+  std::uint64_t to_host = 0;
 };
 
 /// Trouble to be made on purpose. Each countdown strikes when it reaches zero; a negative one never does.
@@ -59,6 +66,7 @@ class Simulator final : public cudamanaged::Runtime {
   std::unique_ptr<cudamanaged::Recording> record(const std::function<void()>& launches) override;
   void replay(const cudamanaged::Recording& recording, const std::vector<Operand>& indirect) override;
   void launch_on(Stream stream, const Kernel& kernel) override;
+  double seconds_for(const Kernel& kernel) override;
   void copy_on(Stream stream, void* to, const void* from, std::size_t bytes) override;
   bool prefetch(const void* start, std::size_t bytes, Side to) override;
   void wait_for_stream() override { wait_for(cudamanaged::default_stream); }
@@ -76,6 +84,10 @@ class Simulator final : public cudamanaged::Runtime {
 
   std::vector<std::string> take_violations() { return std::exchange(violations_, {}); }
   const Traffic& traffic() const { return traffic_; }
+  /// Of the allocation that holds the address, by the work that has run so far.
+  Crossings crossings(const void* address) { return crossings_[space_.find(address)->start]; }
+  /// Of all managed memory.
+  const Crossings& managed_crossings() const { return managed_crossings_; }
   bool idle() const { return streams_.idle(); }
   Faults faults;
 
@@ -93,6 +105,8 @@ class Simulator final : public cudamanaged::Runtime {
   Allocation* check_operand(const Operand& operand);
   void note_use(Allocation& allocation, const Operand& operand, Ticket ticket, const Clock& after);
   void run_kernel(const std::vector<Operand>& operands, const std::function<void()>& body);
+  bool is_across_bus(const Allocation& allocation) const;
+  void count_crossing(const Operand& operand);
   void move_pages(const void* start, std::size_t bytes, Side to, std::uint64_t& moved);
   void follow_schedule(std::size_t stream);
   void judge_fault(std::byte* address, bool is_write);
@@ -110,6 +124,8 @@ class Simulator final : public cudamanaged::Runtime {
   Launches* recording_ = nullptr;
   std::minstd_rand random_;
   Traffic traffic_;
+  std::map<const void*, Crossings> crossings_;
+  Crossings managed_crossings_;
   std::vector<std::string> violations_;
   std::size_t bytes_on_gpu_ = 0;
   bool in_kernel_ = false;

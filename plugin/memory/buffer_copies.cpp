@@ -1,0 +1,138 @@
+// The upkeep of a Buffer's second copy: making it, refreshing it, guarding it, and doing without it.
+#include "memory/buffer.hpp"
+#include "runtime/error.hpp"
+
+namespace cudamanaged {
+namespace {
+
+using Allowed = GuardedPages::Allowed;
+
+void stop_at_kept_pointer(GuardedPages&) {
+  GuardedPages::stop(
+      "a Vec's array was used through a pointer that was kept after its restore, or got for reading only. Get the "
+      "array again before this use, or run with -cudamanaged_allow_kept_pointers. The calls that led here:");
+}
+
+}  // namespace
+
+void Buffer::make_copy(Side side) {
+  Copy& copy = copy_on(side);
+  if (side == Side::device || shared_kind_) {
+    copy.block = device_->pool.take(side == Side::device ? MemoryKind::device : *shared_kind_, bytes_);
+    copy.start = copy.block.start;
+    if (side == Side::host) device_->queue.wait();  // For the block's previous owner.
+  } else if (traps_kept_pointers_) {
+    copy.start = guarded_.emplace(bytes_, stop_at_kept_pointer).start();
+  } else {
+    heap_copy_.reset(std::malloc(bytes_));
+    require(heap_copy_ != nullptr, Failure::out_of_memory, "Could not allocate ", bytes_, " bytes for a host copy");
+    copy.start = static_cast<std::byte*>(heap_copy_.get());
+  }
+}
+
+void Buffer::refresh_copy(const Visit& visit) {
+  Copy& copy = copy_on(visit.side);
+  if (!copy.start) make_copy(visit.side);
+  if (home() == other(visit.side)) {
+    if (visit.access != Access::write) transfer(visit.side, visit.offset, visit.bytes, visit.reason);
+  } else if (!copy.current && !(visit.access == Access::write && visit.bytes == bytes_)) {
+    transfer(visit.side, 0, bytes_, visit.reason);
+    copy.current = true;
+    close_pages();
+  }
+  if (guarded_ && visit.side == Side::host && visit.access != Access::read) guarded_->allow(Allowed::all);
+}
+
+void Buffer::transfer(Side to, std::size_t offset, std::size_t bytes, const char* reason) {
+  if (guarded_ && to == Side::host) guarded_->allow(Allowed::all);
+  try {
+    device_->queue.copy(address(to) + offset, address(other(to)) + offset, bytes, to, reason);
+  } catch (const Error&) {
+    close_pages();
+    throw;
+  }
+}
+
+void Buffer::adopt_device_write(const Visit& visit) {
+  if (is_current(Side::device) || visit.bytes == bytes_) {
+    release(visit);
+  } else {
+    transfer(Side::host, visit.offset, visit.bytes, visit.reason);
+  }
+}
+
+void Buffer::close_pages() {
+  if (!is_guarded() || held()) return;
+  const bool writes_matter = is_current(Side::device) || traps_kept_pointers_;
+  guarded_->allow(!is_current(Side::host) ? Allowed::nothing : writes_matter ? Allowed::reading : Allowed::all);
+}
+
+void Buffer::serve_unasked_touch(GuardedPages& pages) {
+  constexpr const char* reason = "unasked access to matrix values";
+  if (one_address_) {
+    GuardedPages::stop(
+        "a matrix's values were used through a pointer from before they moved to memory that kernels share. Get the "
+        "pointer again after MatCUDAManagedGetCSR(), or run with -cudamanaged_memory managed. The calls that led here:");
+  }
+  if (is_current(Side::host)) return note_host_write();  // Reading was allowed.
+  if (GuardedPages::touched_by_cuda()) {
+    GuardedPages::stop(
+        "CUDA was given a matrix's host values while only the device's were up to date. Get them with "
+        "MatSeqAIJGetArrayRead(), or run with -cudamanaged_mat_host_values current. The calls that led here:");
+  }
+  pages.refill([&](std::byte* to) { device_->queue.copy(to, address(Side::device), bytes_, Side::host, reason); });
+  copy_on(Side::host).current = true;
+  ++device_->counters.host_operations[reason];
+}
+
+void Buffer::drop_device_copy() { device_->pool.give_back(std::exchange(copy_on(Side::device), {}).block); }
+
+void Buffer::resize(std::size_t bytes) {
+  if (!is_guarded() || bytes == bytes_) return;
+  refresh_copy({Side::host, Access::read, 0, bytes_, "matrix values"});
+  drop_device_copy();
+  bytes_ = bytes;
+  close_pages();
+}
+
+void Buffer::keep_only_mirror(const char* reason) {
+  if (one_address_ || shadowed_ || borrowed() || !device_->settings.mirror) return;
+  if (!shared_kind_) {
+    refresh_copy({Side::device, Access::read, 0, bytes_, reason});
+    const Pool::Block block = device_->pool.take(*device_->settings.mirror, capacity_);
+    copy_on(Side::host) = {block.start, false, block};
+    shared_kind_ = device_->settings.mirror;
+    device_->shared_buffers.insert(this);
+    device_->queue.copy(block.start, address(Side::device), bytes_, Side::host, reason);
+    copy_on(Side::host).current = true;
+    if (guarded_) guarded_->allow(Allowed::nothing);  // Pointers to the old copy may still be about.
+    bytes_ = capacity_;
+  }
+  if (!is_current(Side::host)) refresh_copy({Side::host, Access::read, 0, bytes_, reason});
+  join_on_host_copy();
+}
+
+void Buffer::begin_shadow() {
+  device_->wait_for_user();
+  const Pool::Block block = device_->pool.take(MemoryKind::device, bytes_);
+  copy_on(Side::device) = {block.start, false, block};
+  one_address_ = false;
+  shadowed_ = true;
+}
+
+void Buffer::end_shadow(const char* reason) {
+  if (!std::exchange(shadowed_, false)) return;
+  // Even if the copy fails, the array is the only one again.
+  const auto join = [](Buffer* buffer) { buffer->join_on_host_copy(); };
+  const std::unique_ptr<Buffer, decltype(join)> on_exit(this, join);
+  if (!is_current(Side::host)) transfer(Side::host, 0, bytes_, reason);
+}
+
+void Buffer::join_on_host_copy() {
+  drop_device_copy();
+  copy_on(Side::host).current = true;
+  copy_on(Side::device) = {address(Side::host), true};
+  one_address_ = true;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,44 @@
+// A standard Vec's array stays where it is, so code can keep a pointer to it after the restore, and some of PETSc's does.
+#pragma once
+
+#include <map>
+
+#include "petsc/redirect.hpp"
+#include "vec/state.hpp"
+
+namespace cudamanaged {
+
+/// Keeps host pointers to an array right: operations on it wait before they return, and run on the host if it has two
+/// copies. The host must have the array when the hold begins.
+class HostHold {
+ public:
+  explicit HostHold(std::shared_ptr<Storage> storage);
+  ~HostHold();
+  HostHold(const HostHold&) = delete;
+  HostHold& operator=(const HostHold&) = delete;
+
+ private:
+  std::shared_ptr<Storage> storage_;
+};
+
+/// While it lives, every pointer from VecGetArray() and its kin has a HostHold.
+class KeptPointers {
+ public:
+  KeptPointers() { innermost_ = this; }
+  ~KeptPointers() { innermost_ = outer_; }
+  KeptPointers(const KeptPointers&) = delete;
+  KeptPointers& operator=(const KeptPointers&) = delete;
+
+  /// For the accessors, once the host has the array. -cudamanaged_allow_kept_pointers is a scope that never ends.
+  static void note_pointer_to(const std::shared_ptr<Storage>& storage);
+
+ private:
+  static inline KeptPointers* innermost_ = nullptr;
+  KeptPointers* outer_ = innermost_;
+  std::map<const Storage*, HostHold> holds_;
+};
+
+/// DMComposite and BDDC get an array, place a Vec on it, and restore it. The hold then lasts until VecResetArray().
+void hold_arrays_under_placed_vectors(Redirections& redirections);
+
+}  // namespace cudamanaged
