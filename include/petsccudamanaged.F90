@@ -2,9 +2,19 @@
 !
 ! An array to be lent must have the TARGET or POINTER attribute, so that the compiler can pass no copy of it.
 ! A stream is an integer(c_intptr_t), which is also CUDA Fortran's cuda_stream_kind.
+#if !defined(EACH_RANK)
 #include <petsc/finclude/petscmat.h>
 #if !defined(MPIU_Comm)
 #define MPIU_Comm MPI_Comm
+#endif
+
+! A POINTER dummy makes the compiler insist on that attribute. nvfortran and classic Flang resolve no generic call to
+! one, so they get a TARGET dummy, which also takes CUDA Fortran's DEVICE and MANAGED arrays.
+#if defined(__NVCOMPILER) || defined(__PGI) || defined(__FLANG)
+#define LENDS_TARGETS
+#define LENDABLE target
+#else
+#define LENDABLE pointer, intent(in)
 #endif
 
 module petsccudamanaged
@@ -147,6 +157,11 @@ module petsccudamanaged
       integer(index_kind), value :: offset, n
       integer(c_intptr_t) :: s
     end function
+    integer(c_int) function c_array_length(v, n) bind(C, name='PetscCUDAManagedFortranGetArrayLength')
+      import
+      integer(c_intptr_t), value :: v
+      integer(index_kind) :: n
+    end function
     integer(c_int) function c_place(v, a) bind(C, name='VecPlaceArray')
       import
       integer(c_intptr_t), value :: v
@@ -244,126 +259,44 @@ contains
     type(lent_array), intent(in) :: array
     PetscErrorCode, intent(out) :: ierr
     PetscInt :: n
-    call VecGetLocalSize(v, n, ierr)
+    ierr = c_array_length(handle(v), n)
     if (ierr == 0) ierr = c_check(array%first, array%last, array%contiguous, array%entries, n)
     if (ierr == 0) ierr = c_place(v%v, array%first)
   end subroutine
 
-  type(lent_array) function lent_1(a) result(array)
-    PetscScalar, pointer, intent(in) :: a(:)
-    integer(c_size_t) :: l(1), u(1)
-    if (.not. associated(a)) return
-    if (size(a, kind=c_size_t) == 0) return
-    l = lbound(a, kind=c_size_t)
-    u = ubound(a, kind=c_size_t)
-    array%first = c_loc(a(l(1)))
-    array%last = c_loc(a(u(1)))
-    array%contiguous = is_contiguous(a)
-    array%entries = size(a, kind=c_size_t)
-  end function
+#define EACH_RANK
 
-  subroutine wrap_1(comm, bs, n, global_n, a, v, ierr)
-    MPIU_Comm, intent(in) :: comm
-    PetscInt, intent(in) :: bs, n, global_n
-    PetscScalar, pointer, intent(in) :: a(:)
-    Vec, intent(inout) :: v
-    PetscErrorCode, intent(out) :: ierr
-    call wrap(comm, bs, n, global_n, lent_1(a), v, ierr)
-  end subroutine
+#define RANK 1
+#define COLONS :
+#define AT(k) k(1)
+#define LENT lent_1
+#define WRAP wrap_1
+#define PLACE place_1
+#include "petsccudamanaged.F90"
 
-  subroutine place_1(v, a, ierr)
-    Vec, intent(in) :: v
-    PetscScalar, pointer, intent(in) :: a(:)
-    PetscErrorCode, intent(out) :: ierr
-    call place(v, lent_1(a), ierr)
-  end subroutine
+#define RANK 2
+#define COLONS :, :
+#define AT(k) k(1), k(2)
+#define LENT lent_2
+#define WRAP wrap_2
+#define PLACE place_2
+#include "petsccudamanaged.F90"
 
-  type(lent_array) function lent_2(a) result(array)
-    PetscScalar, pointer, intent(in) :: a(:, :)
-    integer(c_size_t) :: l(2), u(2)
-    if (.not. associated(a)) return
-    if (size(a, kind=c_size_t) == 0) return
-    l = lbound(a, kind=c_size_t)
-    u = ubound(a, kind=c_size_t)
-    array%first = c_loc(a(l(1), l(2)))
-    array%last = c_loc(a(u(1), u(2)))
-    array%contiguous = is_contiguous(a)
-    array%entries = size(a, kind=c_size_t)
-  end function
+#define RANK 3
+#define COLONS :, :, :
+#define AT(k) k(1), k(2), k(3)
+#define LENT lent_3
+#define WRAP wrap_3
+#define PLACE place_3
+#include "petsccudamanaged.F90"
 
-  subroutine wrap_2(comm, bs, n, global_n, a, v, ierr)
-    MPIU_Comm, intent(in) :: comm
-    PetscInt, intent(in) :: bs, n, global_n
-    PetscScalar, pointer, intent(in) :: a(:, :)
-    Vec, intent(inout) :: v
-    PetscErrorCode, intent(out) :: ierr
-    call wrap(comm, bs, n, global_n, lent_2(a), v, ierr)
-  end subroutine
-
-  subroutine place_2(v, a, ierr)
-    Vec, intent(in) :: v
-    PetscScalar, pointer, intent(in) :: a(:, :)
-    PetscErrorCode, intent(out) :: ierr
-    call place(v, lent_2(a), ierr)
-  end subroutine
-
-  type(lent_array) function lent_3(a) result(array)
-    PetscScalar, pointer, intent(in) :: a(:, :, :)
-    integer(c_size_t) :: l(3), u(3)
-    if (.not. associated(a)) return
-    if (size(a, kind=c_size_t) == 0) return
-    l = lbound(a, kind=c_size_t)
-    u = ubound(a, kind=c_size_t)
-    array%first = c_loc(a(l(1), l(2), l(3)))
-    array%last = c_loc(a(u(1), u(2), u(3)))
-    array%contiguous = is_contiguous(a)
-    array%entries = size(a, kind=c_size_t)
-  end function
-
-  subroutine wrap_3(comm, bs, n, global_n, a, v, ierr)
-    MPIU_Comm, intent(in) :: comm
-    PetscInt, intent(in) :: bs, n, global_n
-    PetscScalar, pointer, intent(in) :: a(:, :, :)
-    Vec, intent(inout) :: v
-    PetscErrorCode, intent(out) :: ierr
-    call wrap(comm, bs, n, global_n, lent_3(a), v, ierr)
-  end subroutine
-
-  subroutine place_3(v, a, ierr)
-    Vec, intent(in) :: v
-    PetscScalar, pointer, intent(in) :: a(:, :, :)
-    PetscErrorCode, intent(out) :: ierr
-    call place(v, lent_3(a), ierr)
-  end subroutine
-
-  type(lent_array) function lent_4(a) result(array)
-    PetscScalar, pointer, intent(in) :: a(:, :, :, :)
-    integer(c_size_t) :: l(4), u(4)
-    if (.not. associated(a)) return
-    if (size(a, kind=c_size_t) == 0) return
-    l = lbound(a, kind=c_size_t)
-    u = ubound(a, kind=c_size_t)
-    array%first = c_loc(a(l(1), l(2), l(3), l(4)))
-    array%last = c_loc(a(u(1), u(2), u(3), u(4)))
-    array%contiguous = is_contiguous(a)
-    array%entries = size(a, kind=c_size_t)
-  end function
-
-  subroutine wrap_4(comm, bs, n, global_n, a, v, ierr)
-    MPIU_Comm, intent(in) :: comm
-    PetscInt, intent(in) :: bs, n, global_n
-    PetscScalar, pointer, intent(in) :: a(:, :, :, :)
-    Vec, intent(inout) :: v
-    PetscErrorCode, intent(out) :: ierr
-    call wrap(comm, bs, n, global_n, lent_4(a), v, ierr)
-  end subroutine
-
-  subroutine place_4(v, a, ierr)
-    Vec, intent(in) :: v
-    PetscScalar, pointer, intent(in) :: a(:, :, :, :)
-    PetscErrorCode, intent(out) :: ierr
-    call place(v, lent_4(a), ierr)
-  end subroutine
+#define RANK 4
+#define COLONS :, :, :, :
+#define AT(k) k(1), k(2), k(3), k(4)
+#define LENT lent_4
+#define WRAP wrap_4
+#define PLACE place_4
+#include "petsccudamanaged.F90"
 
   subroutine point(a, v, address, ierr)
     PetscScalar, pointer, intent(inout) :: a(:)
@@ -496,7 +429,10 @@ contains
   subroutine MatCreateSeqAIJCUDAManagedWithArrays(comm, m, n, i, j, a, matrix, ierr)
     MPIU_Comm, intent(in) :: comm
     PetscInt, intent(in) :: m, n, i(*), j(:)
-    PetscScalar, pointer, intent(in) :: a(:)
+    PetscScalar, LENDABLE :: a(:)
+#if defined(LENDS_TARGETS)
+    !dir$ ignore_tkr(d) a
+#endif
     Mat, intent(inout) :: matrix
     PetscErrorCode, intent(out) :: ierr
     type(lent_array) :: array
@@ -567,3 +503,51 @@ contains
   end subroutine
 
 end module
+
+#else
+! The procedures for arrays of one rank. The module includes this part of its own file once for each.
+
+  type(lent_array) function LENT(a) result(array)
+    PetscScalar, LENDABLE :: a(COLONS)
+    integer(c_size_t) :: l(RANK), u(RANK)
+#if !defined(LENDS_TARGETS)
+    if (.not. associated(a)) return
+#endif
+    if (size(a, kind=c_size_t) == 0) return
+    l = lbound(a, kind=c_size_t)
+    u = ubound(a, kind=c_size_t)
+    array%first = c_loc(a(AT(l)))
+    array%last = c_loc(a(AT(u)))
+    array%contiguous = is_contiguous(a)
+    array%entries = size(a, kind=c_size_t)
+  end function
+
+  subroutine WRAP(comm, bs, n, global_n, a, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: bs, n, global_n
+    PetscScalar, LENDABLE :: a(COLONS)
+#if defined(LENDS_TARGETS)
+    !dir$ ignore_tkr(d) a
+#endif
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    call wrap(comm, bs, n, global_n, LENT(a), v, ierr)
+  end subroutine
+
+  subroutine PLACE(v, a, ierr)
+    Vec, intent(in) :: v
+    PetscScalar, LENDABLE :: a(COLONS)
+#if defined(LENDS_TARGETS)
+    !dir$ ignore_tkr(d) a
+#endif
+    PetscErrorCode, intent(out) :: ierr
+    call place(v, LENT(a), ierr)
+  end subroutine
+
+#undef RANK
+#undef COLONS
+#undef AT
+#undef LENT
+#undef WRAP
+#undef PLACE
+#endif

@@ -81,6 +81,24 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedGetDevice(PetscInt* ordinal, const c
                                                       const char* platform_class[]);
 
 /*@C
+  PetscCUDAManagedGetMemory - Tells which kind of memory this rank uses, and why
+
+  Not Collective
+
+  Output Parameters:
++ kind   - a value of `-cudamanaged_memory` other than `auto`
+- reason - what was found, in the words of `-cudamanaged_view`
+
+  Level: intermediate
+
+  Note:
+  Pass `NULL` for what you do not need. The strings last until `PetscFinalize()`.
+
+.seealso: `PetscCUDAManagedGetDevice()`
+@*/
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedGetMemory(const char* kind[], const char* reason[]);
+
+/*@C
   PetscCUDAManagedGetPointerAccess - Tells who can reach an address
 
   Not Collective

@@ -30,6 +30,11 @@ file(STRINGS "${PETSC_CONF}" petsc_has_cxx REGEX "define PETSC_FUNCTION_NAME_CXX
 if(NOT petsc_has_cxx)
   message(FATAL_ERROR "This PETSc was configured with --with-cxx=0, so C++ cannot use its headers")
 endif()
+file(STRINGS "${PETSC_CONF}" petsc_is_shared REGEX "define PETSC_USE_SHARED_LIBRARIES ")
+if(NOT petsc_is_shared)
+  message(FATAL_ERROR "This is a static PETSc, of which the plugin would get a second copy. "
+                      "Configure PETSc with --with-shared-libraries=1")
+endif()
 if(NOT PETSC_HAS_NO_MPI)
   pkg_get_variable(petsc_c_compiler PETSc ccompiler)
   pkg_get_variable(petsc_mpiexec PETSc mpiexec)

@@ -1,5 +1,6 @@
 // The public calls about this rank's GPU as a whole.
 #include "api/arguments.hpp"
+#include "petsc/memory_choice.hpp"
 #include "petsccudamanaged.h"
 
 using namespace cudamanaged;
@@ -29,6 +30,14 @@ PetscErrorCode PetscCUDAManagedGetDevice(PetscInt* ordinal, const char* name[], 
     if (ordinal) *ordinal = platform.is_gpu ? platform.device : -1;
     if (name) *name = platform.name.c_str();
     if (platform_class) *platform_class = name_of(platform.platform_class);
+  });
+}
+
+PetscErrorCode PetscCUDAManagedGetMemory(const char* kind[], const char* reason[]) {
+  return guard(__func__, [&] {
+    const Device& device = started_device();
+    if (kind) *kind = memory_name(device.settings);
+    if (reason) *reason = context().options.memory_reason.c_str();
   });
 }
 

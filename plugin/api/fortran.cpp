@@ -1,6 +1,7 @@
 // The calls of the Fortran module that need C: they take a communicator, or report an error.
 #include "api/arguments.hpp"
 #include "petsccudamanaged.h"
+#include "vec/type.hpp"
 
 using namespace cudamanaged;
 
@@ -22,6 +23,16 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateMat(const MPI_Fint* com
                                                              const PetscInt* i, const PetscInt* j, PetscScalar* a,
                                                              Mat* A) {
   return MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm_f2c(*comm), m, n, i, j, a, A);
+}
+
+/// A ghosted Vec's array holds its ghosts too.
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranGetArrayLength(Vec v, PetscInt* length) {
+  return guard("VecCUDAManagedPlaceArray", [&] {
+    require_given(v, "The Vec");
+    const VecState* const state = VecState::find(v);
+    Vec local = state ? state->local_form : local_form_of(v);
+    call(VecGetLocalSize(local ? local : v, length));
+  });
 }
 
 /// Some compilers call a section of one component of a derived type contiguous, so its ends are checked too.

@@ -80,7 +80,8 @@ PetscErrorCode MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm comm, PetscInt m, P
     given->pattern.column = copy_to_host(j, entries, name);
     if (entries > 0) require_given(a, "The array of values");
     given->values = reinterpret_cast<Scalar*>(a);
-    given->on_device_only = !Buffer::borrow(context().device, a, entries * sizeof(Scalar)).address(Side::host) && entries > 0;
+    given->on_device_only =
+        !Buffer::borrow(context().device, a, entries * sizeof(Scalar)).address(Side::host) && entries > 0;
     context().device->wait_for_user();
     *A = create_on_csr(std::move(given)).release();
   });

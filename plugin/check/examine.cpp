@@ -223,6 +223,10 @@ bool find_gpu(Findings& findings, const std::string& message) {
   cm::check(code);
   write(findings.gpu, name);
   write(findings.platform_class, platform_class);
+  const char* kind = nullptr;
+  const char* reason = nullptr;
+  cm::check(PetscCUDAManagedGetMemory(&kind, &reason));
+  if (findings.kind == std::string("auto")) write(findings.chosen, std::string(kind) + " memory, because " + reason);
   return true;
 }
 

@@ -15,6 +15,7 @@ enum class Outcome { not_reached, passed, failed };
 struct Findings {
   const char* kind;
   Text gpu, driver, platform_class, petsc;
+  Text chosen;       ///< What `auto` gave, and why.
   Text no_gpu;       ///< Why there is none.
   Text unsupported;  ///< Why this machine does not have this kind.
   Text problem;      ///< The first failure.

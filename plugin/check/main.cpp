@@ -63,7 +63,7 @@ int main(int argc, char** argv) {
   }
 
   std::vector<check::Findings> all;
-  for (const char* kind : {"managed", "pinned", "device"}) {
+  for (const char* kind : {"auto", "managed", "pinned", "device"}) {
     if (!CUDAMANAGED_MANAGED_MEMORY && kind == std::string_view("managed")) continue;
     std::fprintf(stderr, "Checking %s memory\n", kind);
     all.push_back(examine_in_child(kind, argc, argv));

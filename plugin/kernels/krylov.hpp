@@ -90,9 +90,7 @@ struct StartResidual : StepOf<StartState, 1> {
     if (copy) copy[i] = loaded.at[1] * loaded.at[0];
     sums.at[0] += magnitude_squared(loaded.at[0]);
   }
-  CUDAMANAGED_INLINE static void conclude(State& state, const Scalar* sums) {
-    state.norm_squared = real_part(sums[0]);
-  }
+  CUDAMANAGED_INLINE static void conclude(State& state, const Scalar* sums) { state.norm_squared = real_part(sums[0]); }
   std::vector<Operand> operands() const {
     return {reading(b, size),     reading(ax, size), reading(left, size),
             reading(right, size), writing(r, size),  writing(copy, size)};

@@ -24,7 +24,9 @@ SpmvPlan::SpmvPlan(const DevicePtr& device, const Csr& csr, SpmvRequest request)
   ++device->counters.spmv_kernels[choice_.kernel];
 }
 
-std::string SpmvPlan::describe() const { return concat("the kernel \"", choice_.kernel, "\", because ", choice_.reason); }
+std::string SpmvPlan::describe() const {
+  return concat("the kernel \"", choice_.kernel, "\", because ", choice_.reason);
+}
 
 SpmvPlan::Choice SpmvPlan::choose_kernel(const Csr& csr, SpmvRequest request) {
   if (request == SpmvRequest::automatic && !has_mostly_empty_rows(csr)) {

@@ -172,7 +172,8 @@ void Block::before_host_use(const char* operation, bool sparse) {
   if (!values_) return;
   const TransferLog log(*context().device);
   // On class L, HostWork has waited as far as the call needs.
-  static_cast<void>(values_->acquire({Side::host, Access::read, 0, values_->bytes(), operation, sparse, true, Wait::done}));
+  static_cast<void>(
+      values_->acquire({Side::host, Access::read, 0, values_->bytes(), operation, sparse, true, Wait::done}));
 }
 
 void Block::before_host_write() {

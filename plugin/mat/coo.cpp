@@ -61,7 +61,8 @@ void set_values(Mat mat, const PetscScalar* values, InsertMode mode) {
     call(MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY));
     call(MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY));
   }
-  if (!is_ours(mat)) return structure->assemble_plain(name, mat, reinterpret_cast<const Scalar*>(values), mode != INSERT_VALUES);
+  if (!is_ours(mat))
+    return structure->assemble_plain(name, mat, reinterpret_cast<const Scalar*>(values), mode != INSERT_VALUES);
   const Parts parts(mat);
   structure->require_same_pattern(parts);
   // MatSetPreallocationCOO() raised the nonzero state after our assembly. Spare the host another.
@@ -91,7 +92,8 @@ void hide_coo_maps_from_other_types(Mat mat) {
   SetValues current = nullptr;
   call(PetscObjectQueryFunction(object(mat), set_values_name, &current));
   const auto* const maps = attached<void>(mat, our_maps);
-  if (current != entry<set_values> && CooStructure::is_one(maps)) call(PetscObjectCompose(object(mat), our_maps, nullptr));
+  if (current != entry<set_values> && CooStructure::is_one(maps))
+    call(PetscObjectCompose(object(mat), our_maps, nullptr));
 }
 
 void uncompose_coo_functions(Mat mat) {

@@ -12,9 +12,9 @@ namespace cudamanaged {
 struct GivenCsr {
   OwnedCsr pattern;
   Scalar* values = nullptr;
-  Array<Scalar> owned = {};              ///< Holds `values`, unless they are the user's.
-  bool on_device_only = false;           ///< The host cannot reach `values`, so PETSc needs a copy.
-  std::shared_ptr<Buffer> both = {};     ///< Those two copies.
+  Array<Scalar> owned = {};           ///< Holds `values`, unless they are the user's.
+  bool on_device_only = false;        ///< The host cannot reach `values`, so PETSc needs a copy.
+  std::shared_ptr<Buffer> both = {};  ///< Those two copies.
 };
 
 /// An error unless the pattern is valid. Neither uses the queue nor touches `values`.

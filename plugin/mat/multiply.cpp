@@ -14,8 +14,9 @@ void apply(const char* name, Mat mat, bool transposed, Real sign, Vec x, Vec bas
   require_length(name, base, transposed ? mat->cmap : mat->rmap);
   require_length(name, y, transposed ? mat->cmap : mat->rmap);
   call(VecSetErrorIfLocked(y, base ? 4 : 3));
-  Operation operation(name, {revisits(reads(x)), reads(base), revisits(writes(y), distribution == Distribution::parallel)},
- side_for(mat));
+  Operation operation(name,
+                      {revisits(reads(x)), reads(base), revisits(writes(y), distribution == Distribution::parallel)},
+                      side_for(mat));
   operation.require_disjoint(0, 2);
   const AddToBase result{{}, static_cast<std::size_t>(y->map->n), operation.array(1), operation.array(2), sign};
   std::size_t entries = 0;

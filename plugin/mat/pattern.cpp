@@ -28,7 +28,8 @@ Pattern::Transposed::Transposed(const RearrangedCsr& csr)
 const SpmvPlan& Pattern::plan(const Csr& csr) {
   if (plan_) return *plan_;
   plan_.emplace(context().device, csr, context().options.spmv);
-  inform(nullptr, "A pattern of ", csr.rows, " rows and ", csr.entries(), " entries multiplies with ", plan_->describe());
+  inform(nullptr, "A pattern of ", csr.rows, " rows and ", csr.entries(), " entries multiplies with ",
+         plan_->describe());
   return *plan_;
 }
 

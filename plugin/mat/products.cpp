@@ -149,8 +149,8 @@ void choose_algorithm(Mat result) {
       product.type == MATPRODUCT_AB || product.type == MATPRODUCT_AtB || product.type == MATPRODUCT_PtAP;
   const bool on_device =
       is_ours(product.A) && is_ours(product.B) && !bound_to_host(product.A) && !bound_to_host(product.B);
-  const char* const obstacle = !supported   ? "only AB, AtB and PtAP have kernels"
-                               : !on_device ? "a factor is of another type, or bound to the host"
+  const char* const obstacle = !supported                ? "only AB, AtB and PtAP have kernels"
+                               : !on_device              ? "a factor is of another type, or bound to the host"
                                : result->force_diagonals ? "a whole diagonal is asked for"
                                : distribution_of(product.A) != distribution_of(product.B)
                                    ? "only one factor is parallel"

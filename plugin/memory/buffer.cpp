@@ -66,8 +66,7 @@ Buffer::Buffer(DevicePtr device, std::size_t bytes, std::size_t capacity, void* 
   close_pages();
 }
 
-Buffer::Buffer(const DevicePtr& device, void* start, std::size_t bytes, Loan loan)
-    : device_(device), bytes_(bytes) {
+Buffer::Buffer(const DevicePtr& device, void* start, std::size_t bytes, Loan loan) : device_(device), bytes_(bytes) {
   auto* const array = static_cast<std::byte*>(start);
   const Kind kind = classify_range(*device, array, bytes);
   if (loan != Loan::tracked) borrowed_ = kind;
@@ -133,9 +132,8 @@ bool Buffer::has_alias() const {
 }
 
 bool Buffer::is_managed_and_with_host(const Device& device, const void* address) {
-  return std::any_of(device.shared_buffers.begin(), device.shared_buffers.end(), [address](const Buffer* buffer) {
-    return buffer->is_managed() && buffer->is_with_host(address);
-  });
+  return std::any_of(device.shared_buffers.begin(), device.shared_buffers.end(),
+                     [address](const Buffer* buffer) { return buffer->is_managed() && buffer->is_with_host(address); });
 }
 
 std::byte* Buffer::acquire(const Visit& visit) {

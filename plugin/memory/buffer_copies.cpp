@@ -72,7 +72,8 @@ void Buffer::serve_unasked_touch(GuardedPages& pages) {
   if (one_address_) {
     GuardedPages::stop(
         "a matrix's values were used through a pointer from before they moved to memory that kernels share. Get the "
-        "pointer again after MatCUDAManagedGetCSR(), or run with -cudamanaged_memory managed. The calls that led here:");
+        "pointer again after MatCUDAManagedGetCSR(), or run with -cudamanaged_memory managed. The calls that led "
+        "here:");
   }
   if (is_current(Side::host)) return note_host_write();  // Reading was allowed.
   if (GuardedPages::touched_by_cuda()) {

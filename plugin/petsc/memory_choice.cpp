@@ -15,8 +15,8 @@ struct Choice {
 };
 
 std::string describe(const MemoryRates& rates) {
-  return concat("(kernels move ", std::lround(rates.managed / 1e9), " GB/s in it, and ", std::lround(rates.device / 1e9),
-                " GB/s in device memory)");
+  return concat("(kernels move ", std::lround(rates.managed / 1e9), " GB/s in it, and ",
+                std::lround(rates.device / 1e9), " GB/s in device memory)");
 }
 
 Choice choose_unasked(Runtime& runtime) {
@@ -63,6 +63,8 @@ std::string choose_memory(Options& options, Runtime& runtime) {
   return "-cudamanaged_check_kept_pointers needs a second copy of each Vec";
 }
 
-const char* memory_name(const DeviceSettings& settings) { return settings.mirror ? "mirrored" : name_of(settings.kind); }
+const char* memory_name(const DeviceSettings& settings) {
+  return settings.mirror ? "mirrored" : name_of(settings.kind);
+}
 
 }  // namespace cudamanaged

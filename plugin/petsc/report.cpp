@@ -54,8 +54,8 @@ std::string describe_run(const Context* context, int rank) {
   const Counters& counted = device.counters;
   out << "  platform: " << name_of(device.platform.platform_class) << ", " << device.platform.name;
   if (device.platform.is_gpu) out << " (GPU " << device.platform.device << ")";
-  out << "\n  memory: " << memory_name(device.settings) << ", peak " << counted.peak_bytes << " bytes, " << counted.allocations
-      << " allocations, " << counted.frees << " frees\n"
+  out << "\n  memory: " << memory_name(device.settings) << ", peak " << counted.peak_bytes << " bytes, "
+      << counted.allocations << " allocations, " << counted.frees << " frees\n"
       << "    because " << context->options.memory_reason << "\n"
       << "  launches: " << counted.launches << ", with " << counted.graphs << " graphs recorded\n"
       << "  waits: " << counted.stream_waits << " for the stream, " << counted.device_waits << " for the device, "

@@ -19,8 +19,8 @@ void check(cudaError_t status, const char* action, const Location& where = {}) {
   if (succeeded(status)) return;
   const char* remedy =
       status == cudaErrorNoKernelImageForDevice ? ". Rebuild the plugin with this GPU in CMAKE_CUDA_ARCHITECTURES" : "";
-  fail({status == cudaErrorMemoryAllocation ? Failure::out_of_memory : Failure::gpu, where}, "CUDA failed to ", action, ": ",
-       cudaGetErrorString(status), " (", cudaGetErrorName(status), ")", remedy);
+  fail({status == cudaErrorMemoryAllocation ? Failure::out_of_memory : Failure::gpu, where}, "CUDA failed to ", action,
+       ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")", remedy);
 }
 
 class DeviceGuard {

@@ -118,8 +118,10 @@ void get_inertia(Mat factor, PetscInt* negative, PetscInt* zero, PetscInt* posit
   const PetscScalar* first = nullptr;
   call(VecGetArrayRead(pivots, &first));
   const PetscScalar* const end = first + factor->rmap->n;
-  const auto below = static_cast<PetscInt>(std::count_if(first, end, [](PetscScalar x) { return PetscRealPart(x) < 0; }));
-  const auto above = static_cast<PetscInt>(std::count_if(first, end, [](PetscScalar x) { return PetscRealPart(x) > 0; }));
+  const auto below =
+      static_cast<PetscInt>(std::count_if(first, end, [](PetscScalar x) { return PetscRealPart(x) < 0; }));
+  const auto above =
+      static_cast<PetscInt>(std::count_if(first, end, [](PetscScalar x) { return PetscRealPart(x) > 0; }));
   call(VecRestoreArrayRead(pivots, &first));
   if (negative) *negative = below;
   if (zero) *zero = factor->rmap->n - below - above;
@@ -148,8 +150,9 @@ void destroy(Mat factor) {
 void create_factor(Mat mat, MatFactorType type, Mat* result) {
   const bool hermitian =
       PetscDefined(USE_COMPLEX) && mat->hermitian == PETSC_BOOL3_TRUE && mat->symmetric != PETSC_BOOL3_TRUE;
-  const char* const obstacle = !is_ours(mat) || bound_to_host(mat) ? "the matrix is of another type, or bound to the host"
-                               : type == MAT_FACTOR_CHOLESKY        ? "Cholesky has no kernels"
+  const char* const obstacle = !is_ours(mat) || bound_to_host(mat)
+                                   ? "the matrix is of another type, or bound to the host"
+                               : type == MAT_FACTOR_CHOLESKY ? "Cholesky has no kernels"
                                : type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu
                                    ? "the matrix is too large for a complete factor on the device"
                                : type == MAT_FACTOR_ICC && hermitian ? "the matrix is Hermitian"

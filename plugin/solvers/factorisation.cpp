@@ -70,7 +70,8 @@ bool Factorisation::factor(Block& matrix, const MatFactorInfo& info) {
 
 void Factorisation::get_pivots(Vec pivots) const {
   Operation operation("MatGetDiagonal", {writes(pivots)}, Side::device);
-  operation.for_each(Gather{work_[0].size(), operation.array(0), lu_.arrays().values, entries(), lu_.arrays().diagonal});
+  operation.for_each(
+      Gather{work_[0].size(), operation.array(0), lu_.arrays().values, entries(), lu_.arrays().diagonal});
   operation.finish(0);
 }
 

@@ -23,7 +23,7 @@ class Gmres final : public Method {
 
  private:
   /// The parent has setters for these tolerances, but no getters.
-  template <PetscReal Gmres::* Tolerance>
+  template <PetscReal Gmres::*Tolerance>
   static void listen(KSP ksp, const char* name) {
     static PetscErrorCode (*parents)(KSP, PetscReal) = nullptr;
     call(PetscObjectQueryFunction(object(ksp), name, &parents));
@@ -102,7 +102,9 @@ class Gmres final : public Method {
     if (on_right && !folded) run.precondition(basis_[k], work_[0]);
     run.product(state_, scales_on_right || (on_right && !folded) ? work_[0] : basis_[k],
                 folded || on_right ? nullptr : work_[0].get(), {writes(w), reads(on_right ? nullptr : run.diagonal)}, 2,
-                [&](const Arrays& a) { return gmres::Expand{{}, run.size, a[0], a[1]}; });
+                [&](const Arrays& a) {
+                  return gmres::Expand{{}, run.size, a[0], a[1]};
+                });
 
     for (int first = 0; first <= k; first += gmres::batch) {
       const int count = std::min(k + 1 - first, gmres::batch);
@@ -187,8 +189,8 @@ class Gmres final : public Method {
     const auto restore = [&](KSP solver) { solver->guess_zero = guess_zero; };
     const std::unique_ptr<_p_KSP, decltype(restore)> on_exit(ksp, restore);
     for (Real cycle_norm = 0; !ksp->reason; ksp->guess_zero = PETSC_FALSE) {
-      const Real norm =
-          std::sqrt(run.start(basis_[0], scales_on_right ? work_[0].get() : nullptr, scales_on_right, work_[1], work_[0]));
+      const Real norm = std::sqrt(
+          run.start(basis_[0], scales_on_right ? work_[0].get() : nullptr, scales_on_right, work_[1], work_[0]));
       if (ksp->its > 0 && ksp->rnorm > 0 && is_finite(norm) &&
           std::abs(norm - ksp->rnorm) > breakdown_tolerance_ * cycle_norm) {
         ksp->reason = KSP_DIVERGED_BREAKDOWN;

@@ -36,7 +36,8 @@ void shadow_vectors(SolveScope& scope, KSP ksp, Vec b, Vec x) {
   } else {
     scope.shadow(x);
   }
-  const bool shares_array = wants_shadow(b) && wants_shadow(x) && &VecState::of(b).storage() == &VecState::of(x).storage();
+  const bool shares_array =
+      wants_shadow(b) && wants_shadow(x) && &VecState::of(b).storage() == &VecState::of(x).storage();
   if (!has_hooks && !shares_array) scope.shadow(b);
 
   Mat matrix = ksp->pc ? ksp->pc->mat : nullptr;

@@ -1,4 +1,5 @@
-// A standard Vec's array stays where it is, so code can keep a pointer to it after the restore, and some of PETSc's does.
+// A standard Vec's array stays where it is, so code can keep a pointer to it after the restore, and some of PETSc's
+// does.
 #pragma once
 
 #include <map>

@@ -156,8 +156,14 @@ void VecState::reset() {
 
 Visit VecState::visit(Side side, Access access, const char* reason) const {
   if (!window) return {side, access, view_.offset * sizeof(Scalar), size() * sizeof(Scalar), reason};
-  return {side,           access, (view_.offset + window->first) * sizeof(Scalar), window->size * sizeof(Scalar),
-          window->reason, true,   window->fills && storage().being_filled, window->fills ? Wait::once_a_fill : Wait::always};
+  return {side,
+          access,
+          (view_.offset + window->first) * sizeof(Scalar),
+          window->size * sizeof(Scalar),
+          window->reason,
+          true,
+          window->fills && storage().being_filled,
+          window->fills ? Wait::once_a_fill : Wait::always};
 }
 
 void VecState::require_restored(Access access, const char* operation) const {

@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_executable(conformance ${sources})
 target_link_libraries(conformance PRIVATE cudamanagedsim GTest::gmock)
 # GoogleTest's macros end in an else. Unoptimised, the tests build in half the time and run no slower.
-target_compile_options(conformance PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-else;-O0>")
+target_compile_options(conformance PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-Wno-dangling-else;-O0>")
 
 function(conform name ranks)
   add_petsc_test(conformance/${name}/${ranks} ${ranks} conformance --gtest_brief=1 ${ARGN})
@@ -17,21 +17,25 @@ foreach(ranks 1 2 3)
     conform(gpu-managed ${ranks} -cudamanaged_backend cuda -cudamanaged_memory managed)
     conform(linux-managed ${ranks} ${sim} linux)
     conform(wsl2-managed ${ranks} ${sim} wsl2)
+    conform(wsl2-host ${ranks} ${sim} wsl2-host)
   endif()
 endforeach()
 conform(linux-pinned 2 ${sim} linux -cudamanaged_memory pinned -sim_schedule random -cudamanaged_spmv csr)
 conform(linux-device 1 ${sim} linux -cudamanaged_memory device -sim_schedule eager -cudamanaged_spmv cusparse)
 conform(no-managed-device 3 ${sim} no-managed -cudamanaged_memory device -sim_schedule random)
-foreach(ranks 1 2)
-  set(lazy -cudamanaged_memory device -cudamanaged_mat_host_values lazy --gtest_filter=TimeStep.*)
-  conform(linux-lazy ${ranks} ${sim} linux ${lazy})
-  conform(gpu-lazy ${ranks} -cudamanaged_backend cuda ${lazy})
-endforeach()
+conform(linux-device 2 ${sim} linux -cudamanaged_memory device)
+conform(gpu-mirrored 1 -cudamanaged_backend cuda -cudamanaged_memory mirrored)
+conform(linux-current 1 ${sim} linux -cudamanaged_memory device -cudamanaged_mat_host_values current
+        --gtest_filter=HostValues.*:*MatSequence*:Mat.*:*Csr*)
+conform(linux-kept-pointers 2 ${sim} linux -cudamanaged_check_kept_pointers
+        --gtest_filter=KeptPointers.*:ParentNames.*:*AnySolver*:Ghosts.*)
+conform(linux-allowed-pointers 1 ${sim} linux -cudamanaged_memory device -cudamanaged_allow_kept_pointers
+        --gtest_filter=KeptPointers.*)
 conform(linux-checked 1 ${sim} linux -cudamanaged_sync_device -cudamanaged_check_lent_arrays
         --gtest_filter=Lending.*Freed*:Lending.MarkModified*:Lending.SeesOther*:Lending.*Restore*:CsrAccess.*)
 conform(gpu-cusparse 1 -cudamanaged_backend cuda -cudamanaged_memory device -cudamanaged_spmv cusparse
         -cudamanaged_sync_device --gtest_filter=*Spmv*:Lending.*)
-conform(linux-checked-peer 1 ${sim} linux -sim_peer 1 --gtest_filter=Races.*MemType*)
+conform(linux-checked-peer 1 ${sim} linux -sim_peer 1 --gtest_filter=Races.*MemType*:MemoryTypes.*)
 conform(linux-verify 1 ${sim} linux -cudamanaged_verify --gtest_filter=*Verify:*Spmv*:Factors.*:*VecSequence*/0)
 conform(gpu-verify 1 -cudamanaged_backend cuda -cudamanaged_memory pinned -cudamanaged_verify
         --gtest_filter=*Sequence*:*Spmv*:*AnySolver*:Factors.*:Fused.Follows*:FusedChebyshev.*)
@@ -40,11 +44,9 @@ conform(gpu-verify 1 -cudamanaged_backend cuda -cudamanaged_memory pinned -cudam
 string(JOIN : stress --gtest_filter=Races.* Lending.* Slices.* Ghosts.* Faults.* Stress.* Coo.* Vec.* Mat.* *Csr*
        *OneCompressor* *Sequence*/1)
 foreach(schedule lazy eager random)
-  foreach(profile linux wsl2 no-driver)
+  foreach(profile linux wsl2 wsl2-host no-managed no-driver)
     conform(stress/${profile}-${schedule} 1 ${sim} ${profile} -sim_schedule ${schedule} -sim_mebibytes 32 ${stress})
   endforeach()
-  conform(stress/no-managed-${schedule} 1 ${sim} no-managed -sim_schedule ${schedule} -sim_mebibytes 32 ${stress}
-          -cudamanaged_memory device)
 endforeach()
 
 conform(stress/linux-lazy 2 ${sim} linux -sim_mebibytes 32 ${stress})

@@ -9,16 +9,12 @@ namespace {
 
 using testing::IsEmpty;
 
-bool is_lazy() { return context().options.host_values == HostValues::lazy; }
-
-/// With `device` memory every change of a matrix is copied to the host, unless that is put off.
 void expect_resident(const Activity& activity) {
   EXPECT_THAT(activity.host_operations(), IsEmpty());
   if (device().one_address()) EXPECT_TRUE(activity.stayed_on_device());
 }
 
-/// Large enough for `lazy` to apply, where that is being tested.
-PetscInt width() { return is_lazy() ? 110 : 30; }
+PetscInt width() { return 30; }
 OwnedMat grid(const char* type) {
   return make_mat(type, uneven(width() * width()), uneven(width() * width()), stencil(width()), Symmetry::symmetric);
 }
@@ -55,7 +51,7 @@ TEST(TimeStep, EditsStayOnTheDeviceAndTheHostSeesThem) {
     const Activity activity;
     edits();
     expect_resident(activity);
-    if (is_lazy()) EXPECT_EQ(activity.bytes_moved(), 0U);
+    EXPECT_EQ(activity.bytes_moved(), 0U);
   });
   const OwnedMat reference = run(MATAIJ, [](const auto& edits) { edits(); });
   EXPECT_TRUE(agree(mat, reference));
@@ -132,8 +128,8 @@ TEST(TimeStep, RefillAndMultigridStayOnTheDevice) {
     const Activity activity;
     step.run(4);
     if (world_size() == 1) expect_resident(activity);
-    if (world_size() == 1 && is_lazy()) EXPECT_LT(activity.bytes_moved(), sizeof(Scalar) * width() * width() / 2);
-    EXPECT_LT(activity.bytes_moved(), is_lazy() || device().one_address() ? 40 * width() * width() : 1U << 30);
+    if (world_size() == 1) EXPECT_LT(activity.bytes_moved(), sizeof(Scalar) * width() * width() / 2);
+    EXPECT_LT(activity.bytes_moved(), 40 * width() * width());
     EXPECT_TRUE(agree(step.solver->outcome(), reference.solver->outcome())) << options;
   }
 }

@@ -51,7 +51,7 @@ TEST(Vec, TakesOneAlignedArrayThatStartsAtZero) {
     call(VecCUDAManagedRestoreArray(vec, nullptr));
     call(VecGetArray(vec, &on_host));
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(on_device) % 256, 0U);
-    EXPECT_EQ(on_host == on_device, device().one_address());
+    EXPECT_EQ(on_host == on_device, device().shared_kind() != MemoryKind::device);
     call(VecRestoreArray(vec, &on_host));
     if (device().one_address() && (device().platform.is_gpu || !PetscDefined(HAVE_CUDA))) {
       EXPECT_EQ(vec->offloadmask, PETSC_OFFLOAD_BOTH);

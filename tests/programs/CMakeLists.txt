@@ -1,5 +1,5 @@
 # Whole programs: the examples, and the ways of loading the plugin.
-foreach(program late_load time_step)
+foreach(program kept_pointer late_load time_step)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE PETSc::PETSc)
 endforeach()

@@ -18,7 +18,8 @@ assert status == 2 and "Verdict: no GPU" in text and "Recommended" not in text
 status, text = run("--json", "-cudamanaged_backend", "auto")
 report = json.loads(text)
 assert status == 0 and report["verdict"] == "pass" and "-cudamanaged_memory" in report["recommended"]
-assert {"pinned", "device"} <= report["memory"].keys()
+assert " memory, because " in report["default"]
+assert {"auto", "pinned", "device"} <= report["memory"].keys()
 assert all(kind["solve"] == "pass" and kind["cg_iteration_us"] > 0 for kind in report["memory"].values())
 
 status, text = run("-cudamanaged_backend", "host", "-ksp_max_it", "1")

@@ -76,8 +76,11 @@ program fortran_test
   call silence_errors()
   call VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, one, n, n, boxes(1, :, :, :), part, ierr)
   call expect(ierr == PETSC_ERR_ARG_WRONG, 'a strided section is refused')
+#if !(defined(__GFORTRAN__) && defined(__NVCOMPILER))
+  ! gfortran would copy this one for the TARGET dummies of nvfortran's form.
   call VecCreateCUDAManagedWithArray(PETSC_COMM_SELF, one, n, n, cells%energy, part, ierr)
   call expect(ierr == PETSC_ERR_ARG_WRONG, 'a component of an array of types is refused')
+#endif
   call VecCUDAManagedPlaceArray(v, line(20:-3:-1), ierr)
   call expect(ierr == PETSC_ERR_ARG_WRONG, 'a reversed section is refused')
   call VecCUDAManagedPlaceArray(v, sheet(:, 2:), ierr)
@@ -94,6 +97,12 @@ program fortran_test
   PetscCallA(VecGhostGetLocalForm(v, part, ierr))
   call expect(norm(part) == 2*(n + 1), 'ghosts are updated')
   PetscCallA(VecGhostRestoreLocalForm(v, part, ierr))
+  call silence_errors()
+  call VecCUDAManagedPlaceArray(v, sheet, ierr)
+  call expect(ierr == PETSC_ERR_ARG_SIZ, 'an array with no room for the ghosts is refused')
+  PetscCallA(PetscPopErrorHandler(ierr))
+  PetscCallA(VecCUDAManagedPlaceArray(v, boxes, ierr))
+  PetscCallA(VecResetArray(v, ierr))
   PetscCallA(VecDestroy(v, ierr))
 
   PetscCallA(VecCreateSeq(PETSC_COMM_SELF, n, v, ierr))

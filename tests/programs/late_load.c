@@ -46,6 +46,20 @@ int main(int argc, char** argv) {
       args: -sim_profile wsl2 -sim_gpus 2
       filter: Error: grep -o "Choose one with.*"
     test:
+      suffix: no_such_gpu
+      args: -sim_profile {{linux no-driver}} -device_select 1
+      filter: Error: grep -o "device_select 1 names no GPU"
+    test:
+      suffix: stays_on_host
+      requires: managed
+      args: -sim_profile wsl2-host -cudamanaged_view
+      filter: grep -oE "memory: [a-z]+|because [a-z ]+host"
+    test:
+      suffix: forced_managed
+      requires: managed
+      args: -sim_profile wsl2-host -cudamanaged_view -cudamanaged_memory managed
+      filter: grep -oE "memory: [a-z]+"
+    test:
       suffix: no_driver
       args: -sim_profile no-driver
       filter: Error: grep -E "cudamanaged"

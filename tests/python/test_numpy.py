@@ -1,3 +1,4 @@
+import ctypes
 import gc
 import weakref
 
@@ -5,6 +6,7 @@ import numpy as np
 import petsc_cudamanaged as cm
 import pytest
 from petsc4py import PETSc
+from petsc_cudamanaged import _library, _views
 
 Scalar, Int = PETSc.ScalarType, PETSc.IntType
 
@@ -62,6 +64,40 @@ def test_a_read_only_view_refuses_writes_and_allows_reads(one_address):
         assert vec.norm(PETSc.NormType.INFINITY) == 2
         with pytest.raises(PETSc.Error, match="still out"):
             vec.scale(3)
+
+
+def as_on_a_gpu(view):
+    view._reach = view._reach._replace(gpu=True)
+    return view
+
+
+def device_in(capsule):
+    name = _library.capsule_name(capsule)
+    tensor = _library.capsule_pointer(capsule, name) + _views.TENSOR_OFFSETS[name]
+    return ctypes.c_int32.from_address(tensor + ctypes.sizeof(ctypes.c_void_p)).value
+
+
+def test_numpy_needs_no_device_argument_for_memory_that_a_gpu_shares(one_address):
+    with cm.view(make_vec(2)) as view:
+        assert np.from_dlpack(as_on_a_gpu(view)).tolist() == [2] * 5
+        assert view.__dlpack_device__()[0] == _views.DLPACK_CUDA
+        assert device_in(view.__dlpack__(max_version=(1, 0))) == _views.DLPACK_CUDA
+        assert device_in(view.__dlpack__(stream=1, max_version=(1, 0))) == _views.DLPACK_CUDA
+        assert np.from_dlpack(view).ctypes.data == view.pointer
+
+
+class BeforeVersionOne:
+    def __init__(self, view):
+        self.view = view
+
+    def __dlpack__(self, stream=None):
+        return self.view.__dlpack__(dl_device=(_views.DLPACK_CPU, 0))
+
+
+def test_a_read_only_view_serves_a_consumer_from_before_the_read_only_flag(one_address):
+    with cm.view(make_vec(2), readonly=True) as view:
+        assert _library.capsule_name(view.__dlpack__()) == b"dltensor"
+        assert np.from_dlpack(BeforeVersionOne(view)).tolist() == [2] * 5
 
 
 def test_an_array_outlives_its_vec_and_its_block(one_address):

@@ -30,7 +30,8 @@ PetscInt number(const char* option, PetscInt value) {
 
 void install_from_options() {
   Settings settings;
-  if (!choose("-sim_profile", std::array{"linux", "wsl2", "wsl2-host", "no-managed", "no-driver"}, settings.profile)) return;
+  if (!choose("-sim_profile", std::array{"linux", "wsl2", "wsl2-host", "no-managed", "no-driver"}, settings.profile))
+    return;
   choose("-sim_schedule", std::array{"lazy", "eager", "random"}, settings.schedule);
   settings.seed = static_cast<unsigned>(number("-sim_seed", 1));
   settings.memory_bytes = static_cast<std::size_t>(number("-sim_mebibytes", 128)) << 20;

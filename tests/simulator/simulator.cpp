@@ -221,7 +221,8 @@ double Simulator::seconds_for(const Kernel& kernel) {
   wait_for_stream();
   double seconds = 5e-6;
   for (const Operand& operand : kernel.operands())
-    seconds += static_cast<double>(operand.bytes) / (is_across_bus(*space_.find(operand.start)) ? bus_rate : memory_rate);
+    seconds +=
+        static_cast<double>(operand.bytes) / (is_across_bus(*space_.find(operand.start)) ? bus_rate : memory_rate);
   return seconds;
 }
 

@@ -45,6 +45,7 @@ class Array:
     def __init__(self, access: _Access, pointer: int | None, size: int, dtype: DTypeLike, readonly: bool) -> None:
         self._access = access
         self._reach = reach_of(pointer or 0)
+        self._device_was_asked = False
         self.pointer = pointer or 0
         """The address, as kernels take it."""
         self.size = size
@@ -59,9 +60,9 @@ class Array:
             raise BufferError("The view has ended: use it inside its `with` block")
         return {"shape": (self.size,), "typestr": self.dtype.str, "data": (self.pointer, self.readonly), "version": 3}
 
-    def _describe_to_numpy(self) -> NDArray[Any]:
+    def _describe_to_numpy(self, flag_readonly: bool = True) -> NDArray[Any]:
         """NumPy reads nothing until asked, so it can describe device memory too."""
-        interface = self._interface()
+        interface = self._interface() | {"data": (self.pointer, self.readonly and flag_readonly)}
         if self.size == 0:
             return np.empty(0, self.dtype)
         return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self._access.owner))
@@ -83,9 +84,13 @@ class Array:
         stream = self._access.stream
         return self._interface() | {"stream": None if stream is None else stream or LEGACY_STREAM}
 
-    def __dlpack_device__(self) -> tuple[int, int]:
+    def _own_device(self) -> tuple[int, int]:
         # Plain CUDA memory, whatever its kind: PyTorch refuses the managed device type.
         return (DLPACK_CUDA, gpu_number()) if self._reach.gpu else (DLPACK_CPU, 0)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        self._device_was_asked = True
+        return self._own_device()
 
     def __dlpack__(
         self,
@@ -95,10 +100,15 @@ class Array:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        device = self.__dlpack_device__() if dl_device is None else tuple(dl_device)
-        if copy or device not in (self.__dlpack_device__(), (DLPACK_CPU, 0)):
-            raise BufferError(f"A view makes no copy, and is on DLPack device {self.__dlpack_device__()}")
-        capsule = self._describe_to_numpy().__dlpack__(max_version=max_version)
+        # GPU libraries ask for the device and name a stream. NumPy does neither, and takes the host's memory alone.
+        is_numpy = max_version is not None and stream is None and not self._device_was_asked
+        self._device_was_asked = False
+        device = tuple(dl_device) if dl_device is not None else (DLPACK_CPU, 0) if is_numpy else self._own_device()
+        if copy or device not in (self._own_device(), (DLPACK_CPU, 0)):
+            raise BufferError(f"A view makes no copy, and is on DLPack device {self._own_device()}")
+        # DLPack has a read-only flag from version 1.0.
+        has_flags = max_version is not None and max_version[0] >= 1
+        capsule = self._describe_to_numpy(flag_readonly=has_flags).__dlpack__(max_version=max_version)
         if device[0] == DLPACK_CPU:
             self._require_host()
             return capsule

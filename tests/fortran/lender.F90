@@ -1,0 +1,25 @@
+! Every call that lends an array, on arrays with the given ATTRIBUTES.
+#include <petsc/finclude/petscmat.h>
+subroutine lend(comm, v, matrix, i, j)
+  use petscmat
+  use petsccudamanaged
+  implicit none
+  MPI_Comm :: comm
+  Vec :: v
+  Mat :: matrix
+  PetscInt :: i(2), j(1)
+  PetscInt, parameter :: one = 1
+  PetscErrorCode :: ierr
+  PetscScalar, allocatable, ATTRIBUTES :: line(:), sheet(:, :), box(:, :, :), boxes(:, :, :, :)
+
+  call VecCreateCUDAManagedWithArray(comm, one, one, one, line, v, ierr)
+  call VecCreateCUDAManagedWithArray(comm, one, one, one, sheet, v, ierr)
+  call VecCreateCUDAManagedWithArray(comm, one, one, one, box, v, ierr)
+  call VecCreateCUDAManagedWithArray(comm, one, one, one, boxes, v, ierr)
+  call VecCUDAManagedPlaceArray(v, line, ierr)
+  call VecCUDAManagedPlaceArray(v, sheet(:, 2), ierr)
+  call VecCUDAManagedPlaceArray(v, sheet, ierr)
+  call VecCUDAManagedPlaceArray(v, box, ierr)
+  call VecCUDAManagedPlaceArray(v, boxes, ierr)
+  call MatCreateSeqAIJCUDAManagedWithArrays(comm, one, one, i, j, line, matrix, ierr)
+end subroutine

@@ -1,0 +1,13 @@
+! As much of PETSc's module as ours uses. PETSc's own can be read only by the compiler that built it.
+#include <petsc/finclude/petscmat.h>
+module petscmat
+  implicit none
+  PetscInt, parameter :: PETSC_DECIDE = -1
+  type :: tVec
+    PetscFortranAddr :: v = -2
+  end type
+  type :: tMat
+    PetscFortranAddr :: v = -2
+  end type
+  external :: VecGetLocalSize, MatGetLocalSize
+end module
