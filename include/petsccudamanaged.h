@@ -151,7 +151,8 @@ PETSC_EXTERN PetscErrorCode VecCreateCUDAManaged(MPI_Comm comm, PetscInt n, Pets
   Level: intermediate
 
   Notes:
-  The array is never freed, and a managed or pinned one is never copied. Operations on ordinary memory run on the host.
+  The array is never freed. A managed or pinned one is copied only where kernels would cross the bus for it, and then at
+  most once each way in a call. Operations on ordinary memory run on the host.
 
   No work on the array is pending when a PETSc call returns, so the caller may touch it at any time. After writing to
   it, call `VecCUDAManagedMarkModified()`.
@@ -179,8 +180,7 @@ PETSC_EXTERN PetscErrorCode VecCreateCUDAManagedWithArray(MPI_Comm comm, PetscIn
   Level: intermediate
 
   Note:
-  `VecSetType()` and `-vec_type` drop a vector's ghosts, so use this or `VecCUDAManagedConvert()`. Before PETSc 3.25
-  the vector reports its type as `VECMPI`, which the `VecGhost` functions insist on.
+  Before PETSc 3.25 the vector reports its type as `VECMPI`, which the `VecGhost` functions insist on.
 
 .seealso: `VecCreateGhost()`, `VecGhostGetLocalForm()`, `VecGhostUpdateBegin()`
 @*/

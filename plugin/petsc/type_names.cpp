@@ -30,27 +30,43 @@ bool is_parent_name(PetscObject object, const char* name, const void* caller) {
                       [caller](const PetscCode& code) { return code.contains(caller); });
 }
 
-PetscErrorCode compare_for(const void* caller, PetscObject object, const char* name, PetscBool* same) {
-  const PetscErrorCode code = PetscObjectTypeCompare(object, name, same);
-  if (code == PETSC_SUCCESS && !*same && is_parent_name(object, name, caller)) *same = PETSC_TRUE;
-  return code;
-}
-
 PetscErrorCode compare(PetscObject object, const char* name, PetscBool* same) {
-  return compare_for(__builtin_return_address(0), object, name, same);
+  const PetscErrorCode code = PetscObjectTypeCompare(object, name, same);
+  if (code == PETSC_SUCCESS && !*same && is_parent_name(object, name, __builtin_return_address(0))) *same = PETSC_TRUE;
+  return code;
 }
 
-// NOLINTNEXTLINE(cert-dcl50-cpp): the function that it replaces is variadic
-PetscErrorCode compare_any(PetscObject object, PetscBool* match, const char* name, ...) {
-  std::va_list more;
-  va_start(more, name);
-  PetscErrorCode code = PETSC_SUCCESS;
-  for (*match = PETSC_FALSE; object && name && *name && !*match && code == PETSC_SUCCESS;) {
-    code = compare_for(__builtin_return_address(0), object, name, match);
-    if (!*match) name = va_arg(more, const char*);
+/// Takes the names that follow `first` from the list, up to an empty one, until `matches` accepts one.
+template <class Matches>
+PetscBool any_name(const char* first, std::va_list more, const Matches& matches) {
+  for (const char* name = first; name && *name; name = va_arg(more, const char*)) {
+    if (matches(name)) return PETSC_TRUE;
   }
+  return PETSC_FALSE;
+}
+
+PetscErrorCode compare_any(PetscObject object, PetscBool* match, const char* first, ...) {
+  const void* const caller = __builtin_return_address(0);
+  std::va_list more;
+  va_start(more, first);
+  *match = any_name(first, more, [&](const char* name) {
+    return object && object->type_name &&
+           (std::string_view(object->type_name) == name || is_parent_name(object, name, caller));
+  });
   va_end(more);
-  return code;
+  return PETSC_SUCCESS;
+}
+
+/// A dense matrix chooses the type of its columns by this, from that of its other Vecs.
+PetscErrorCode compare_strings(const char* text, PetscBool* match, const char* first, ...) {
+  const std::string_view given = text ? text : "";
+  const bool is_ours = given == VECCUDAMANAGED || given == VECSEQCUDAMANAGED || given == VECMPICUDAMANAGED;
+  std::va_list more;
+  va_start(more, first);
+  *match =
+      any_name(first, more, [&](std::string_view name) { return name == given || (is_ours && name == VECSTANDARD); });
+  va_end(more);
+  return PETSC_SUCCESS;
 }
 
 }  // namespace
@@ -59,6 +75,7 @@ void answer_to_parent_names(Redirections& redirections) {
   exact_callers();  // Fails here, where an error can be reported.
   redirections.push_back(CUDAMANAGED_REDIRECTION(PetscObjectTypeCompare, compare, Callers::petsc));
   redirections.push_back(CUDAMANAGED_REDIRECTION(PetscObjectTypeCompareAny, compare_any, Callers::petsc));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscStrcmpAny, compare_strings, Callers::petsc));
 }
 
 }  // namespace cudamanaged

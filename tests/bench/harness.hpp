@@ -73,6 +73,7 @@ void print_heading(const char* title);
 void print_ratio(const std::string& name, double stock_time, double our_time, double target,
                  const std::string& remark = "");
 
+void time_defaults();
 void time_products();
 void time_assembly();
 void time_multigrid();

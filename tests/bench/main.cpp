@@ -2,6 +2,7 @@
 #include <random>
 
 #include "harness.hpp"
+#include "petsc/memory_choice.hpp"
 
 namespace bench {
 
@@ -68,13 +69,13 @@ void run() {
   require(PetscDefined(HAVE_CUDA) && device.platform.is_gpu, Failure::unsupported,
           "The benchmark needs a GPU, and a PETSc built with CUDA");
   std::printf("%s, %s memory, copy rate %.0f GB/s. Times are microseconds.\n", device.platform.name.c_str(),
-              name_of(device.kind), copy_rate() / 1e3);
+              memory_name(device.settings), copy_rate() / 1e3);
 
   const std::pair<const char*, void (*)()> parts[] = {
-      {"-products", time_products}, {"-solvers", time_solvers},   {"-vectors", time_vectors},
-      {"-lending", time_lending},   {"-assembly", time_assembly}, {"-multigrid", time_multigrid},
-      {"-cavity", time_cavity},     {"-scaling", time_scaling},   {"-compression", time_compression},
-      {"-trace", trace_iterations}};
+      {"-defaults", time_defaults},       {"-products", time_products}, {"-solvers", time_solvers},
+      {"-vectors", time_vectors},         {"-lending", time_lending},   {"-assembly", time_assembly},
+      {"-multigrid", time_multigrid},     {"-cavity", time_cavity},     {"-scaling", time_scaling},
+      {"-compression", time_compression}, {"-trace", trace_iterations}};
   const auto chosen = [](const auto& part) {
     PetscBool set = PETSC_FALSE;
     call(PetscOptionsHasName(nullptr, nullptr, part.first, &set));
@@ -93,7 +94,7 @@ void run() {
 int main(int argc, char** argv) {
   PetscCall(PetscInitialize(
       &argc, &argv, nullptr,
-      "Parts, by default all: -products -solvers -vectors -lending -assembly -multigrid -cavity -scaling "
+      "Parts, by default all: -defaults -products -solvers -vectors -lending -assembly -multigrid -cavity -scaling "
       "-compression -trace\n"));
   PetscCall(cudamanaged::guard("bench", bench::run));
   PetscCall(PetscFinalize());

@@ -42,7 +42,7 @@ conform(gpu-verify 1 -cudamanaged_backend cuda -cudamanaged_memory pinned -cudam
 
 # Every profile with every schedule.
 string(JOIN : stress --gtest_filter=Races.* Lending.* Slices.* Ghosts.* Faults.* Stress.* Coo.* Vec.* Mat.* *Csr*
-       *OneCompressor* *Sequence*/1)
+       *OneCompressor* *Sequence*/1 AcrossTheBus.* Mirrors.* ClassL.*)
 foreach(schedule lazy eager random)
   foreach(profile linux wsl2 wsl2-host no-managed no-driver)
     conform(stress/${profile}-${schedule} 1 ${sim} ${profile} -sim_schedule ${schedule} -sim_mebibytes 32 ${stress})

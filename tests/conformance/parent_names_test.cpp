@@ -161,6 +161,29 @@ TEST(ParentNames, NestsAndCompositesOfOursAgree) {
   EXPECT_TRUE(agree(run(MATAIJCUDAMANAGED), run(MATAIJ)));
 }
 
+TEST(ParentNames, ADenseMatrixWithOurVecsHasColumns) {
+  OwnedMat dense;
+  call(MatCreateDense(PETSC_COMM_WORLD, 3, PETSC_DECIDE, PETSC_DETERMINE, 2, nullptr, dense.out()));
+  call(MatSetVecType(dense, VECCUDAMANAGED));
+  Vec column = nullptr;
+  call(MatDenseGetColumnVecWrite(dense, 1, &column));
+  call(VecCopy(ours(Values(3, 2)), column));
+  call(MatDenseRestoreColumnVecWrite(dense, 1, &column));
+  PetscReal norm = 0;
+  call(MatNorm(dense, NORM_1, &norm));
+  EXPECT_EQ(norm, 6 * world_size());
+}
+
+TEST(ParentNames, AKroneckerProductOfOursAgrees) {
+  if (world_size() > 1) GTEST_SKIP() << "Needs one rank";
+  const auto run = [](const char* type) {
+    OwnedMat product;
+    call(MatSeqAIJKron(grid(type, 8), grid(type, 7), MAT_INITIAL_MATRIX, product.out()));
+    return product;
+  };
+  EXPECT_TRUE(agree(run(MATAIJCUDAMANAGED), run(MATAIJ)));
+}
+
 TEST(ParentNames, ASequentialVecIsItsOwnLocalForm) {
   OwnedVec vec;
   call(VecCreateCUDAManaged(PETSC_COMM_SELF, 3, 3, vec.out()));

@@ -65,9 +65,14 @@ int main(int argc, char** argv) {
     test:
       suffix: info
       args: -dll_append "$plugin" -cudamanaged_backend host -info -pc_type ilu
-      filter: grep -F "cudamanaged():" | grep -oE "Running on|COO values|multiplies with|factorisation runs on the
-device|steered by the host, because.*" output_file: output/time_step_info.out test: suffix: exit_order args: -dll_append
-"$plugin" -destroy 0 -finalize {{0 1}} filter: Error: grep -E "solution|ERROR|Segmentation" test: suffix: dead_kernel
+      filter: grep -F "cudamanaged():" | grep -oE "Running on|COO values|multiplies with|runs on the device|steered.*"
+      output_file: output/time_step_info.out
+    test:
+      suffix: exit_order
+      args: -dll_append "$plugin" -destroy 0 -finalize {{0 1}}
+      filter: Error: grep -E "solution|ERROR|Segmentation"
+    test:
+      suffix: dead_kernel
       args: -dll_append "$simulator" -sim_profile {{linux wsl2}} -sim_kill_kernel {{0 5}} -cudamanaged_memory pinned
       filter: Error: grep -oE "solution.*|A kernel has died|Segmentation" | uniq
       output_file: output/time_step_dead_kernel.out

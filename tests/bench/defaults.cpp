@@ -1,0 +1,175 @@
+// What a user gets with no tuning option: whole solves and time steps, the slow ones included.
+#include "matrices.hpp"
+
+namespace bench {
+namespace {
+
+enum class Work {
+  solve,
+  first_solve,    ///< With a new solver, and so its set-up.
+  step,           ///< New values by COO from device memory, and a solve.
+  lent_step,      ///< The same, with the values, b and x in pinned memory, where kernels cross the bus for them.
+  step_from_host  ///< New values by MatSetValues(), and a solve.
+};
+
+struct Row {
+  const char* name;
+  Work work;
+  int grid;
+  const char* options;
+  const char* our_options;
+  double target;
+};
+
+constexpr const char* bcgs = "-ksp_type bcgs -pc_type jacobi";
+constexpr const char* gamg = "-ksp_type cg -pc_type gamg";
+constexpr Row rows[] = {{"no options (gmres, ilu): solve", Work::solve, 100, "", "", 0},
+                        {"no options: MatSetValues, solve", Work::step_from_host, 100, "", "", 0},
+                        {"bcgs, jacobi: step", Work::step, 100, bcgs, "", 0},
+                        {"fusedbcgs, jacobi: step", Work::step, 100, bcgs, "-ksp_type fusedbcgs", 3.5},
+                        {"bcgs, jacobi: lent step", Work::lent_step, 100, bcgs, "", 2},
+                        {"fusedbcgs, jacobi: lent step", Work::lent_step, 100, bcgs, "-ksp_type fusedbcgs", 3},
+                        {"bcgs, jacobi: MatSetValues, solve", Work::step_from_host, 100, bcgs, "", 0},
+                        {"cg, gamg: first solve", Work::first_solve, 128, gamg, "", 0},
+                        {"cg, gamg: step", Work::step, 128, gamg, "", 2.4},
+                        {"cg, sor: solve", Work::solve, 100, "-ksp_type cg -pc_type sor", "", 0},
+                        {"cg, pbjacobi: solve", Work::solve, 100, "-ksp_type cg -pc_type pbjacobi", "", 0}};
+
+/// Hides the options that the other parts of the benchmark are given.
+class OnlyOptions {
+ public:
+  explicit OnlyOptions(const std::string& options) {
+    call(PetscOptionsCreate(options_.out()));
+    call(PetscOptionsInsertString(options_, options.c_str()));
+    call(PetscOptionsPush(options_));
+  }
+  ~OnlyOptions() { static_cast<void>(PetscOptionsPop()); }
+  OnlyOptions(const OnlyOptions&) = delete;
+  OnlyOptions& operator=(const OnlyOptions&) = delete;
+
+ private:
+  Owned<PetscOptions, PetscOptionsDestroy> options_;
+};
+
+class Problem {
+ public:
+  Problem(const HostMatrix& matrix, const Types& types)
+      : x(random_vec(types.vec, matrix.rows(), 2)),
+        matrix_(matrix),
+        a_(matrix, types.mat, true),
+        b_(random_vec(types.vec, matrix.rows(), 1)) {
+    make_solver();
+  }
+
+  double time(Work work) {
+    constexpr int samples = 5;
+    const auto timed = [&](const auto& prepare) {
+      return microseconds(
+          1,
+          [&] {
+            prepare();
+            call(KSPSolve(ksp_, b_, x));
+          },
+          work == Work::first_solve ? 1 : samples);
+    };
+    switch (work) {
+      case Work::solve: return timed([] {});
+      case Work::first_solve: return timed([&] { make_solver(); });
+      case Work::step: return timed([&] { a_.refill(); });
+      case Work::step_from_host: return timed([&] { set_values(); });
+      case Work::lent_step: return time_lent_step(samples);
+    }
+    return 0;
+  }
+
+  PetscInt iterations() const {
+    KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+    PetscInt count = 0;
+    call(KSPGetConvergedReason(ksp_, &reason));
+    call(KSPGetIterationNumber(ksp_, &count));
+    require(reason > 0, Failure::wrong_state, "A solve ended with ", KSPConvergedReasons[reason]);
+    return count;
+  }
+
+  OwnedVec x;
+
+ private:
+  void make_solver() {
+    ksp_ = {};
+    call(KSPCreate(PETSC_COMM_SELF, ksp_.out()));
+    call(KSPSetOperators(ksp_, a_.mat, a_.mat));
+    call(KSPSetFromOptions(ksp_));
+  }
+
+  void set_values() {
+    call(MatZeroEntries(a_.mat));
+    for (PetscInt row = 0; row < matrix_.rows(); ++row) {
+      const PetscInt first = matrix_.row_start[row];
+      call(MatSetValues(a_.mat, 1, &row, matrix_.row_start[row + 1] - first, &matrix_.column[first],
+                        &matrix_.value[first], ADD_VALUES));
+    }
+    call(MatAssemblyBegin(a_.mat, MAT_FINAL_ASSEMBLY));
+    call(MatAssemblyEnd(a_.mat, MAT_FINAL_ASSEMBLY));
+  }
+
+  double time_lent_step(int samples) {
+    const std::size_t size = matrix_.rows();
+    PetscScalar* values = nullptr;
+    call_cuda(
+        cudaMallocHost(reinterpret_cast<void**>(&values), (matrix_.value.size() + 2 * size) * sizeof(PetscScalar)));
+    const std::unique_ptr<void, cudaError_t (*)(void*)> pinned(values, cudaFreeHost);
+    PetscScalar* const lent_b = std::copy(matrix_.value.begin(), matrix_.value.end(), values);
+    PetscScalar* const lent_x = lent_b + size;
+    PetscScalar* array = nullptr;
+    call(VecGetArray(b_, &array));
+    std::copy_n(array, size, lent_b);
+    call(VecRestoreArray(b_, &array));
+
+    const auto step = [&] {
+      call(MatSetValuesCOO(a_.mat, values, INSERT_VALUES));
+      call(VecPlaceArray(b_, lent_b));
+      call(VecPlaceArray(x, lent_x));
+      call(KSPSolve(ksp_, b_, x));
+      call(VecResetArray(b_));
+      call(VecResetArray(x));
+    };
+    const double time = microseconds(1, step, samples);
+    call(VecGetArrayWrite(x, &array));
+    std::copy_n(lent_x, size, array);
+    call(VecRestoreArrayWrite(x, &array));
+    return time;
+  }
+
+  const HostMatrix& matrix_;
+  CooMatrix a_;
+  OwnedVec b_;
+  OwnedKSP ksp_;
+};
+
+struct Result {
+  double time;
+  PetscInt iterations;
+  OwnedVec x;
+};
+
+Result measure(const HostMatrix& matrix, const Types& types, Work work, const std::string& options) {
+  const OnlyOptions scope(options);
+  Problem problem(matrix, types);
+  return {problem.time(work), problem.iterations(), std::move(problem.x)};
+}
+
+}  // namespace
+
+void time_defaults() {
+  print_heading("With no tuning option");
+  for (const Row& row : rows) {
+    const HostMatrix matrix = stencil(row.grid, 7);
+    const Result theirs = measure(matrix, stock, row.work, row.options);
+    const Result mine = measure(matrix, ours, row.work, concat(row.options, " ", row.our_options));
+    require_agreement(row.name, theirs.x, mine.x, 1e-3);
+    print_ratio(concat(row.name, " ", row.grid, "^3"), theirs.time, mine.time, row.target,
+                concat(theirs.iterations, " and ", mine.iterations, " iterations"));
+  }
+}
+
+}  // namespace bench
