@@ -159,7 +159,7 @@ TEST_F(Stock, AccessorsWorkOnOurVecs) {
   call(VecCUDARestoreArray(x, &array));
   EXPECT_TRUE(all_equal(x, 3));
   call(VecCUDAManagedGetArray(x, &array));
-  EXPECT_EQ(array, address);
+  EXPECT_EQ(array == address, !device().settings.mirror);
   call(VecCUDAManagedRestoreArray(x, &array));
 
   for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned}) {
