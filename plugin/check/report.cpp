@@ -16,7 +16,7 @@ const char* name_of(Outcome outcome) { return std::array{"not run", "pass", "FAI
 const char* name_of(Verdict verdict) { return std::array{"pass", "fail", "no GPU"}[static_cast<int>(verdict)]; }
 
 Facts describe_machine(const std::vector<Findings>& all) {
-  const auto known = [&](Text Findings::*field) {
+  const auto known = [&](Text Findings::* field) {
     const auto found = std::find_if(all.begin(), all.end(), [&](const Findings& each) { return (each.*field)[0]; });
     return found == all.end() ? "unknown" : ((*found).*field).data();
   };
@@ -45,8 +45,7 @@ std::string recommended_options(const std::vector<Findings>& all) {
 }
 
 auto json_string(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](char letter) { return letter < ' ' || letter > '~'; }, ' ');
+  std::replace_if(text.begin(), text.end(), [](char letter) { return letter < ' ' || letter > '~'; }, ' ');
   std::ostringstream out;
   out << std::quoted(text);
   return out.str();

@@ -4,6 +4,7 @@
 #include "mat/ops.hpp"
 #include "mat/parts.hpp"
 #include "mat/type.hpp"
+#include "mat/values.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -93,6 +94,8 @@ void duplicate(Mat original, MatDuplicateOption option, Mat* result) {
   OwnedMat made;
   if (on_device) {
     call(parent_ops(distribution_of(original)).duplicate(original, MAT_DO_NOT_COPY_VALUES, made.out()));
+    const bool overwrites = option == MAT_COPY_VALUES && distribution_of(made) == Distribution::sequential;
+    if (overwrites) move_values(made, OldValues::discard);
     const Parts twin(original);
     const Parts parts(made);
     for (std::size_t k = 0; k < parts.size(); ++k) parts[k].share_pattern(twin[k]);

@@ -41,7 +41,7 @@ struct GuardedPages::Trap {
   }
 
   static bool installed() {
-    struct sigaction now {};
+    struct sigaction now{};
     sigaction(SIGSEGV, nullptr, &now);
     return now.sa_sigaction == handle;
   }
@@ -49,7 +49,7 @@ struct GuardedPages::Trap {
   /// PetscPushSignalHandler() and others replace the handler without a word, so each closing checks.
   void install() {
     if (installed()) return;
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_sigaction = handle;
     action.sa_flags = SA_SIGINFO | SA_NODEFER;
     sigaction(SIGSEGV, &action, &previous);
@@ -92,7 +92,7 @@ struct GuardedPages::Trap {
 
   std::recursive_mutex mutex;
   std::map<const std::byte*, GuardedPages*> by_start;
-  struct sigaction previous {};
+  struct sigaction previous{};
 };
 
 GuardedPages::GuardedPages(std::size_t bytes, OnTouch on_touch)

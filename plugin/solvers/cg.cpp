@@ -79,9 +79,8 @@ class Cg final : public Method {
       for (int k = 0; k < run.stride(); ++k) {
         run.pass(state_, {reads(z), reads(run.diagonal), updates(p), updates(x)}, 5,
                  [&](const Arrays& a) { return cg::Direction{{}, run.size, a[0], a[1], a[2], a[3]}; });
-        run.product(state_, p, nullptr, {writes(w), reads(p)}, 2, [&](const Arrays& a) {
-          return cg::Curvature{{}, run.size, a[0], a[1]};
-        });
+        run.product(state_, p, nullptr, {writes(w), reads(p)}, 2,
+                    [&](const Arrays& a) { return cg::Curvature{{}, run.size, a[0], a[1]}; });
         measure(true);
       }
     };

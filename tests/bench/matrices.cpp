@@ -143,9 +143,8 @@ HostMatrix with_long_rows(int n) {
 
 HostMatrix elasticity(int n) {
   return build(3 * n * n * n, [&](int row, auto& columns) {
-    for_neighbours(n, row / 3, 27, [&](int node) {
-      columns.insert(columns.end(), {3 * node, 3 * node + 1, 3 * node + 2});
-    });
+    for_neighbours(n, row / 3, 27,
+                   [&](int node) { columns.insert(columns.end(), {3 * node, 3 * node + 1, 3 * node + 2}); });
   });
 }
 

@@ -31,8 +31,7 @@ struct Problem {
   /// Of one iteration in a whole solve. Leaves the result of five, because BiCGStab amplifies rounding.
   double time(const std::string& method, int iterations) const {
     const Solver solver(a, method.c_str());
-    const double whole = microseconds(
-        1, [&] { solver.solve(b, x, iterations); }, 5);
+    const double whole = microseconds(1, [&] { solver.solve(b, x, iterations); }, 5);
     solver.solve(b, x, 5);
     return whole / iterations;
   }
@@ -82,9 +81,7 @@ void time_scaling() {
     const Counters::Count before = context().device->counters.bytes_in_use;
     const Problem problem(matrix, ours);
     const Solver solver(problem.a, KSPFUSEDCG);
-    const double time = microseconds(
-                            1, [&] { solver.solve(problem.b, problem.x, 60); }, 3) /
-                        60;
+    const double time = microseconds(1, [&] { solver.solve(problem.b, problem.x, 60); }, 3) / 60;
     const auto bytes = static_cast<double>(context().device->counters.bytes_in_use - before);
     const auto rows = static_cast<double>(matrix.rows());
     std::printf("%.2e rows: %.1f ps a row and iteration, %.1f bytes a row\n", rows, 1e6 * time / rows, bytes / rows);

@@ -123,6 +123,7 @@ TEST_F(UnaskedAccess, ThreadsThatReadAtOnceAllGetNewValues) {
   const PetscScalar* const values = raw_values(mat).first;
   std::array<Values, 4> seen;
   std::vector<std::thread> threads;
+  threads.reserve(seen.size());
   for (Values& each : seen) threads.emplace_back([&] { each.assign(values, values + expected.size()); });
   for (std::thread& thread : threads) thread.join();
   for (const Values& each : seen) EXPECT_TRUE(agree(each, expected));

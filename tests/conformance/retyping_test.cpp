@@ -152,7 +152,7 @@ OwnedMat grid_as(std::string_view type, const char* aij) {
     return transposed;
   }
   if (type == MATSBAIJ) call(MatSetOption(mat, MAT_SYMMETRIC, PETSC_TRUE));
-  if (type != "ours") call(MatConvert(mat, type.data(), MAT_INPLACE_MATRIX, mat.out()));
+  if (type != "ours") call(MatConvert(mat, std::string(type).c_str(), MAT_INPLACE_MATRIX, mat.out()));
   return mat;
 }
 
@@ -241,8 +241,8 @@ TEST(MixedTypes, AFactoringPreconditionerTakesAnotherTypeLater) {
 }
 
 TEST(MixedTypes, HypreIsMadeFromTheLatestValues) {
-  if (!PetscDefined(HAVE_HYPRE) || PetscDefined(HAVE_HYPRE_DEVICE) || PetscDefined(USE_COMPLEX))
-    GTEST_SKIP() << "Needs hypre, built for the host";
+  if (!PetscDefined(HAVE_HYPRE)) GTEST_SKIP() << "Needs hypre";
+  if (PetscDefined(HAVE_HYPRE_DEVICE)) GTEST_SKIP() << "A hypre for the GPU may allocate managed memory";
   OwnedMat converted;
   call(MatConvert(grid(MATAIJCUDAMANAGED), MATHYPRE, MAT_INITIAL_MATRIX, converted.out()));
   EXPECT_TRUE(agree(product_with_vec(converted), product_with_vec(grid(MATAIJ))));

@@ -43,7 +43,7 @@ bool was_write(const mcontext_t& machine) {
 
 struct AddressSpace::Trap {
   static inline AddressSpace* owner = nullptr;
-  static inline struct sigaction previous {};
+  static inline struct sigaction previous{};
 
   // Faults arise in ordinary loads and stores, never inside the allocator, so the handler may allocate.
   static void handle(int, siginfo_t* info, void* machine) {
@@ -64,7 +64,7 @@ AddressSpace::AddressSpace(FaultHandler on_fault)
       others_end_(arena_bytes / 2) {
   require(arena_ != MAP_FAILED && !Trap::owner, Failure::wrong_state, "The simulator could not reserve its memory");
   Trap::owner = this;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = Trap::handle;
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGSEGV, &action, &Trap::previous);
