@@ -1,5 +1,5 @@
 # The tests link the same objects into a library of their own, which hides nothing.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp */*.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 list(FILTER sources EXCLUDE REGEX "/plugin/check/[^/]*$")
 add_library(cudamanaged_objects OBJECT ${sources})
 set_target_properties(cudamanaged_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)

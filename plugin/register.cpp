@@ -1,8 +1,9 @@
-#include "solvers/register.hpp"
-#include "mat/type.hpp"
+#include "ksp/register.hpp"
+#include "exec/memory_types.hpp"
+#include "intrusions/parent_names.hpp"
+#include "mat/ops/type.hpp"
+#include "pc/preconditioners.hpp"
 #include "petsc/build_check.hpp"
-#include "petsc/memory_types.hpp"
-#include "petsc/type_names.hpp"
 #include "petsccudamanaged.h"
 #include "vec/kept_pointers.hpp"
 #include "vec/type.hpp"
@@ -43,7 +44,7 @@ PetscErrorCode PetscCUDAManagedInitializePackage() {
     prepare_context();
     register_vec_types();
     register_mat_types();
-    register_factorisations();
+    register_preconditioners();
     register_cg();
     register_bcgs();
     register_gmres();

@@ -26,6 +26,7 @@ function(add_petsc_test name ranks target)
 endfunction()
 
 include(harness/Harness.cmake)
+add_subdirectory(source)
 add_subdirectory(unit)
 add_subdirectory(simulator)
 add_subdirectory(conformance)

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "vec/state.hpp"
+#include "exec/vec_state.hpp"
 
 namespace cudamanaged {
 

@@ -1,8 +1,8 @@
 // The public calls that share a Vec's array with the user's kernels.
 #include "api/arguments.hpp"
+#include "exec/solve_scope.hpp"
 #include "petsc/logging.hpp"
 #include "petsccudamanaged.h"
-#include "vec/solve_scope.hpp"
 
 using namespace cudamanaged;
 

@@ -1,7 +1,8 @@
 // The public calls that turn a dense array into CSR on the caller's stream.
 #include "api/arguments.hpp"
-#include "kernels/compress.hpp"
-#include "mat/given_csr.hpp"
+#include "kernels/sparse/compress.hpp"
+#include "mat/ops/type.hpp"
+#include "mat/storage/given_csr.hpp"
 #include "petsccudamanaged.h"
 
 using namespace cudamanaged;

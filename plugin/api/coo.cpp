@@ -1,6 +1,6 @@
 // The public calls that let a binding check the length of an array of COO values.
 #include "api/arguments.hpp"
-#include "mat/ops.hpp"
+#include "mat/ops/ops.hpp"
 #include "petsccudamanaged.h"
 #include "vec/coo_plan.hpp"
 

@@ -1,8 +1,8 @@
 // The public calls that share a matrix's CSR arrays with the user.
 #include "api/arguments.hpp"
-#include "mat/given_csr.hpp"
-#include "mat/parts.hpp"
-#include "mat/type.hpp"
+#include "mat/ops/type.hpp"
+#include "mat/storage/given_csr.hpp"
+#include "mat/storage/parts.hpp"
 #include "petsccudamanaged.h"
 
 using namespace cudamanaged;
@@ -18,16 +18,16 @@ Parts our_parts(Mat mat) {
   return Parts(mat);
 }
 
-/// Null for the off-diagonal block of a sequential matrix.
-Block* block_of(const Parts& parts, MatCUDAManagedBlock which) {
+/// Null for the off-diagonal part of a sequential matrix.
+SeqMatrix* part_of(const Parts& parts, MatCUDAManagedBlock which) {
   require(which == MAT_CUDAMANAGED_DIAGONAL || which == MAT_CUDAMANAGED_OFF_DIAGONAL, Failure::out_of_range,
           "The block must be MAT_CUDAMANAGED_DIAGONAL or MAT_CUDAMANAGED_OFF_DIAGONAL");
   return static_cast<std::size_t>(which) < parts.size() ? &parts[which] : nullptr;
 }
 
-void note_device_write(const char* function, const Parts& parts, const std::vector<Block*>& blocks) {
+void note_device_write(const char* function, const Parts& parts, const std::vector<SeqMatrix*>& written) {
   Edit edit(function, parts, {}, Side::device);
-  for (Block* block : blocks) block->reach(edit, Access::write);
+  for (SeqMatrix* part : written) part->reach(edit, Access::write);
   edit.finish(0, Edit::Then::nothing);
 }
 
@@ -35,12 +35,12 @@ template <class Entry>
 PetscErrorCode get(const char* function, Mat mat, MatCUDAManagedBlock which, PetscInt* entries,
                    const PetscInt** row_start, const PetscInt** column, Entry** values) {
   return guard(function, [&] {
-    Block* const block = block_of(our_parts(mat), which);
-    if (entries) *entries = block ? block->csr().entries() : 0;
-    if (row_start) *row_start = block ? block->pattern()->shared_row_start(block->csr()) : nullptr;
-    if (column) *column = block ? block->pattern()->shared_column(block->csr()) : nullptr;
+    SeqMatrix* const part = part_of(our_parts(mat), which);
+    if (entries) *entries = part ? part->csr().entries() : 0;
+    if (row_start) *row_start = part ? part->pattern()->shared_row_start(part->csr()) : nullptr;
+    if (column) *column = part ? part->pattern()->shared_column(part->csr()) : nullptr;
     const Access access = std::is_const_v<Entry> ? Access::read : Access::update;
-    Scalar* const start = block ? block->lend(function, access) : nullptr;
+    Scalar* const start = part ? part->lend(function, access) : nullptr;
     if (values) *values = reinterpret_cast<Entry*>(start);
   });
 }
@@ -48,10 +48,10 @@ PetscErrorCode get(const char* function, Mat mat, MatCUDAManagedBlock which, Pet
 PetscErrorCode restore(const char* function, Mat mat, MatCUDAManagedBlock which, Access access) {
   return guard(function, [&] {
     const Parts parts = our_parts(mat);
-    Block* const block = block_of(parts, which);
-    if (!block) return;
-    block->take_back(function, access);
-    if (access != Access::read) note_device_write(function, parts, {block});
+    SeqMatrix* const part = part_of(parts, which);
+    if (!part) return;
+    part->take_back(function, access);
+    if (access != Access::read) note_device_write(function, parts, {part});
   });
 }
 
@@ -91,13 +91,13 @@ PetscErrorCode MatCUDAManagedMarkModified(Mat A) {
   return guard(__func__, [&] {
     const Parts parts = our_parts(A);
     context().device->wait_for_user();
-    std::vector<Block*> on_device;
-    for (Block* block : parts) {
-      if (!block->values_on_heap()) on_device.push_back(block);
+    std::vector<SeqMatrix*> on_device;
+    for (SeqMatrix* part : parts) {
+      if (!part->values_on_heap()) on_device.push_back(part);
     }
     note_device_write("MatCUDAManagedMarkModified", parts, on_device);
-    for (Block* block : parts) {
-      if (block->values_on_heap()) block->watch.assume_changed();
+    for (SeqMatrix* part : parts) {
+      if (part->values_on_heap()) part->watch.assume_changed();
     }
   });
 }

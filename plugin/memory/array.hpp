@@ -14,7 +14,7 @@ class Array {
   Array() = default;
   Array(DevicePtr device, MemoryKind kind, std::size_t size, Pool::Source source = Pool::Source::any)
       : device_(std::move(device)),
-        block_(device_->pool.take(kind, checked_bytes(size, sizeof(T)), source)),
+        chunk_(device_->pool.take(kind, checked_bytes(size, sizeof(T)), source)),
         size_(size) {}
   /// In device memory.
   Array(const DevicePtr& device, const T* values, std::size_t size, const char* reason)
@@ -29,10 +29,10 @@ class Array {
     return *this;
   }
   ~Array() {
-    if (device_) device_->pool.give_back(block_);
+    if (device_) device_->pool.give_back(chunk_);
   }
 
-  T* data() const { return reinterpret_cast<T*>(block_.start); }
+  T* data() const { return reinterpret_cast<T*>(chunk_.start); }
   std::size_t size() const { return size_; }
   /// Waits for the queue.
   void download(T* to, std::size_t count, const char* reason) const {
@@ -42,13 +42,21 @@ class Array {
  private:
   void swap(Array& other) noexcept {
     std::swap(device_, other.device_);
-    std::swap(block_, other.block_);
+    std::swap(chunk_, other.chunk_);
     std::swap(size_, other.size_);
   }
 
   DevicePtr device_;
-  Pool::Block block_;
+  Pool::Chunk chunk_;
   std::size_t size_ = 0;
 };
+
+/// One value from device memory. Waits for the queue.
+template <class T>
+T read_back(Queue& queue, const T* place, const char* reason) {
+  T value{};
+  queue.copy(&value, place, sizeof(T), Side::host, reason);
+  return value;
+}
 
 }  // namespace cudamanaged

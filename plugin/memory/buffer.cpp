@@ -47,13 +47,13 @@ Buffer::Buffer(DevicePtr device, std::size_t bytes, MemoryKind kind)
       bytes_(bytes),
       one_address_(kind != MemoryKind::device || bytes == 0),
       traps_kept_pointers_(!one_address_ && device_->settings.traps_kept_pointers),
-      // The block's previous owner may have left work in the queue.
+      // The chunk's previous owner may have left work in the queue.
       last_write_(device_->queue.epoch()),
       last_use_(last_write_) {
-  const Pool::Block block = device_->pool.take(kind, bytes);
-  copy_on(Side::device) = {block.start, true};
-  copy_on(one_address_ ? Side::host : Side::device) = {block.start, true, block};
-  residence_ = {bytes, block.pages};
+  const Pool::Chunk chunk = device_->pool.take(kind, bytes);
+  copy_on(Side::device) = {chunk.start, true};
+  copy_on(one_address_ ? Side::host : Side::device) = {chunk.start, true, chunk};
+  residence_ = {bytes, chunk.pages};
   if (!traps_kept_pointers_) shared_kind_ = kind != MemoryKind::device ? kind : device_->settings.mirror;
   if (shared_kind_) device_->shared_buffers.insert(this);
 }
@@ -88,8 +88,8 @@ Buffer::~Buffer() {
   // The array goes back to its owner, who may free it.
   if (borrowed() && stream_ordered_ && last_use_ == device_->queue.epoch()) device_->queue.wait_if_alive();
   if (shared_kind_) device_->shared_buffers.erase(this);
-  copy_on(Side::host).block.pages = one_address_ ? residence_.all_on() : std::nullopt;
-  for (const Copy& copy : copies_) device_->pool.give_back(copy.block);
+  copy_on(Side::host).chunk.pages = one_address_ ? residence_.all_on() : std::nullopt;
+  for (const Copy& copy : copies_) device_->pool.give_back(copy.chunk);
 }
 
 std::optional<Side> Buffer::home() const {

@@ -89,6 +89,10 @@ class Buffer {
   bool one_address() const { return one_address_; }
   bool has_mirror() const { return !one_address_ && shared_kind_.has_value(); }
   bool is_guarded() const { return !one_address_ && guarded_.has_value(); }
+  /// True of a guarded buffer whose device copy is not an array of the user's.
+  bool has_private_device_copy() const {
+    return is_guarded() && address(Side::device) == copies_[index(Side::device)].chunk.start;
+  }
   bool is_current(Side side) const { return one_address_ || copies_[index(side)].current; }
   bool borrowed() const { return borrowed_.has_value(); }
   bool held() const { return holds_[0] + holds_[1] > 0; }
@@ -103,7 +107,7 @@ class Buffer {
   bool needs_drain() const { return device_->sync_device && exposed() && bytes_ > 0 && !lives_on_host(); }
   /// The user has taken on the ordering of their own accesses to a borrowed array.
   void set_stream_ordered(bool ordered) { stream_ordered_ = ordered; }
-  /// False once a borrowed CUDA allocation has been freed. A block returned to someone's pool still counts.
+  /// False once a borrowed CUDA allocation has been freed. A chunk returned to someone's pool still counts.
   bool still_allocated() const;
   /// Whether another buffer stands on any of the same managed or pinned bytes.
   bool has_alias() const;
@@ -116,7 +120,7 @@ class Buffer {
   struct Copy {
     std::byte* start = nullptr;
     bool current = false;
-    Pool::Block block = {};  ///< Empty unless the copy is from the pool.
+    Pool::Chunk chunk = {};  ///< Empty unless the copy is from the pool.
   };
   struct FreeHeap {
     void operator()(void* memory) const { std::free(memory); }

@@ -18,9 +18,9 @@ void stop_at_kept_pointer(GuardedPages&) {
 void Buffer::make_copy(Side side) {
   Copy& copy = copy_on(side);
   if (side == Side::device || shared_kind_) {
-    copy.block = device_->pool.take(side == Side::device ? MemoryKind::device : *shared_kind_, bytes_);
-    copy.start = copy.block.start;
-    if (side == Side::host) device_->queue.wait();  // For the block's previous owner.
+    copy.chunk = device_->pool.take(side == Side::device ? MemoryKind::device : *shared_kind_, bytes_);
+    copy.start = copy.chunk.start;
+    if (side == Side::host) device_->queue.wait();  // For the chunk's previous owner.
   } else if (traps_kept_pointers_) {
     copy.start = guarded_.emplace(bytes_, stop_at_kept_pointer).start();
   } else {
@@ -86,7 +86,7 @@ void Buffer::serve_unasked_touch(GuardedPages& pages) {
   ++device_->counters.host_operations[reason];
 }
 
-void Buffer::drop_device_copy() { device_->pool.give_back(std::exchange(copy_on(Side::device), {}).block); }
+void Buffer::drop_device_copy() { device_->pool.give_back(std::exchange(copy_on(Side::device), {}).chunk); }
 
 void Buffer::resize(std::size_t bytes) {
   if (!is_guarded() || bytes == bytes_) return;
@@ -100,11 +100,11 @@ void Buffer::keep_only_mirror(const char* reason) {
   if (one_address_ || shadowed_ || borrowed() || !device_->settings.mirror) return;
   if (!shared_kind_) {
     refresh_copy({Side::device, Access::read, 0, bytes_, reason});
-    const Pool::Block block = device_->pool.take(*device_->settings.mirror, capacity_);
-    copy_on(Side::host) = {block.start, false, block};
+    const Pool::Chunk chunk = device_->pool.take(*device_->settings.mirror, capacity_);
+    copy_on(Side::host) = {chunk.start, false, chunk};
     shared_kind_ = device_->settings.mirror;
     device_->shared_buffers.insert(this);
-    device_->queue.copy(block.start, address(Side::device), bytes_, Side::host, reason);
+    device_->queue.copy(chunk.start, address(Side::device), bytes_, Side::host, reason);
     copy_on(Side::host).current = true;
     if (guarded_) guarded_->allow(Allowed::nothing);  // Pointers to the old copy may still be about.
     bytes_ = capacity_;
@@ -115,8 +115,8 @@ void Buffer::keep_only_mirror(const char* reason) {
 
 void Buffer::begin_shadow() {
   device_->wait_for_user();
-  const Pool::Block block = device_->pool.take(MemoryKind::device, bytes_);
-  copy_on(Side::device) = {block.start, false, block};
+  const Pool::Chunk chunk = device_->pool.take(MemoryKind::device, bytes_);
+  copy_on(Side::device) = {chunk.start, false, chunk};
   one_address_ = false;
   shadowed_ = true;
 }

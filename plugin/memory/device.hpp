@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <unordered_set>
 
-#include "memory/pool.hpp"
+#include "memory/arena.hpp"
 
 namespace cudamanaged {
 
@@ -31,7 +32,8 @@ struct Device {
         kind(settings.kind),
         sync_device(settings.sync_device || platform.limited()),
         queue(*runtime, counters, settings.peer_stream),
-        pool(*runtime, queue, counters, settings.pool_limit.value_or(platform.memory_bytes / 8), settings.verify) {}
+        pool(*runtime, queue, counters, settings.pool_limit.value_or(platform.memory_bytes / 8), settings.verify),
+        arena(pool, std::min(std::size_t{4} << 20, platform.memory_bytes / 256)) {}
 
   /// Whether the arrays we allocate have the same address on both sides.
   bool one_address() const { return kind != MemoryKind::device; }
@@ -48,6 +50,7 @@ struct Device {
   Counters counters;
   Queue queue;
   Pool pool;
+  Arena arena;
   std::unordered_set<const Buffer*> shared_buffers;  ///< Those with managed or pinned memory.
 };
 

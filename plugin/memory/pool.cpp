@@ -14,41 +14,45 @@ std::size_t checked_bytes(std::size_t count, std::size_t size) {
   return count * size;
 }
 
-Pool::Block Pool::take(MemoryKind kind, std::size_t bytes, Source source) {
+Pool::Chunk Pool::take(MemoryKind kind, std::size_t bytes, Source source) {
   if (host_reaches_all_ && kind == MemoryKind::device) kind = MemoryKind::pinned;
   if (bytes == 0) return {nullptr, 0, kind};
   constexpr std::size_t page = 4096;
   const std::size_t unit = kind == MemoryKind::managed && bytes > page / 2 ? page : allocation_alignment;
-  Block block{nullptr, (bytes + unit - 1) / unit * unit, kind};
+  Chunk chunk{nullptr, (bytes + unit - 1) / unit * unit, kind};
 
-  if (const auto cached = by_size_.find({kind, block.bytes}); source == Source::any && cached != by_size_.end()) {
-    block = *cached->second;
+  constexpr std::size_t most_excess = 8;
+  const auto cached = by_size_.lower_bound({kind, chunk.bytes});
+  const bool fits = cached != by_size_.end() && cached->first.first == kind &&
+                    cached->first.second / (source == Source::any_larger ? most_excess : 1) <= chunk.bytes;
+  if (fits && source != Source::fresh) {
+    chunk = *cached->second;
     by_age_.erase(cached->second);
     by_size_.erase(cached);
-    cached_bytes_ -= block.bytes;
+    cached_bytes_ -= chunk.bytes;
   } else {
-    void* start = runtime_.allocate(kind, block.bytes);
+    void* start = runtime_.allocate(kind, chunk.bytes);
     if (!start && cached_bytes_ > 0) {
       shrink_to(0);
-      start = runtime_.allocate(kind, block.bytes);
+      start = runtime_.allocate(kind, chunk.bytes);
     }
     require(start, Failure::out_of_memory, "Could not allocate ", bytes, " bytes of ", name_of(kind), " memory, with ",
             counters_.bytes_in_use, " in use. Use more ranks and GPUs, or a smaller problem");
-    block.start = static_cast<std::byte*>(start);
+    chunk.start = static_cast<std::byte*>(start);
     ++counters_.allocations;
   }
-  counters_.bytes_in_use += block.bytes;
+  counters_.bytes_in_use += chunk.bytes;
   counters_.peak_bytes = std::max<Counters::Count>(counters_.peak_bytes, counters_.bytes_in_use + cached_bytes_);
-  return block;
+  return chunk;
 }
 
-void Pool::give_back(const Block& block) noexcept {
-  if (!block.start) return;
-  counters_.bytes_in_use -= block.bytes;
-  cached_bytes_ += block.bytes;
-  // A block too large to keep goes first, and spares the others.
-  const auto place = by_age_.insert(block.bytes > cache_limit_ ? by_age_.begin() : by_age_.end(), block);
-  by_size_.emplace(SizeClass{block.kind, block.bytes}, place);
+void Pool::give_back(const Chunk& chunk) noexcept {
+  if (!chunk.start) return;
+  counters_.bytes_in_use -= chunk.bytes;
+  cached_bytes_ += chunk.bytes;
+  // A chunk too large to keep goes first, and spares the others.
+  const auto place = by_age_.insert(chunk.bytes > cache_limit_ ? by_age_.begin() : by_age_.end(), chunk);
+  by_size_.emplace(SizeClass{chunk.kind, chunk.bytes}, place);
   shrink_to(cache_limit_);
 }
 
@@ -56,7 +60,7 @@ void Pool::shrink_to(std::size_t bytes) noexcept {
   if (cached_bytes_ <= bytes) return;
   queue_.wait_if_alive();
   while (cached_bytes_ > bytes) {
-    const Block oldest = by_age_.front();
+    const Chunk oldest = by_age_.front();
     auto entry = by_size_.lower_bound({oldest.kind, oldest.bytes});
     while (entry->second != by_age_.begin()) ++entry;
     by_size_.erase(entry);

@@ -11,19 +11,20 @@ namespace cudamanaged {
 
 /// Keeps freed allocations for requests of the same size, which is how PETSc's work vectors come and go.
 ///
-/// Each block is an allocation of its own, so unrelated arrays never migrate together. A block that comes from
+/// Each chunk is an allocation of its own, so unrelated arrays never migrate together. A chunk that comes from
 /// the cache may still have work pending: kernels can use it at once, the host must wait for the queue first.
 class Pool {
  public:
-  struct Block {
+  struct Chunk {
     std::byte* start = nullptr;
     std::size_t bytes = 0;
     MemoryKind kind = MemoryKind::device;
     std::optional<Side> pages =
-        std::nullopt;  ///< Where a managed block was last prefetched to, if all of it is still there.
+        std::nullopt;  ///< Where a managed chunk was last prefetched to, if all of it is still there.
   };
 
-  enum class Source { any, fresh };
+  /// `any_larger` also takes a cached chunk that is up to several times too large.
+  enum class Source { any, any_larger, fresh };
 
   /// With `host_reaches_all`, a request for device memory gets pinned memory.
   Pool(Runtime& runtime, Queue& queue, Counters& counters, std::size_t cache_limit, bool host_reaches_all)
@@ -36,9 +37,9 @@ class Pool {
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
 
-  /// A request for nothing gives an empty block.
-  Block take(MemoryKind kind, std::size_t bytes, Source source = Source::any);
-  void give_back(const Block& block) noexcept;
+  /// A request for nothing gives an empty chunk.
+  Chunk take(MemoryKind kind, std::size_t bytes, Source source = Source::any);
+  void give_back(const Chunk& chunk) noexcept;
   std::size_t cached_bytes() const { return cached_bytes_; }
 
  private:
@@ -52,8 +53,8 @@ class Pool {
   std::size_t cache_limit_;
   bool host_reaches_all_;
   std::size_t cached_bytes_ = 0;
-  std::list<Block> by_age_;
-  std::multimap<SizeClass, std::list<Block>::iterator> by_size_;
+  std::list<Chunk> by_age_;
+  std::multimap<SizeClass, std::list<Chunk>::iterator> by_size_;
 };
 
 /// count * size, or an error if no machine could hold it.

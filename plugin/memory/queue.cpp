@@ -4,6 +4,12 @@
 
 namespace cudamanaged {
 
+void Queue::note_queued(Latest state) {
+  busy_ = true;
+  ++launch_number_;
+  latest_ = state;
+}
+
 void Queue::follow_peer() {
   if (peer_ && *peer_ != default_stream) runtime_.order(*peer_, default_stream);
 }
@@ -20,7 +26,7 @@ std::unique_ptr<Recording> Queue::record(const std::function<void()>& launches) 
 }
 
 void Queue::replay(const Recording& recording, const std::vector<Operand>& indirect) {
-  busy_ = true;
+  note_queued(Latest::running);
   follow_peer();
   runtime_.replay(recording, indirect);
   ++counters_.launches;
@@ -29,11 +35,16 @@ void Queue::replay(const Recording& recording, const std::vector<Operand>& indir
 
 void Queue::launch(const Kernel& kernel) {
   if (recording_) return runtime_.launch(kernel);
-  busy_ = true;
+  note_queued(kernel.signals() ? Latest::will_signal : Latest::running);
   follow_peer();
   launcher_ ? launcher_(kernel) : runtime_.launch(kernel);
   ++counters_.launches;
   lead_peer();
+}
+
+void Queue::launch_through(const std::function<void()>& library_call) {
+  note_queued(Latest::running);
+  library_call();
 }
 
 void Queue::launch_on(Stream stream, const Kernel& kernel) {
@@ -87,6 +98,7 @@ void Queue::wait() {
   follow_peer();
   runtime_.wait_for_stream();
   ++counters_.stream_waits;
+  latest_ = Latest::finished;
   ++epoch_;
 }
 
@@ -106,6 +118,7 @@ void Queue::drain() {
   ++counters_.device_waits;
   ++epoch_;
   busy_ = false;
+  latest_ = Latest::finished;
 }
 
 void Queue::drain_for_fill() {
@@ -125,6 +138,7 @@ void Queue::wait_for_signal(const SignalWord* words, int count, std::uint32_t ta
     ++counters_.signal_waits;
   }
   for (int word = 0; word < count; ++word) runtime_.wait_for_signal(words + word, tag);
+  if (latest_ == Latest::will_signal) latest_ = Latest::done_reading;
 }
 
 }  // namespace cudamanaged

@@ -11,6 +11,8 @@ namespace cudamanaged {
 class Queue {
  public:
   using Epoch = std::uint64_t;
+  /// What the host knows of the latest launch, and so of all before it.
+  enum class Latest { running, will_signal, done_reading, finished };
 
   /// `peer` is where PETSc keeps its own stream, if it can queue work on our arrays without telling us.
   Queue(Runtime& runtime, Counters& counters, const Stream* peer)
@@ -19,9 +21,14 @@ class Queue {
   Epoch epoch() const { return epoch_; }
   /// Whether work of ours, or of a stream that we were handed, has been queued since the latest drain().
   bool busy() const { return busy_; }
+  /// Grows with each launch on our stream.
+  std::uint64_t launch_number() const { return launch_number_; }
+  Latest latest() const { return latest_; }
   bool has_peer() const { return peer_ != nullptr; }
 
   void launch(const Kernel& kernel);
+  /// Runs a call of another library that queues kernels on our stream or the peer's.
+  void launch_through(const std::function<void()>& library_call);
   /// Hands every later launch() to `launcher`, in place of the runtime.
   void divert_launches(std::function<void(const Kernel&)> launcher) { launcher_ = std::move(launcher); }
   // On a stream of the user's, and in no order with our own.
@@ -54,6 +61,7 @@ class Queue {
   void wait_for_signal(const SignalWord* words, int count, std::uint32_t tag);
 
  private:
+  void note_queued(Latest state);
   void follow_peer();
   void lead_peer();
 
@@ -62,6 +70,8 @@ class Queue {
   const Stream* peer_;
   std::function<void(const Kernel&)> launcher_;
   Epoch epoch_ = 1;
+  std::uint64_t launch_number_ = 0;
+  Latest latest_ = Latest::finished;
   bool recording_ = false;
   bool busy_ = false;
   bool filling_ = false;

@@ -1,8 +1,5 @@
 #include "petsc/build_check.hpp"
 
-#include <petsc/private/vecimpl.h>
-
-#include "petsc/allocation_watch.hpp"
 #include "petsc/handles.hpp"
 
 namespace cudamanaged {
@@ -55,16 +52,6 @@ std::string PetscBuild::describe() const {
 void require_same_build(const PetscBuild& compiled_for, const PetscBuild& running) {
   require(compiled_for.describe() == running.describe(), Failure::unsupported, "libpetsccudamanaged was built for ",
           compiled_for.describe(), ", but this is ", running.describe(), remedy);
-}
-
-void require_same_object_layout() {
-  OwnedVec probe;
-  const std::size_t bytes = size_allocated_for([&] {
-    call(VecCreate(PETSC_COMM_SELF, probe.out()));
-    return probe.get();
-  });
-  require(bytes >= sizeof(_p_Vec) && bytes < sizeof(_p_Vec) + PETSC_MEMALIGN, Failure::unsupported,
-          "libpetsccudamanaged was built for a PETSc with other debugging or GPU support than this one", remedy);
 }
 
 }  // namespace cudamanaged

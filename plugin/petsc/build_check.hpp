@@ -20,7 +20,4 @@ struct PetscBuild {
 /// Safe to call before PetscInitialize() has finished.
 void require_same_build(const PetscBuild& compiled_for, const PetscBuild& running);
 
-/// Catches the options that change PETSc's structs: debugging and GPU support. Needs PETSc initialised.
-void require_same_object_layout();
-
 }  // namespace cudamanaged

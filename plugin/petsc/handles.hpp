@@ -1,14 +1,14 @@
 // Small conveniences for PETSc's objects and scalars in C++.
 #pragma once
 
-#include <petscmat.h>
+#include <petscksp.h>
 #include <petscsf.h>
 
 #include <cstring>
 #include <memory>
 #include <type_traits>
 
-#include "kernels/scalar.hpp"
+#include "kernels/core/scalar.hpp"
 #include "petsc/errors.hpp"
 
 namespace cudamanaged {
@@ -136,6 +136,7 @@ class Owned {
 
 using OwnedVec = Owned<Vec, VecDestroy>;
 using OwnedMat = Owned<Mat, MatDestroy>;
+using OwnedKSP = Owned<KSP, KSPDestroy>;
 using OwnedIS = Owned<IS, ISDestroy>;
 using OwnedSF = Owned<PetscSF, PetscSFDestroy>;
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "kernels/memory_probe.hpp"
+#include "kernels/vector/memory_probe.hpp"
 #include "runtime/error.hpp"
 
 namespace cudamanaged {

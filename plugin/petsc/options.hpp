@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/spmv_plan.hpp"
+#include "kernels/spmv/plan.hpp"
 #include "memory/device.hpp"
 
 namespace cudamanaged {

@@ -89,6 +89,8 @@ class Kernel {
   /// The same work as a loop, holding its own copy of the arguments.
   virtual std::function<void()> serial_twin() const = 0;
   virtual std::vector<Operand> operands() const = 0;
+  /// Whether the kernel sends the host a signal once it has done its reading.
+  virtual bool signals() const { return false; }
 };
 
 /// Launches kept for replay: a CUDA graph.

@@ -1,9 +1,9 @@
 // PETSc's array accessors.
+#include "exec/vec_state.hpp"
 #include "petsc/logging.hpp"
 #include "vec/kept_pointers.hpp"
 #include "vec/ops.hpp"
 #include "vec/scatter.hpp"
-#include "vec/state.hpp"
 
 namespace cudamanaged {
 namespace {

@@ -2,9 +2,9 @@
 // exactly where PETSc's CPU code does.
 #include <algorithm>
 
-#include "kernels/formulas.hpp"
+#include "exec/operation.hpp"
+#include "kernels/vector/formulas.hpp"
 #include "petsc/versions.hpp"
-#include "vec/operation.hpp"
 #include "vec/ops.hpp"
 
 namespace cudamanaged {

@@ -49,7 +49,7 @@ void CooPlan::route(const Coordinates& given) {
   }
   if (on_all_ranks(comm, departures.empty())) return;
 
-  const OwnedSF to_owners = make_forest(comm, 1, owners);
+  const OwnedSF to_owners = make_sf(comm, 1, owners);
   const PetscInt* count = nullptr;
   call(PetscSFComputeDegreeBegin(to_owners, &count));
   call(PetscSFComputeDegreeEnd(to_owners, &count));
@@ -69,7 +69,7 @@ void CooPlan::route(const Coordinates& given) {
   std::vector<PetscSFNode> senders(arrivals_.size());
   std::transform(arrivals_.begin(), arrivals_.end(), senders.begin(),
                  [](const Arrival& a) { return PetscSFNode{a.rank, a.position}; });
-  exchange_ = std::make_unique<Exchange>(make_forest(comm, static_cast<PetscInt>(given.count), senders));
+  exchange_ = std::make_unique<Exchange>(make_sf(comm, static_cast<PetscInt>(given.count), senders));
   received_ = {context().device, MemoryKind::device, senders.size()};
 }
 

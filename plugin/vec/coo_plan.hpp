@@ -1,7 +1,7 @@
 // Assembly from a list of coordinates, for Vecs, Mats and parallel products alike.
 #pragma once
 
-#include "kernels/keyed_entries.hpp"
+#include "kernels/sparse/keyed_entries.hpp"
 #include "vec/exchange.hpp"
 
 namespace cudamanaged {

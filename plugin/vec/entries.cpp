@@ -2,9 +2,9 @@
 // that a loop of such calls neither moves the whole array nor waits each time round.
 #include <algorithm>
 
-#include "vec/operation.hpp"
+#include "exec/operation.hpp"
+#include "exec/vec_state.hpp"
 #include "vec/ops.hpp"
-#include "vec/state.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -65,8 +65,10 @@ void end_assembly(Vec vec) {
 void set_random(Vec vec, PetscRandom source) {
   const bool on_gpu = has_type(source, PETSCCURAND) && context().device->platform.is_gpu;
   Operation operation("VecSetRandom", {writes(vec)}, on_gpu ? Side::device : Side::host);
-  if (on_gpu) operation.note_launch(false);
-  call(PetscRandomGetValues(source, vec->map->n, reinterpret_cast<PetscScalar*>(operation.array(0))));
+  const auto generate = [&] {
+    call(PetscRandomGetValues(source, vec->map->n, reinterpret_cast<PetscScalar*>(operation.array(0))));
+  };
+  on_gpu ? context().device->queue.launch_through(generate) : generate();
   operation.finish(0);
 }
 

@@ -14,26 +14,26 @@ std::vector<std::int32_t> counting(std::size_t size) {
 }
 
 template <class SetGraph>
-OwnedSF basic_forest(MPI_Comm comm, const SetGraph& set_graph) {
-  OwnedSF forest;
-  call(PetscSFCreate(comm, forest.out()));
-  call(PetscSFSetType(forest, PETSCSFBASIC));
-  call(set_graph(forest));
-  call(PetscSFSetUp(forest));
-  return forest;
+OwnedSF basic_sf(MPI_Comm comm, const SetGraph& set_graph) {
+  OwnedSF sf;
+  call(PetscSFCreate(comm, sf.out()));
+  call(PetscSFSetType(sf, PETSCSFBASIC));
+  call(set_graph(sf));
+  call(PetscSFSetUp(sf));
+  return sf;
 }
 
 }  // namespace
 
-OwnedSF make_forest(PetscLayout owners, PetscInt count, const PetscInt* wanted) {
-  return basic_forest(owners->comm, [&](PetscSF forest) {
-    return PetscSFSetGraphLayout(forest, owners, count, nullptr, PETSC_OWN_POINTER, wanted);
+OwnedSF make_sf(PetscLayout owners, PetscInt count, const PetscInt* wanted) {
+  return basic_sf(owners->comm, [&](PetscSF sf) {
+    return PetscSFSetGraphLayout(sf, owners, count, nullptr, PETSC_OWN_POINTER, wanted);
   });
 }
 
-OwnedSF make_forest(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted, PetscInt* leaves) {
-  return basic_forest(comm, [&](PetscSF forest) {
-    return PetscSFSetGraph(forest, roots, static_cast<PetscInt>(wanted.size()), leaves, PETSC_COPY_VALUES,
+OwnedSF make_sf(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted, PetscInt* leaves) {
+  return basic_sf(comm, [&](PetscSF sf) {
+    return PetscSFSetGraph(sf, roots, static_cast<PetscInt>(wanted.size()), leaves, PETSC_COPY_VALUES,
                            const_cast<PetscSFNode*>(wanted.data()), PETSC_COPY_VALUES);
   });
 }
@@ -92,18 +92,18 @@ Scalar* Exchange::Role::staging(Side side) {
                  context().gpu_aware_mpi ? MemoryKind::device : MemoryKind::pinned);
 }
 
-Exchange::Exchange(PetscSF forest, int block_size) {
-  const int rank = rank_in(comm_of(forest));
+Exchange::Exchange(PetscSF sf, int block_size) {
+  const int rank = rank_in(comm_of(sf));
   int neighbours = 0;
   const int* ranks = nullptr;
   const PetscInt* offsets = nullptr;
   const PetscInt* nodes = nullptr;
-  call(PetscSFGetLeafRanks(forest, &neighbours, &ranks, &offsets, &nodes));
+  call(PetscSFGetLeafRanks(sf, &neighbours, &ranks, &offsets, &nodes));
   owner_.describe(rank, neighbours, ranks, offsets, nodes, block_size);
-  call(PetscSFGetRootRanks(forest, &neighbours, &ranks, &offsets, &nodes, nullptr));
+  call(PetscSFGetRootRanks(sf, &neighbours, &ranks, &offsets, &nodes, nullptr));
   keeper_.describe(rank, neighbours, ranks, offsets, nodes, block_size);
   requests_.reserve(owner_.messages.size() + keeper_.messages.size());
-  call(PetscCommDuplicate(comm_of(forest), &comm_, &tag_));
+  call(PetscCommDuplicate(comm_of(sf), &comm_, &tag_));
 }
 
 Exchange::~Exchange() { static_cast<void>(PetscCommDestroy(&comm_)); }

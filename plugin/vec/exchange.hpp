@@ -1,14 +1,14 @@
 #pragma once
 
+#include "exec/operation.hpp"
 #include "memory/sided.hpp"
-#include "vec/operation.hpp"
 
 namespace cudamanaged {
 
 /// Leaf k copies the entry with global index wanted[k]. Collective.
-OwnedSF make_forest(PetscLayout owners, PetscInt count, const PetscInt* wanted);
+OwnedSF make_sf(PetscLayout owners, PetscInt count, const PetscInt* wanted);
 /// Leaf k, or else leaves[k], copies wanted[k], where each rank has its own number of roots. Collective.
-OwnedSF make_forest(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted, PetscInt* leaves = nullptr);
+OwnedSF make_sf(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted, PetscInt* leaves = nullptr);
 
 /// Moves entries between the ranks that own them and those that keep copies: a matrix's halo, a scatter, COO
 /// values. PetscSF finds who talks to whom; packing runs on the operation's side.
@@ -19,8 +19,8 @@ class Exchange {
  public:
   enum class Direction { to_copies, to_owners };
 
-  /// The forest is set up, and of the basic type; each of its nodes stands for `block_size` entries. Collective.
-  explicit Exchange(PetscSF forest, int block_size = 1);
+  /// The star forest is set up, and of the basic type; each of its nodes stands for `block_size` entries. Collective.
+  explicit Exchange(PetscSF sf, int block_size = 1);
   ~Exchange();
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;

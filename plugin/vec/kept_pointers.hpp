@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "petsc/redirect.hpp"
-#include "vec/state.hpp"
+#include "exec/vec_state.hpp"
+#include "intrusions/linker_tables.hpp"
 
 namespace cudamanaged {
 

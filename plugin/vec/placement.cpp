@@ -1,6 +1,6 @@
 // Operations that point a Vec at another array.
+#include "exec/vec_state.hpp"
 #include "vec/ops.hpp"
-#include "vec/state.hpp"
 #include "vec/type.hpp"
 
 namespace cudamanaged {

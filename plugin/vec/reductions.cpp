@@ -1,7 +1,8 @@
 // Vec operations that return numbers. Each reduces its rank's part, then makes the same MPI call as PETSc's own.
 #include <algorithm>
 
-#include "vec/operation.hpp"
+#include "exec/operation.hpp"
+#include "kernels/vector/reductions.hpp"
 #include "vec/ops.hpp"
 
 namespace cudamanaged {

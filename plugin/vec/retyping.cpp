@@ -1,6 +1,7 @@
 // PETSc changes a Vec's type by destroying it and making another, which keeps the values and nothing else.
 #include <string_view>
 
+#include "intrusions/worn_names.hpp"
 #include "petsccudamanaged.h"
 #include "vec/type.hpp"
 
@@ -14,6 +15,7 @@ bool names_one_of(Vec vec, std::string_view type, const char* either, const char
 /// Whether a new Vec would lose something of this standard one: its ghosts, or its place on the user's array.
 bool has_more_than_values(Vec vec) {
   if (!has_type(vec, VECSEQ) && !has_type(vec, VECMPI)) return false;
+  require_known_vec_header();
   const VecHeader& header = header_of(vec);
   return local_form_of(vec) || (header.array && !header.array_allocated && !header.unplacedarray);
 }
@@ -35,7 +37,7 @@ void set_type(Vec vec, VecType type) {
 void set_ghosts(Vec vec, PetscInt count, const PetscInt* ghosts) {
   const bool is_ours = vec && VecState::find(vec);
   if (is_ours) {
-    call(PetscObjectChangeTypeName(object(vec), VECMPICUDAMANAGED));  // If it has ghosts already, it may be "mpi".
+    wear_type_name(object(vec), VECMPICUDAMANAGED);  // A Vec that has ghosts already may be named "mpi".
     call(VecSetType(vec, VECMPI));
   }
   call(VecMPISetGhost(vec, count, ghosts));

@@ -4,7 +4,9 @@
 
 #include <unordered_map>
 
-#include "petsc/allocation_watch.hpp"
+#include "intrusions/ghost_scatter.hpp"
+#include "intrusions/scatter_fields.hpp"
+#include "intrusions/type_lists.hpp"
 #include "vec/exchange.hpp"
 
 namespace cudamanaged {
@@ -22,7 +24,7 @@ struct Watched {
   _PetscSFOps original;
   Slot from = {}, to = {};
   std::unique_ptr<Exchange> exchange = nullptr;
-  std::pair<PetscInt, PetscInt> lengths = {};  ///< The scatter's own, when the exchange was made.
+  RemapStamp stamp = {};  ///< When the exchange was made.
 };
 
 // Never destroyed, so that leaked scatters call no CUDA at exit.
@@ -36,11 +38,11 @@ auto& slots() {
   return map;
 }
 
-std::array<std::pair<const void*, Slot*>, 4> slots_of(PetscSF forest) {
-  Watched& entry = watched().at(forest);
-  return {{{&forest->vscat.xdata, &entry.from},
+std::array<std::pair<const void*, Slot*>, 4> slots_of(PetscSF sf) {
+  Watched& entry = watched().at(sf);
+  return {{{&source_field(sf), &entry.from},
            {&entry.from, &entry.from},
-           {&forest->vscat.ydata, &entry.to},
+           {&target_field(sf), &entry.to},
            {&entry.to, &entry.to}}};
 }
 
@@ -55,16 +57,15 @@ Merge merge_of(MPI_Op op) {
   return op == MPIU_MAX ? Merge::max : Merge::min;
 }
 
-/// VecScatterRemap() changes the indices and sets both lengths to -1. Any negative length means unknown.
-Exchange& exchange_for(PetscSF forest, MPI_Datatype unit) {
-  Watched& entry = watched().at(forest);
-  if (!entry.exchange || entry.lengths != std::pair(forest->vscat.from_n, forest->vscat.to_n)) {
+/// Made again after VecScatterRemap(), which changes the indices.
+Exchange& exchange_for(PetscSF sf, MPI_Datatype unit) {
+  Watched& entry = watched().at(sf);
+  if (!entry.exchange || entry.stamp != remap_stamp(sf)) {
     int bytes = 0;
     call_mpi(MPI_Type_size(unit, &bytes));
-    entry.exchange = std::make_unique<Exchange>(forest, bytes / static_cast<int>(sizeof(PetscScalar)));
-    inform(forest, "The scatter packs its messages with the plugin's kernels");
-    if (forest->vscat.to_n == -1) forest->vscat.to_n = -2;
-    entry.lengths = {forest->vscat.from_n, forest->vscat.to_n};
+    entry.exchange = std::make_unique<Exchange>(sf, bytes / static_cast<int>(sizeof(PetscScalar)));
+    inform(sf, "The scatter packs its messages with the plugin's kernels");
+    entry.stamp = renew_remap_stamp(sf);
   }
   return *entry.exchange;
 }
@@ -89,16 +90,16 @@ class Ends {
 };
 
 template <Direction direction>
-void begin(PetscSF forest, MPI_Datatype unit, PetscMemType from_type, const void* from, PetscMemType to_type, void* to,
+void begin(PetscSF sf, MPI_Datatype unit, PetscMemType from_type, const void* from, PetscMemType to_type, void* to,
            MPI_Op op) {
   Vec source = vec_behind(from);
   Vec target = vec_behind(to);
   // All ranks must choose alike, and can be sure only of the type of a Vec that they share.
-  const auto decides = [&](Vec vec) { return vec && size_of(comm_of(vec)) >= size_of(comm_of(forest)); };
+  const auto decides = [&](Vec vec) { return vec && size_of(comm_of(vec)) >= size_of(comm_of(sf)); };
   if (decides(source) || decides(target)) {
     std::optional<Side> side;
     if (!source || !target) side = PetscMemTypeHost(source ? to_type : from_type) ? Side::host : Side::device;
-    Exchange& exchange = exchange_for(forest, unit);
+    Exchange& exchange = exchange_for(sf, unit);
     Ends ends(exchange, from, to, side);
     exchange.pack(ends.operation, direction, ends.in);
     exchange.send();
@@ -108,52 +109,52 @@ void begin(PetscSF forest, MPI_Datatype unit, PetscMemType from_type, const void
   if (spend_scatter_token(from)) {
     const PetscScalar* array = nullptr;
     call(source->ops->getarrayreadandmemtype(source, &array, &from_type));
-    from = forest->vscat.xdata = array;
+    from = source_field(sf) = array;
   }
   if (spend_scatter_token(to)) {
     PetscScalar* array = nullptr;
     call(target->ops->getarrayandmemtype(target, &array, &to_type));
-    to = forest->vscat.ydata = array;
+    to = target_field(sf) = array;
   }
-  const _PetscSFOps& original = watched().at(forest).original;
-  call((direction == Direction::to_copies ? original.BcastBegin : original.ReduceBegin)(forest, unit, from_type, from,
+  const _PetscSFOps& original = watched().at(sf).original;
+  call((direction == Direction::to_copies ? original.BcastBegin : original.ReduceBegin)(sf, unit, from_type, from,
                                                                                         to_type, to, op));
 }
 
 template <Direction direction>
-void end(PetscSF forest, MPI_Datatype unit, const void* from, void* to, MPI_Op op) {
-  const Watched& entry = watched().at(forest);
+void end(PetscSF sf, MPI_Datatype unit, const void* from, void* to, MPI_Op op) {
+  const Watched& entry = watched().at(sf);
   if (!vec_behind(from) && !vec_behind(to)) {
-    return call((direction == Direction::to_copies ? entry.original.BcastEnd : entry.original.ReduceEnd)(forest, unit,
-                                                                                                         from, to, op));
+    return call((direction == Direction::to_copies ? entry.original.BcastEnd : entry.original.ReduceEnd)(sf, unit, from,
+                                                                                                         to, op));
   }
   Ends ends(*entry.exchange, from, to, entry.exchange->side());
   entry.exchange->finish(ends.operation, ends.in, ends.out, merge_of(op));
   ends.operation.finish(0);
 }
 
-void reset(PetscSF forest) {
-  Watched& entry = watched().at(forest);
+void reset(PetscSF sf) {
+  Watched& entry = watched().at(sf);
   entry.exchange.reset();
-  call(entry.original.Reset(forest));
+  call(entry.original.Reset(sf));
 }
 
-void destroy(PetscSF forest) {
-  *forest->ops = watched().at(forest).original;
-  for (const auto& [address, slot] : slots_of(forest)) slots().erase(address);
-  watched().erase(forest);
-  call(forest->ops->Destroy(forest));
+void destroy(PetscSF sf) {
+  *sf->ops = watched().at(sf).original;
+  for (const auto& [address, slot] : slots_of(sf)) slots().erase(address);
+  watched().erase(sf);
+  call(sf->ops->Destroy(sf));
 }
 
 /// The edges within this rank, for SCATTER_FORWARD_LOCAL. PETSc's own takes its type from the options, and only a
 /// watched star forest knows our tokens.
-void create_local(PetscSF forest, PetscSF* result) {
+void create_local(PetscSF sf, PetscSF* result) {
   PetscInt roots = 0;
   PetscInt count = 0;
   const PetscInt* leaves = nullptr;
   const PetscSFNode* owners = nullptr;
-  call(PetscSFGetGraph(forest, &roots, &count, &leaves, &owners));
-  const int rank = rank_in(comm_of(forest));
+  call(PetscSFGetGraph(sf, &roots, &count, &leaves, &owners));
+  const int rank = rank_in(comm_of(sf));
   std::vector<PetscInt> own_leaves;
   std::vector<PetscSFNode> own_roots;
   for (PetscInt k = 0; k < count; ++k) {
@@ -161,50 +162,38 @@ void create_local(PetscSF forest, PetscSF* result) {
     own_leaves.push_back(leaves ? leaves[k] : k);
     own_roots.push_back({0, owners[k].index});
   }
-  *result = make_forest(PETSC_COMM_SELF, roots, own_roots, own_leaves.data()).release();
+  *result = make_sf(PETSC_COMM_SELF, roots, own_roots, own_leaves.data()).release();
 }
 
-void watch(PetscSF forest) {
-  if (!watched().try_emplace(forest, Watched{*forest->ops}).second) return;
-  call(PetscSFDestroy(&forest->vscat.lsf));
-  forest->ops->CreateLocalSF = entry<create_local>;
-  for (const auto& slot : slots_of(forest)) slots().insert(slot);
-  forest->ops->BcastBegin = entry<begin<Direction::to_copies>>;
-  forest->ops->BcastEnd = entry<end<Direction::to_copies>>;
-  forest->ops->ReduceBegin = entry<begin<Direction::to_owners>>;
-  forest->ops->ReduceEnd = entry<end<Direction::to_owners>>;
-  forest->ops->Reset = entry<reset>;
-  forest->ops->Destroy = entry<destroy>;
+void watch(PetscSF sf) {
+  if (!watched().try_emplace(sf, Watched{*sf->ops}).second) return;
+  set_local_star_forest(sf, entry<create_local>);
+  for (const auto& slot : slots_of(sf)) slots().insert(slot);
+  sf->ops->BcastBegin = entry<begin<Direction::to_copies>>;
+  sf->ops->BcastEnd = entry<end<Direction::to_copies>>;
+  sf->ops->ReduceBegin = entry<begin<Direction::to_owners>>;
+  sf->ops->ReduceEnd = entry<end<Direction::to_owners>>;
+  sf->ops->Reset = entry<reset>;
+  sf->ops->Destroy = entry<destroy>;
 }
 
 PetscErrorCode (*create_basic)(PetscSF) = nullptr;
 
-void create_watched(PetscSF forest) {
-  call(create_basic(forest));
-  watch(forest);
+void create_watched(PetscSF sf) {
+  call(create_basic(sf));
+  watch(sf);
 }
 
 }  // namespace
 
 void watch_new_scatters() {
-  call(PetscSFInitializePackage());
-  call(PetscFunctionListFind(PetscSFList, PETSCSFBASIC, &create_basic));
+  create_basic = star_forest_constructor(PETSCSFBASIC);
   call(PetscSFRegister(PETSCSFBASIC, entry<create_watched>));
 }
 
-/// PETSc has no call that returns the scatter. Its struct holds it right after the local form.
 void watch_ghost_scatter(Vec global, Vec local) {
-  OwnedVec probe;
-  const std::size_t bytes = size_allocated_for([&] {
-    call(VecCreateMPIWithArray(PETSC_COMM_SELF, 1, 0, 0, nullptr, probe.out()));
-    return probe->data;
-  });
-  void* const* const words = static_cast<void**>(global->data);
-  for (std::size_t k = 0; k + 1 < bytes / sizeof(void*); ++k) {
-    if (words[k] != local || !words[k + 1]) continue;
-    auto* const forest = static_cast<PetscSF>(words[k + 1]);
-    if (object(forest)->classid == PETSCSF_CLASSID && has_type(forest, PETSCSFBASIC)) watch(forest);
-  }
+  PetscSF sf = ghost_scatter_of(global, local);
+  if (sf && has_type(sf, PETSCSFBASIC)) watch(sf);
 }
 
 PetscScalar* scatter_token(Vec vec, const void* result) {

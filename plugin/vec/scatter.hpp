@@ -1,8 +1,8 @@
 // Keeps VecScatter, and with it DMGlobalToLocal(), ghost updates, ASM and fieldsplit, on the device in any PETSc.
 //
 // VecScatterBegin() asks the two Vecs for their arrays, and then runs a star forest on them. We know that request by
-// where the answer is to be stored, answer with a token, and run an Exchange when the token reaches the forest. For
-// that, every forest of the default type is watched from its creation. Those without tokens run as ever.
+// where the answer is to be stored, answer with a token, and run an Exchange when the token reaches the sf. For
+// that, every sf of the default type is watched from its creation. Those without tokens run as ever.
 #pragma once
 
 #include <petscvec.h>

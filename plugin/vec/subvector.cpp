@@ -44,7 +44,7 @@ void get_subvector(Vec whole, IS indices, Vec* result) {
     if (whole->lock != 0) call(VecLockReadPush(part));
   } else {
     const IndexList wanted(indices);
-    const auto exchange = std::make_shared<Exchange>(make_forest(whole->map, size, wanted.data()));
+    const auto exchange = std::make_shared<Exchange>(make_sf(whole->map, size, wanted.data()));
     part = create_vec(comm_of(whole), block_size, size, global_size, View::zeros);
     move_entries("VecGetSubVector", *exchange, Exchange::Direction::to_copies, whole, writes(part));
     VecState::of(part).gathered_by = exchange;

@@ -1,5 +1,8 @@
 #include "vec/type.hpp"
 
+#include "intrusions/reference_count.hpp"
+#include "intrusions/scatter_fields.hpp"
+#include "intrusions/worn_names.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
 #include "vec/ops.hpp"
@@ -27,9 +30,10 @@ VecState::Parent parent_of(Vec vec) {
 
 VecState& take_over(Vec vec, const VecState::Parent& parent, View view, bool ghosted = false) {
   const bool parallel = has_base_type(vec, VECMPI);
+  require_known_scatters();
   note_loaded_on(comm_of(vec));
   if (!ghosted || petsc_version::ghosts_accept_subtypes) {
-    call(PetscObjectChangeTypeName(object(vec), parallel ? VECMPICUDAMANAGED : VECSEQCUDAMANAGED));
+    wear_type_name(object(vec), parallel ? VECMPICUDAMANAGED : VECSEQCUDAMANAGED);
   }
   _VecOps& ops = *vec->ops;
   ops.destroy = entry<destroy>;
@@ -47,17 +51,6 @@ VecState& take_over(Vec vec, const VecState::Parent& parent, View view, bool gho
   return VecState::attach(vec, parent, std::move(view));
 }
 
-/// Gives a Vec the parent type without its heap array, by showing it an empty layout meanwhile.
-void become_parent(Vec vec, VecType type) {
-  _n_PetscLayout empty = *vec->map;
-  empty.n = empty.N = empty.oldn = empty.oldN = 0;
-  PetscLayout layout = std::exchange(vec->map, &empty);
-  const PetscErrorCode code = VecSetType(vec, type);
-  vec->map = layout;
-  call(code);
-  call(PetscFree(header_of(vec).array_allocated));
-}
-
 /// If no array can be had, the Vec is left without one, and can be destroyed.
 void construct(Vec vec, bool parallel, const std::function<View(std::size_t)>& make_view) {
   require(parallel || size_of(comm_of(vec)) == 1, Failure::bad_argument,
@@ -66,7 +59,7 @@ void construct(Vec vec, bool parallel, const std::function<View(std::size_t)>& m
   if (had_type) vec->data = nullptr;
   context();
   call(PetscLayoutSetUp(vec->map));
-  become_parent(vec, parallel ? VECMPI : VECSEQ);
+  become_standard_without_array(vec, parallel ? VECMPI : VECSEQ);
   VecState& state = take_over(vec, parent_of(vec), {});
   state.replace(make_view(state.size()));
   state.receiving_old_values = had_type && state.size() > 0;
@@ -79,7 +72,7 @@ void construct_either(Vec vec) { construct(vec, size_of(comm_of(vec)) > 1, View:
 void destroy(Vec vec) {
   VecState& state = VecState::of(vec);
   if (state.write_out || state.reads_out > 0) {
-    object(vec)->refct = std::max<PetscInt>(object(vec)->refct, 1);  // VecDestroy() has already counted down.
+    cancel_destruction(object(vec));
     state.require_restored(Access::write, "VecDestroy");
   }
   const auto destroy_parent = state.parent.destroy;
@@ -123,13 +116,6 @@ void duplicate(Vec original, Vec* copy) {
   OwnedVec made = state.local_form ? duplicate_ghosted(state) : duplicate_plain(original);
   *made->ops = *original->ops;  // A DM sets its own viewers.
   *copy = made.release();
-}
-
-/// The first Vec from the standard VecDuplicateVecs() owns the array of them all, and refuses to replace it.
-bool shares_allocation(Vec vec) {
-  OwnedVec plain;
-  call(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, 0, nullptr, plain.out()));
-  return vec->ops->replacearray != plain->ops->replacearray;
 }
 
 }  // namespace
@@ -178,6 +164,7 @@ void convert_vec(Vec vec) {
     return;
   }
 
+  require_known_vec_header();
   VecHeader& header = header_of(vec);
   require(!header.unplacedarray, Failure::wrong_state, "Call VecResetArray() before converting the Vec");
   Vec local = local_form_of(vec);

@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "petsc/redirect.hpp"
-#include "vec/state.hpp"
+#include "exec/vec_state.hpp"
+#include "intrusions/linker_tables.hpp"
 
 namespace cudamanaged {
 

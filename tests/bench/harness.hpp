@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cstdio>
 
-#include "petsc/context.hpp"
+#include "exec/context.hpp"
 #include "petsc/handles.hpp"
 #include "petsccudamanaged.h"
 

@@ -1,8 +1,8 @@
 // A simulation's step: its kernel fills b, PETSc solves, its kernel reads x.
 #include <numeric>
 
-#include "kernels/elementwise.hpp"
-#include "kernels/formulas.hpp"
+#include "kernels/vector/elementwise.hpp"
+#include "kernels/vector/formulas.hpp"
 #include "matrices.hpp"
 
 namespace bench {

@@ -40,8 +40,6 @@ HostMatrix elasticity(int n);
 /// Row lengths follow a power law, and columns are anywhere.
 HostMatrix scale_free(int rows);
 
-using OwnedKSP = Owned<KSP, KSPDestroy>;
-
 /// Runs for exactly as many iterations as solve() is given.
 struct Solver {
   Solver(Mat matrix, const char* method, const char* preconditioner_type = PCJACOBI);

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_executable(conformance ${sources})
 target_link_libraries(conformance PRIVATE cudamanagedsim GTest::gmock)
 # GoogleTest's macros end in an else. Unoptimised, the tests build in half the time and run no slower.

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "petsc/context.hpp"
+#include "exec/context.hpp"
 #include "petsc/errors.hpp"
 #include "petsccudamanaged.h"
 #include "simulator/install.hpp"

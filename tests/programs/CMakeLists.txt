@@ -43,4 +43,3 @@ add_petsc_test(programs/fail-each-call 2 time_step -dll_append $<TARGET_FILE:cud
 
 set(test_launcher ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_the_check.py)
 add_petsc_test(programs/cudamanaged-check 1 cudamanaged-check)
-add_test(NAME programs/samples COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_samples.py)

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "petsc/context.hpp"
+#include "exec/context.hpp"
 #include "petsc/errors.hpp"
 #include "petsccudamanaged.h"
 

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "kernels/scalar.hpp"
+#include "kernels/core/scalar.hpp"
 #include "runtime/error.hpp"
 
 namespace simulator {

@@ -10,19 +10,19 @@
 namespace cudamanaged {
 namespace {
 
-TEST(Pool, ReusesBlocksAndKeepsNoMoreThanItsLimit) {
+TEST(Pool, ReusesChunksAndKeepsNoMoreThanItsLimit) {
   constexpr std::size_t limit = 1 << 16;
   Device device(make_host_runtime(), {MemoryKind::device, limit});
   std::minstd_rand random(1);
-  std::vector<Pool::Block> held(8);
+  std::vector<Pool::Chunk> held(8);
   for (int round = 0; round < 5000; ++round) {
-    Pool::Block& block = held[random() % held.size()];
-    device.pool.give_back(block);
-    block = device.pool.take(MemoryKind::device, random() % 50 == 0 ? 2 * limit : 1 + 1000 * (random() % 6));
-    ASSERT_EQ(reinterpret_cast<std::uintptr_t>(block.start) % allocation_alignment, 0U);
+    Pool::Chunk& chunk = held[random() % held.size()];
+    device.pool.give_back(chunk);
+    chunk = device.pool.take(MemoryKind::device, random() % 50 == 0 ? 2 * limit : 1 + 1000 * (random() % 6));
+    ASSERT_EQ(reinterpret_cast<std::uintptr_t>(chunk.start) % allocation_alignment, 0U);
     ASSERT_LE(device.pool.cached_bytes(), limit);
   }
-  for (const Pool::Block& block : held) device.pool.give_back(block);
+  for (const Pool::Chunk& chunk : held) device.pool.give_back(chunk);
   EXPECT_EQ(device.counters.bytes_in_use, 0U);
   EXPECT_LT(device.counters.allocations, 500U);
 }

@@ -1,8 +1,8 @@
 // In a CUDA build, PETSc may queue work on our arrays from a stream of its own.
 #include <gmock/gmock.h>
 
-#include "kernels/elementwise.hpp"
-#include "kernels/formulas.hpp"
+#include "kernels/vector/elementwise.hpp"
+#include "kernels/vector/formulas.hpp"
 #include "memory/device.hpp"
 #include "simulator/simulator.hpp"
 
@@ -14,7 +14,7 @@ class PeerStream : public testing::Test {
   ~PeerStream() override {
     sim->wait_for_device();
     EXPECT_THAT(sim->take_violations(), testing::IsEmpty());
-    device.pool.give_back(block);
+    device.pool.give_back(chunk);
   }
   void add_one_on(Stream stream) const {
     sim->launch_on(stream, {writing(number, 1)}, [this] { *number += 1; });
@@ -29,8 +29,8 @@ class PeerStream : public testing::Test {
   Stream peer = sim->create_stream(false);
   Stream users = sim->create_stream(false);
   Device device{std::unique_ptr<Runtime>(sim), {MemoryKind::pinned, 0, false, false, &peer}};
-  Pool::Block block = device.pool.take(MemoryKind::pinned, sizeof(Scalar));
-  Scalar* number = new (block.start) Scalar(0);
+  Pool::Chunk chunk = device.pool.take(MemoryKind::pinned, sizeof(Scalar));
+  Scalar* number = new (chunk.start) Scalar(0);
 };
 
 TEST_F(PeerStream, TakesTurnsWithLaunchesAndGraphs) {
@@ -54,9 +54,9 @@ TEST_F(PeerStream, TakesTurnsWithTheUsersStreamAndCopies) {
   EXPECT_EQ(copy, Scalar(3));
 }
 
-TEST_F(PeerStream, FinishesBeforeThePoolFreesABlock) {
+TEST_F(PeerStream, FinishesBeforeThePoolFreesAChunk) {
   add_one_on(peer);
-  device.pool.give_back(std::exchange(block, {}));
+  device.pool.give_back(std::exchange(chunk, {}));
   EXPECT_EQ(device.counters.frees, 1U);
 }
 

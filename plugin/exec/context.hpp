@@ -1,0 +1,40 @@
+#pragma once
+
+#include <petscsys.h>
+
+#include "kernels/core/signal.hpp"
+#include "petsc/options.hpp"
+#include "runtime/cuda_backend.hpp"
+
+namespace cudamanaged {
+
+/// What a rank's Vecs and Mats share, from the first of them until PetscFinalize().
+struct Context {
+  Context(const Options& chosen, std::unique_ptr<Runtime> runtime, bool mpi_reads_gpu);
+
+  const Options options;
+  const bool gpu_aware_mpi;
+  const DevicePtr device;
+  Mailbox mailbox;
+};
+
+/// Chooses the GPU and reads the options on the first call.
+Context& context();
+/// Null until then.
+Context* existing_context();
+
+/// Arranges the report and the clean-up at PetscFinalize(). Touches no GPU.
+void prepare_context();
+/// Every rank of the communicator has the plugin, and makes this call. If that is all of them, they report together.
+void note_loaded_on(MPI_Comm comm);
+
+struct Driver {
+  std::function<GpuCensus()> count_gpus;
+  std::function<std::unique_ptr<Runtime>(int count)> open;  ///< Picks this rank's GPU.
+  const Stream* peer_stream = nullptr;                      ///< Stands in for that of a PETSc built with CUDA.
+};
+
+/// For tests: later contexts find their GPUs through this, not CUDA.
+void override_driver(Driver stand_in);
+
+}  // namespace cudamanaged

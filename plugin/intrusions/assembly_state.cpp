@@ -1,0 +1,65 @@
+#include "intrusions/assembly_state.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "intrusions/self_test.hpp"
+
+namespace cudamanaged {
+namespace {
+
+PetscObjectState raises_in(Mat mat, const std::function<void()>& work) {
+  const PetscObjectState before = state_number(mat);
+  work();
+  return state_number(mat) - before;
+}
+
+bool holds() {
+  const OwnedMat mat = probe_matrix(MATSEQAIJ, 1);
+  mat->ops->scale = [](Mat, PetscScalar) { return PETSC_SUCCESS; };
+  mat->ops->zeroentries = [](Mat) { return PETSC_SUCCESS; };
+  const PetscInt assemblies = mat->num_ass;
+  const auto assemble = [&] {
+    call(MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY));
+    call(MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY));
+  };
+  const OwnedMat unallocated = probe_matrix(MATSEQAIJ);
+  call(MatSetSizes(unallocated, 1, 1, 1, 1));
+  call(MatSetUp(unallocated));
+  return raises_in(mat, [&] { call(MatScale(mat, 2)); }) == 1 &&
+         raises_in(mat, [&] { call(MatZeroEntries(mat)); }) == 1 && raises_in(mat, assemble) == 1 &&
+         mat->num_ass == assemblies + 1 && mat->ass_nonzerostate == mat->nonzerostate &&
+         collects_entries(unallocated) && !collects_entries(mat);
+}
+
+SelfTest self_test("an edit or an assembly raises a matrix's state by one", holds);
+
+}  // namespace
+
+void require_known_state_counts() { self_test.require(); }
+
+bool collects_entries(Mat mat) { return mat->hash_active; }
+
+void collect_entries_again(Mat mat) {
+  mat->hash_active = PETSC_FALSE;
+  call(MatSetUp(mat));
+}
+
+bool assembly_may_compact(Mat mat) { return !mat->was_assembled || mat->ass_nonzerostate != mat->nonzerostate; }
+
+void assemble_unseen(Mat mat, PetscObjectState old_pattern) {
+  const PetscInt assemblies = std::exchange(mat->num_ass, 0);
+  call(PetscOptionsPushCreateViewerOff(PETSC_TRUE));
+  call(MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY));
+  call(MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY));
+  call(PetscOptionsPopCreateViewerOff());
+  mat->num_ass = assemblies;
+  mat->nonzerostate = std::max(mat->nonzerostate, old_pattern + 1);
+}
+
+void note_pattern_compact(Mat mat) {
+  if (mat->num_ass == 0) mat->ass_nonzerostate = mat->nonzerostate;
+}
+
+}  // namespace cudamanaged

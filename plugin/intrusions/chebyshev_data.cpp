@@ -1,0 +1,62 @@
+#include "intrusions/chebyshev_data.hpp"
+
+#include <petsc/private/kspimpl.h>
+
+#include <array>
+
+#include "intrusions/self_test.hpp"
+
+namespace cudamanaged {
+namespace {
+
+bool holds() {
+  const OwnedKSP given = probe_solver(KSPCHEBYSHEV);
+  const OwnedKSP taken = probe_solver(KSPCHEBYSHEV);
+  call(KSPChebyshevSetEigenvalues(given, 2, 1));
+  swap_chebyshev_data(given, taken);
+  const OwnedMat identity = probe_matrix(MATSEQAIJ, 1);
+  call(KSPSetOperators(taken, identity, identity));
+  call(PCSetType(taken->pc, PCNONE));
+  call(KSPSetUp(taken));  // Chooses the solve.
+  const ChebyshevPolynomial found = polynomial_of(taken, taken->ops->solve);
+  const auto is_close = [](PetscReal value, PetscReal wanted) {
+    return PetscAbsReal(value - wanted) < PETSC_SQRT_MACHINE_EPSILON;
+  };
+  return is_close(3 * found.scale, 2) && is_close(17 * found.second_omega, 18);
+}
+
+SelfTest self_test("a Chebyshev solver's data can be lent to another KSP", holds);
+
+}  // namespace
+
+ChebyshevPolynomial polynomial_of(KSP ksp, PetscErrorCode (*solve)(KSP)) {
+  self_test.require();
+  OwnedMat zero;
+  call(MatCreateConstantDiagonal(PETSC_COMM_SELF, 1, 1, 1, 1, 0, zero.out()));
+  OwnedKSP probe;
+  call(KSPCreate(PETSC_COMM_SELF, probe.out()));
+  call(KSPSetOperators(probe, zero, zero));
+  call(PCSetType(probe->pc, PCNONE));
+  call(MatCreateVecs(zero, &probe->vec_sol, &probe->vec_rhs));
+  call(VecSet(probe->vec_rhs, 1));
+  call(KSPSetWorkVecs(probe, 3));
+  probe->normtype = KSP_NORM_NONE;
+  probe->pc_side = PC_LEFT;
+  std::array<PetscScalar, 2> x{};
+  for (probe->max_it = 1; probe->max_it <= 2; ++probe->max_it) {
+    call(VecSet(probe->vec_sol, 0));
+    probe->data = ksp->data;
+    const PetscErrorCode code = solve(probe);
+    probe->data = nullptr;
+    call(code);
+    call(VecSum(probe->vec_sol, &x[probe->max_it - 1]));
+  }
+  return {PetscRealPart(x[0]), PetscRealPart(x[1]) / (2 * PetscRealPart(x[0]))};
+}
+
+void swap_chebyshev_data(KSP a, KSP b) {
+  self_test.require();
+  std::swap(a->data, b->data);
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,20 @@
+// A Chebyshev solver's private data holds its eigenvalue bounds, for which PETSc has no getter.
+#pragma once
+
+#include <petscksp.h>
+
+namespace cudamanaged {
+
+/// What defines a polynomial of the first kind.
+struct ChebyshevPolynomial {
+  PetscReal scale = 0;
+  PetscReal second_omega = 0;
+};
+
+/// Runs two steps of PETSc's own `solve`, with the solver's data, on 0 x = 1. Their results show the polynomial.
+ChebyshevPolynomial polynomial_of(KSP ksp, PetscErrorCode (*solve)(KSP));
+
+/// Exchanges the settings and estimates of two Chebyshev solvers.
+void swap_chebyshev_data(KSP a, KSP b);
+
+}  // namespace cudamanaged

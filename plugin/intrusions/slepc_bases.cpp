@@ -1,0 +1,66 @@
+#include "intrusions/slepc_bases.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "intrusions/self_test.hpp"
+#include "petsc/errors.hpp"
+#include "petsccudamanaged.h"
+
+namespace cudamanaged {
+namespace {
+
+using Basis = PetscObject;
+using Constructor = PetscErrorCode (*)(Basis);
+
+constexpr std::array<const char*, 2> kinds{"mat", "svec"};
+std::array<Constructor, kinds.size()> originals{};
+
+/// The plugin does not link SLEPc.
+template <class... Args>
+void call_slepc(const char* function, Args... args) {
+  call(reinterpret_cast<PetscErrorCode (*)(Args...)>(dlsym(RTLD_DEFAULT, function))(args...));
+}
+
+template <std::size_t kind>
+void construct(Basis basis) {
+  VecType type = nullptr;
+  call_slepc("BVGetVecType", basis, &type);
+  if (type && std::string_view(type).find(VECCUDAMANAGED) != std::string_view::npos)
+    return call_slepc("BVSetType", basis, "vecs");
+  call(originals[kind](basis));
+}
+
+/// Null unless the program has SLEPc.
+PetscFunctionList* basis_list() { return static_cast<PetscFunctionList*>(dlsym(RTLD_DEFAULT, "BVList")); }
+
+bool holds() {
+  if (!basis_list()) return true;
+  const PetscFunctionList list = *basis_list();  // NOLINT(misc-misplaced-const)
+  return dlsym(RTLD_DEFAULT, "BVGetVecType") && std::all_of(kinds.begin(), kinds.end(), [list](const char* kind) {
+           Constructor constructor = nullptr;
+           call(PetscFunctionListFind(list, kind, &constructor));
+           return constructor != nullptr;
+         });
+}
+
+SelfTest self_test("its SLEPc lists the bases mat and svec in BVList", holds);
+
+}  // namespace
+
+void adapt_slepc_bases() {
+  PetscFunctionList* const list = basis_list();
+  if (!list) return;
+  call_slepc("BVInitializePackage");
+  self_test.require();
+  const std::array<Constructor, kinds.size()> ours{entry<construct<0>>, entry<construct<1>>};
+  for (std::size_t k = 0; k < kinds.size(); ++k) {
+    call(PetscFunctionListFind(*list, kinds[k], &originals[k]));
+    call_slepc("BVRegister", kinds[k], ours[k]);
+  }
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,10 @@
+#include "kernels/krylov/chebyshev_steps.hpp"
+#include "kernels/spmv/spmv.cuh"
+
+namespace cudamanaged {
+
+template int run_on_gpu(const Pass<chebyshev::Begin>&, const Gpu&);
+template int run_on_gpu(const Pass<AfterProduct<chebyshev::Smooth>>&, const Gpu&);
+CUDAMANAGED_INSTANTIATE_PRODUCTS(Scalar, chebyshev::Smooth);
+
+}  // namespace cudamanaged

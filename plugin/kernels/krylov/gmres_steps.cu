@@ -1,0 +1,14 @@
+#include "kernels/krylov/gmres_steps.hpp"
+#include "kernels/spmv/spmv.cuh"
+
+namespace cudamanaged {
+
+template int run_on_gpu(const Pass<gmres::Project<4>>&, const Gpu&);
+template int run_on_gpu(const Pass<gmres::Project<8>>&, const Gpu&);
+template int run_on_gpu(const Pass<gmres::Project<16>>&, const Gpu&);
+template int run_on_gpu(const Pass<gmres::Project<32>>&, const Gpu&);
+template int run_on_gpu(const Pass<gmres::Subtract>&, const Gpu&);
+template int run_on_gpu(const Pass<AfterProduct<gmres::Expand>>&, const Gpu&);
+CUDAMANAGED_INSTANTIATE_PRODUCTS(Scalar, gmres::Expand);
+
+}  // namespace cudamanaged

@@ -1,0 +1,209 @@
+// One Arnoldi iteration of GMRES in three steps. The basis is never normalised: a table keeps each vector's scale.
+#pragma once
+
+#include "kernels/krylov/krylov.hpp"
+
+namespace cudamanaged::gmres {
+
+/// The most basis vectors that one pass takes.
+inline constexpr int batch = 32;
+
+struct Scalars : KrylovCoefficients {
+  Real scale = 1;  ///< Of the newest basis vector.
+  Tuple<Scalar, batch> weights = {};
+};
+
+/// The least-squares problem, on the side of the state. Its columns follow each other, so a cycle uses a prefix.
+struct Table {
+  enum Field { cosine, sine, right_side, scale, hessenberg };
+
+  Scalar* entries = nullptr;
+
+  CUDAMANAGED_INLINE static std::size_t size_for(std::size_t columns) {
+    return columns * (columns + 1) / 2 + hessenberg * columns;
+  }
+  /// Indexed by a Field; the entry in row j of the rotated Hessenberg matrix is at hessenberg + j.
+  CUDAMANAGED_INLINE Scalar* column(int k) const { return entries + size_for(k); }
+};
+
+struct GmresState : KrylovState<Scalars> {
+  Table table = {};
+  int columns = 0;  ///< Finished in this cycle.
+  int restart = 0;
+  Scalar residual = 0;  ///< The last entry of the rotated right-hand side.
+  Real happy_tolerance = 0;
+  bool happy = false;
+};
+
+/// y = scale left A x. Moves the matrix and 3 words a row.
+struct Expand : StepOf<GmresState, 0> {
+  using Loaded = Scalar;
+
+  std::size_t size;
+  Scalar* y;
+  const Scalar* left;
+
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const { return load_or(left, i, 1); }
+  CUDAMANAGED_INLINE void store(std::size_t i, Scalar product, Loaded factor, const Coefficients& c, Sums&) const {
+    y[i] = c.scale * factor * product;
+  }
+  std::vector<Operand> operands() const { return {writing(y, size), reading(left, size)}; }
+};
+
+/// Basis vectors first to first + vectors - 1, and the new vector w.
+struct Basis {
+  std::size_t size;
+  Scalar* w;
+  int first;
+  int vectors;
+  Tuple<const Scalar*, batch> u;
+  Operand table;
+
+  std::vector<Operand> operands_with(Operand new_vector) const {
+    std::vector<Operand> all{new_vector, table};
+    for (int j = 0; j < vectors; ++j) all.push_back(reading(u.at[j], size));
+    return all;
+  }
+};
+
+/// Concludes Project: enters the products in the Hessenberg matrix, and sets the weights that Subtract uses.
+template <int Width>
+struct EnterProjections {
+  int first;
+  int vectors;
+
+  CUDAMANAGED_INLINE void operator()(GmresState& s, const Scalar* sums) const {
+    const int k = s.columns;
+    const Table rows = s.table;
+    Real scales[Width];  // Loaded together, since one thread does all this.
+    CUDAMANAGED_UNROLL
+    for (int j = 0; j < Width; ++j) {
+      scales[j] = j < vectors && first + j < k ? real_part(rows.column(first + j)[Table::scale]) : s.coefficients.scale;
+    }
+    CUDAMANAGED_UNROLL
+    for (int j = 0; j < Width; ++j) {
+      if (j >= vectors) break;
+      if (!is_finite(sums[j])) return s.stop(Halt::bad_dot);
+      rows.column(k)[Table::hessenberg + first + j] = scales[j] * sums[j];
+      s.coefficients.weights.at[j] = -scales[j] * (scales[j] * sums[j]);
+    }
+  }
+};
+
+/// The products of w with the vectors. Moves vectors + 1 words a row.
+template <int Width>
+struct Project : StepOf<GmresState, Width>, Basis {
+  static constexpr bool backward = true;
+  using Loaded = Tuple<Scalar, Width + 1>;
+
+  CUDAMANAGED_INLINE int count() const { return vectors; }
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Scalars&) const {
+    Loaded loaded;
+    loaded.at[Width] = w[i];
+    CUDAMANAGED_UNROLL
+    for (int j = 0; j < Width; ++j) loaded.at[j] = j < vectors ? u.at[j][i] : Scalar(0);
+    return loaded;
+  }
+  CUDAMANAGED_INLINE void store(std::size_t, const Loaded& loaded, const Scalars&, Tuple<Scalar, Width>& sums) const {
+    CUDAMANAGED_UNROLL
+    for (int j = 0; j < Width; ++j) sums.at[j] += loaded.at[Width] * conjugate(loaded.at[j]);
+  }
+  CUDAMANAGED_INLINE EnterProjections<Width> conclusion() const { return {first, vectors}; }
+  std::vector<Operand> operands() const { return operands_with(reading(w, size)); }
+};
+
+/// Concludes Subtract: after the last batch, finishes the column with Givens rotations and records the norm.
+struct RotateColumn {
+  int first;
+  int vectors;
+
+  /// Applies the earlier rotations to column k, and returns its diagonal entry.
+  CUDAMANAGED_INLINE static Scalar rotate(Table rows, int k) {
+    constexpr int together = 8;
+    Scalar* const h = rows.column(k) + Table::hessenberg;
+    Scalar upper = h[0];
+    for (int from = 0; from < k; from += together) {
+      Scalar cosines[together], sines[together], lowers[together];
+      CUDAMANAGED_UNROLL
+      for (int j = 0; j < together; ++j) {
+        const int row = from + j < k ? from + j : from;
+        cosines[j] = rows.column(row)[Table::cosine];
+        sines[j] = rows.column(row)[Table::sine];
+        lowers[j] = h[row + 1];
+      }
+      CUDAMANAGED_UNROLL
+      for (int j = 0; j < together; ++j) {
+        if (from + j >= k) break;
+        h[from + j] = conjugate(cosines[j]) * upper + sines[j] * lowers[j];
+        upper = cosines[j] * lowers[j] - sines[j] * upper;
+      }
+    }
+    return upper;
+  }
+
+  CUDAMANAGED_INLINE void operator()(GmresState& s, const Scalar* sums) const {
+    const int k = s.columns;
+    if (first + vectors <= k) return;
+    const Real norm = std::sqrt(real_part(sums[0]));
+    if (!is_finite(norm)) return s.stop(Halt::bad_norm);
+    Scalar* const column = s.table.column(k);
+    const Scalar diagonal = column[Table::hessenberg + k] = rotate(s.table, k);
+    column[Table::scale] = s.coefficients.scale;
+    column[Table::right_side] = s.residual;
+    s.coefficients.scale = norm > 0 ? 1 / norm : 1;
+    s.happy = norm < s.happy_tolerance && norm < norm / magnitude(s.residual);
+    ++s.columns;
+    ++s.progress.iterations;
+
+    const Real length = std::sqrt(magnitude_squared(diagonal) + norm * norm);
+    if (!s.happy && length == 0) {
+      s.record_norm(magnitude(s.residual));
+      return s.stop(Halt::null_rotation);
+    }
+    if (!s.happy) {
+      column[Table::cosine] = diagonal / length;
+      column[Table::sine] = norm / length;
+      column[Table::hessenberg + k] = length;
+      column[Table::right_side] = conjugate(diagonal / length) * s.residual;
+    }
+    s.residual = s.happy ? Scalar(0) : -(norm / length) * s.residual;
+    s.record_norm(magnitude(s.residual));
+    if (s.happy || s.columns == s.restart) s.stop(Halt::test);
+  }
+};
+
+/// Takes the vectors' parts out of w. Also sums the square of w, and sets scaled = right w.
+/// Moves vectors + 2 words a row; 2 more with a diagonal preconditioner on the right.
+struct Subtract : StepOf<GmresState, 1>, Basis {
+  using Loaded = Tuple<Scalar, 2>;
+
+  const Scalar* right;
+  Scalar* scaled;
+
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const {
+    constexpr int together = 8;
+    Loaded loaded{{w[i], load_or(right, i, 1)}};
+    for (int from = 0; from < vectors; from += together) {
+      Scalar terms[together];
+      CUDAMANAGED_UNROLL
+      for (int j = 0; j < together; ++j) terms[j] = from + j < vectors ? u.at[from + j][i] : Scalar(0);
+      CUDAMANAGED_UNROLL
+      for (int j = 0; j < together; ++j) {
+        if (from + j < vectors) loaded.at[0] += c.weights.at[from + j] * terms[j];
+      }
+    }
+    return loaded;
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, const Loaded& loaded, const Coefficients&, Sums& sums) const {
+    w[i] = loaded.at[0];
+    if (scaled) scaled[i] = loaded.at[1] * loaded.at[0];
+    sums.at[0] += magnitude_squared(loaded.at[0]);
+  }
+
+  CUDAMANAGED_INLINE RotateColumn conclusion() const { return {first, vectors}; }
+  std::vector<Operand> operands() const {
+    return joined(operands_with(writing(w, size)), {reading(right, size), writing(scaled, size)});
+  }
+};
+
+}  // namespace cudamanaged::gmres

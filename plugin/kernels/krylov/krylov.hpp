@@ -1,0 +1,136 @@
+// What the steps of the fused Krylov methods share.
+#pragma once
+
+#include "kernels/core/step.hpp"
+
+namespace cudamanaged {
+
+/// Why a method has stopped, for the host to turn into a reason.
+enum class Halt : std::int32_t {
+  none,
+  test,  ///< The convergence test might end the solve. If it does not, the method can go on.
+  bad_dot,
+  bad_norm,
+  breakdown,
+  zero_rho,  ///< A breakdown, unless the test says otherwise.
+  exact,
+  zero_beta,
+  indefinite_preconditioner,
+  indefinite_matrix,
+  null_rotation,
+};
+
+CUDAMANAGED_INLINE bool is_finite(Real x) { return x - x == 0; }  // NOLINT(misc-redundant-expression): NaN otherwise
+#if defined(PETSC_USE_COMPLEX)
+CUDAMANAGED_INLINE bool is_finite(Scalar x) { return is_finite(x.real()) && is_finite(x.imag()); }
+#endif
+
+struct Progress {
+  static constexpr int kept_norms = 40;
+
+  Index iterations = 0;
+  Index measured = 0;  ///< The last iteration that has a residual norm.
+  Halt halt = Halt::none;
+  Real norms[kept_norms] = {};
+
+  // The host is asked for a test unless the norm is between these and the limit is still ahead.
+  Real above = 0;
+  Real below = 0;
+  Index limit = 0;
+
+  CUDAMANAGED_INLINE Real norm_at(Index iteration) const { return norms[iteration % kept_norms]; }
+};
+
+template <class MethodCoefficients>
+struct KrylovState {
+  using Coefficients = MethodCoefficients;
+
+  Coefficients coefficients = {};
+  Progress progress = {};
+
+  CUDAMANAGED_INLINE void stop(Halt why) {
+    progress.halt = why;
+    coefficients.stopped = true;
+  }
+  CUDAMANAGED_INLINE void record_norm(Real norm) {
+    progress.measured = progress.iterations;
+    progress.norms[progress.iterations % Progress::kept_norms] = norm;
+    if (!(norm > progress.above && norm < progress.below && progress.iterations < progress.limit)) stop(Halt::test);
+  }
+};
+
+/// A graph outlives the solution that it was recorded for, so its steps have a null `x` and find it here.
+struct KrylovCoefficients : Gate::Coefficients {
+  Scalar* solution = nullptr;
+};
+
+CUDAMANAGED_INLINE Scalar load_or(const Scalar* array, std::size_t i, Scalar otherwise) {
+  return array ? array[i] : otherwise;
+}
+
+struct StartState : KrylovState<KrylovCoefficients> {
+  Real norm_squared = 0;
+};
+
+/// Concludes StartResidual.
+struct KeepNorm {
+  CUDAMANAGED_INLINE void operator()(StartState& state, const Scalar* sums) const {
+    state.norm_squared = real_part(sums[0]);
+  }
+};
+
+/// r = left * (b - ax), its norm, and copy = right * r. Only b and r are needed.
+struct StartResidual : StepOf<StartState, 1> {
+  using Loaded = Tuple<Scalar, 2>;
+
+  std::size_t size;
+  const Scalar *b, *ax, *left, *right;
+  Scalar *r, *copy;
+
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const {
+    const Scalar difference = ax ? b[i] - ax[i] : b[i];
+    return {{left ? left[i] * difference : difference, load_or(right, i, 1)}};
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, const Loaded& loaded, const Coefficients&, Sums& sums) const {
+    r[i] = loaded.at[0];
+    if (copy) copy[i] = loaded.at[1] * loaded.at[0];
+    sums.at[0] += magnitude_squared(loaded.at[0]);
+  }
+  CUDAMANAGED_INLINE static KeepNorm conclusion() { return {}; }
+  std::vector<Operand> operands() const {
+    return {reading(b, size),     reading(ax, size), reading(left, size),
+            reading(right, size), writing(r, size),  writing(copy, size)};
+  }
+};
+
+/// A ForEach body that carries a state to the device in its own arguments.
+struct PutState {
+  std::size_t size;
+  std::uint32_t* to;
+  Tuple<std::uint32_t, Signal::max_words> words;
+
+  CUDAMANAGED_INLINE std::uint32_t load(std::size_t i) const { return words.at[i]; }
+  CUDAMANAGED_INLINE void store(std::size_t i, std::uint32_t word) const { to[i] = word; }
+  std::vector<Operand> operands() const { return {writing(to, size)}; }
+};
+
+/// A ForEach body that sends a state to the host.
+struct SendState {
+  std::size_t size;
+  const std::uint32_t* from;
+  Signal signal;
+
+  CUDAMANAGED_INLINE std::uint32_t load(std::size_t i) const {
+    std::uint32_t word = 0;
+    memcpy(&word, from + i, sizeof(word));
+    return word;
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, std::uint32_t word) const { signal.send(word, static_cast<int>(i)); }
+  std::vector<Operand> operands() const {
+    std::vector<Operand> all{reading(from, size)};
+    signal.add_operands(all);
+    return all;
+  }
+};
+
+}  // namespace cudamanaged

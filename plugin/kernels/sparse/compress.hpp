@@ -1,0 +1,46 @@
+// Dense to CSR in three launches, for any shape. Each row is cut into words of 32 columns. The first launch reads the
+// array once and marks what to keep, the second counts the marks, and the third fetches only what is marked.
+#pragma once
+
+#include <limits>
+
+#include "kernels/core/launch.hpp"
+
+namespace cudamanaged {
+
+struct Compress {
+  static constexpr std::uint32_t word_columns = 32;
+  static constexpr Index most_entries = std::numeric_limits<std::int32_t>::max();
+
+  std::uint32_t rows, columns;
+  const Scalar* dense;
+  std::size_t row_stride, column_stride;  ///< One of them is 1.
+  Real tolerance;
+
+  std::uint32_t* marks;  ///< words() + 1 of them.
+  Index* marks_before;   ///< As many. Stops counting at `most_entries`.
+  std::byte* workspace;
+
+  Index capacity;
+  Index* row_start;
+  Index* column;
+  Scalar* values;
+
+  /// At least one, so that an empty row has a start too.
+  CUDAMANAGED_INLINE std::uint32_t words_per_row() const { return columns > 0 ? (columns - 1) / word_columns + 1 : 1; }
+  CUDAMANAGED_INLINE std::size_t words() const { return std::size_t{rows} * words_per_row(); }
+  /// CUB can be asked only where there is a GPU; it needs a fraction of this, and checks.
+  std::size_t workspace_bytes() const { return words() / 16 + (std::size_t{1} << 16); }
+
+  CUDAMANAGED_INLINE Scalar at(std::uint32_t row, std::uint32_t j) const {
+    return dense[row * row_stride + j * column_stride];
+  }
+  CUDAMANAGED_INLINE bool keeps(Scalar value) const { return !(magnitude(value) <= tolerance); }
+
+  std::vector<Operand> operands() const;
+};
+
+void run_serial(const Compress& kernel);
+int run_on_gpu(const Compress& kernel, const Gpu& gpu);
+
+}  // namespace cudamanaged

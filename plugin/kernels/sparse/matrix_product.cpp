@@ -1,0 +1,92 @@
+#include "kernels/sparse/matrix_product.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "kernels/core/for_each.hpp"
+#include "runtime/error.hpp"
+
+namespace cudamanaged {
+namespace {
+
+constexpr const char* reason = "matrix product pattern";
+constexpr std::int64_t most_entries = std::numeric_limits<std::int32_t>::max();
+
+void require_countable(std::int64_t entries) {
+  require(entries >= 0 && entries <= most_entries, Failure::out_of_memory,
+          "A rank's part of a matrix product can have at most ", most_entries,
+          " nonzeros, and as many terms in a row. Use more ranks");
+}
+
+std::vector<std::int32_t> count_terms(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b) {
+  std::vector<std::int32_t> terms(a.rows);
+  const Arena::Scope room(device->arena);
+  auto* const counts = room.take<std::int32_t>(terms.size());
+  launch_for_each(device->queue, CountProductTerms{{}, terms.size(), a, b, counts});
+  device->queue.copy(terms.data(), counts, terms.size() * sizeof(std::int32_t), Side::host, reason);
+  return terms;
+}
+
+/// Returns the columns of the rows in `list`, and sets their starts and their end, counted from `before`.
+Array<std::int32_t> find_entries(const DevicePtr& device, ListProductTerms list, const std::int32_t* first_term,
+                                 std::size_t most_terms, std::int32_t before, std::int32_t* row_start) {
+  const Arena::Scope room(device->arena);
+  auto* const offsets = room.take<std::int32_t>(list.size);
+  device->queue.copy(offsets, first_term, list.size * sizeof(std::int32_t), Side::device, reason);
+  list.first_term = offsets;
+  list.keys = room.take<Key>(most_terms);
+  Key* const entries = room.take<Key>(most_terms);
+  if (list.terms > 0) launch_for_each(device->queue, list);
+  const auto count = static_cast<std::int32_t>(sort_and_count(
+      *device, {list.terms, list.column_bits + bits_for(list.size), list.keys, entries, nullptr, nullptr}, reason));
+  require_countable(std::int64_t{before} + count);
+
+  Array<std::int32_t> columns(device, MemoryKind::device, count);
+  launch_for_each(device->queue,
+                  FindRowStarts{{}, list.size + 1, entries, columns.size(), list.column_bits, before, row_start});
+  launch_for_each(device->queue, TakeColumns{{}, columns.size(), entries, list.column_bits, columns.data()});
+  return columns;
+}
+
+Array<std::int32_t> concatenate(const DevicePtr& device, std::vector<Array<std::int32_t>> parts, std::size_t size) {
+  if (parts.size() == 1) return std::move(parts.front());
+  Array<std::int32_t> whole(device, MemoryKind::device, size);
+  std::int32_t* next = whole.data();
+  for (const Array<std::int32_t>& part : parts) {
+    launch_for_each(device->queue, CopyIndices{{}, part.size(), part.data(), part.size(), 0, next});
+    next += part.size();
+  }
+  return whole;
+}
+
+}  // namespace
+
+DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b) {
+  const std::size_t batch = std::min(std::size_t{1} << 24, device->platform.memory_bytes / 256);
+  std::vector<std::int32_t> first_term = count_terms(device, a, b);  // Each batch turns its counts into offsets.
+  Array<std::int32_t> row_start(device, MemoryKind::device, a.rows + std::size_t{1});
+  std::vector<Array<std::int32_t>> columns;
+  std::int32_t entries = 0;
+  for (std::int32_t first = 0, end = 0; first < a.rows || columns.empty(); first = end) {
+    std::size_t terms = 0;
+    for (; end < a.rows; ++end) {
+      const std::int32_t in_row = first_term[end];
+      require_countable(in_row);
+      if (terms > 0 && in_row > 0 && terms + in_row > batch) break;
+      first_term[end] = static_cast<std::int32_t>(std::exchange(terms, terms + in_row));
+    }
+    // Batches ask for the same room, so that each gets the memory of the one before.
+    const std::size_t room = first == 0 && end == a.rows ? terms : std::max(terms, batch);
+    const ListProductTerms list{
+        {}, static_cast<std::size_t>(end - first), first, a, b, nullptr, terms, bits_for(b.columns), nullptr};
+    columns.push_back(find_entries(device, list, first_term.data() + first, room, entries, row_start.data() + first));
+    entries += static_cast<std::int32_t>(columns.back().size());
+  }
+  return {b.columns, std::move(row_start), concatenate(device, std::move(columns), entries)};
+}
+
+void run_serial(const MultiplyMatrices& kernel) {
+  for (std::int32_t row = 0; row < kernel.c.rows; ++row) kernel.multiply_row(row, 0, 1, [] {});
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,92 @@
+// The product of two sparse matrices on one device: its pattern once, its values as often as needed.
+#pragma once
+
+#include "kernels/sparse/keyed_entries.hpp"
+
+namespace cudamanaged {
+
+/// The number of terms in each row of A B, or -1 if they are too many to count.
+struct CountProductTerms : NoLoad {
+  std::size_t size;
+  DeviceRows a, b;
+  std::int32_t* terms;
+
+  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
+    std::int64_t count = 0;
+    for (std::int32_t k = a.row_start[i]; k < a.row_start[i + 1]; ++k)
+      count += b.row_start[a.column[k] + 1] - b.row_start[a.column[k]];
+    terms[i] = count <= INT32_MAX ? static_cast<std::int32_t>(count) : -1;
+  }
+  std::vector<Operand> operands() const { return joined(joined(a.operands(), b.operands()), {writing(terms, size)}); }
+};
+
+/// Lists, for some rows of A B, the (row, column) of every term.
+struct ListProductTerms : NoLoad {
+  std::size_t size;
+  std::int32_t first_row;
+  DeviceRows a, b;
+  const std::int32_t* first_term;  ///< By row, from first_row.
+  std::size_t terms;
+  int column_bits;
+  Key* keys;
+
+  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
+    Key* key = keys + first_term[i];
+    for (std::int32_t k = a.row_start[first_row + i]; k < a.row_start[first_row + i + 1]; ++k) {
+      const std::int32_t inner = a.column[k];
+      for (std::int32_t l = b.row_start[inner]; l < b.row_start[inner + 1]; ++l)
+        *key++ = Key{i} << column_bits | b.column[l];
+    }
+  }
+  std::vector<Operand> operands() const {
+    return joined(joined(a.operands(), b.operands()), {reading(first_term, size), writing(keys, terms)});
+  }
+};
+
+/// With sorted columns. Sorts the terms in batches, so that its memory is bounded.
+DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b);
+
+struct SparseValues {
+  DeviceRows pattern;
+  const Scalar* values;
+};
+
+/// C = A B, where C has the product's pattern. Needs no scratch memory, and adds the terms in the order of A's row.
+struct MultiplyMatrices {
+  SparseValues a, b;
+  DeviceRows c;
+  Scalar* c_values;
+
+  /// One member's share of a row of C. The team must `meet` between rows of B, which share columns.
+  template <class Meet>
+  CUDAMANAGED_INLINE void multiply_row(std::int32_t row, int member, int team, const Meet& meet) const {
+    const std::int32_t begin = c.row_start[row];
+    const std::int32_t end = c.row_start[row + 1];
+    for (std::int64_t k = begin + member; k < end; k += team) c_values[k] = 0;
+    for (std::int32_t k = a.pattern.row_start[row]; k < a.pattern.row_start[row + 1]; ++k) {
+      const std::int32_t inner = a.pattern.column[k];
+      const Scalar factor = a.values[k];
+      meet();
+      for (std::int64_t l = b.pattern.row_start[inner] + member; l < b.pattern.row_start[inner + 1]; l += team) {
+        c_values[DeviceRows::find(c.column, begin, end, b.pattern.column[l])] += factor * b.values[l];
+      }
+    }
+  }
+  std::vector<Operand> operands() const {
+    return joined(
+        joined(joined(a.pattern.operands(), b.pattern.operands()), c.operands()),
+        {reading(a.values, a.pattern.entries), reading(b.values, b.pattern.entries), writing(c_values, c.entries)});
+  }
+};
+
+void run_serial(const MultiplyMatrices& kernel);
+int run_on_gpu(const MultiplyMatrices& kernel, const Gpu& gpu);
+
+/// The power of two, up to a warp, that covers the mean length of a row.
+inline int team_for(const DeviceRows& pattern) {
+  int team = 1;
+  while (team < 32 && std::int64_t{team} * pattern.rows < pattern.entries) team *= 2;
+  return team;
+}
+
+}  // namespace cudamanaged

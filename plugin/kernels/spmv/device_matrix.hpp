@@ -1,0 +1,84 @@
+// Sparse matrices that live on the device, and need neither PETSc nor a pattern on the host.
+#pragma once
+
+#include "kernels/spmv/plan.hpp"
+
+namespace cudamanaged {
+
+/// A sparsity pattern that matrices share, with the plan of their product.
+///
+/// A plan is far smaller than the CSR indices. So planning drops the indices, unless rows() has been asked for them.
+class DevicePattern {
+ public:
+  DevicePattern(DevicePtr device, DeviceCsr indices, SpmvRequest request)
+      : device_(std::move(device)),
+        entries_(static_cast<std::size_t>(indices.view().entries)),
+        indices_(std::move(indices)),
+        request_(request) {}
+
+  const DevicePtr& device() const { return device_; }
+  std::size_t entries() const { return entries_; }
+  bool is_planned() const { return plan_.has_value(); }
+  bool has_indices() const { return indices_.has_value(); }
+  bool keeps_indices() const { return keeps_indices_; }
+  /// For a pattern that has dropped its indices, and needs them again.
+  void restore_indices(DeviceCsr indices) { indices_ = std::move(indices); }
+
+  /// Only if has_indices(). The indices then stay for good.
+  const DeviceRows& rows() {
+    keeps_indices_ = true;
+    return indices_.value().view();
+  }
+  /// Made at the first call, which waits for the queue.
+  const SpmvPlan& plan() {
+    if (plan_) return *plan_;
+    plan_.emplace(device_, indices_.value(), request_);
+    if (!keeps_indices_) indices_.reset();
+    return *plan_;
+  }
+
+ private:
+  DevicePtr device_;
+  std::size_t entries_;
+  std::optional<DeviceCsr> indices_;
+  SpmvRequest request_;
+  bool keeps_indices_ = false;
+  std::optional<SpmvPlan> plan_;
+};
+
+/// A pattern, and its values in CSR order. Copies share both. A product with a new type of value needs the kernels that
+/// CUDAMANAGED_INSTANTIATE_PRODUCTS makes.
+template <class Value>
+class DeviceMatrix {
+ public:
+  /// With values of its own, uninitialised.
+  explicit DeviceMatrix(std::shared_ptr<DevicePattern> pattern)
+      : pattern_(std::move(pattern)),
+        owned_(std::make_shared<Array<Value>>(pattern_->device(), MemoryKind::device, pattern_->entries())),
+        values_(owned_->data()) {}
+  /// On values that the caller keeps alive.
+  DeviceMatrix(std::shared_ptr<DevicePattern> pattern, const Value* values)
+      : pattern_(std::move(pattern)), values_(values) {}
+
+  const std::shared_ptr<DevicePattern>& pattern() const { return pattern_; }
+  const Value* values() const { return values_; }
+  /// Only for a matrix with values of its own.
+  Value* values_to_write() const { return owned_->data(); }
+
+  /// Given a mailbox, a short kernel signals when it has done its reading.
+  void multiply(const Scalar* x, const AddToBase& result, Mailbox* mailbox = nullptr) const {
+    pattern_->plan().multiply(values_, x, result, mailbox);
+  }
+  /// Hands the rows of the product to a step. Only if the plan takes any step.
+  template <class Step>
+  void multiply(const Scalar* x, const Steered<Step>& step) const {
+    pattern_->plan().multiply(values_, x, step);
+  }
+
+ private:
+  std::shared_ptr<DevicePattern> pattern_;
+  std::shared_ptr<Array<Value>> owned_;
+  const Value* values_;
+};
+
+}  // namespace cudamanaged

@@ -1,0 +1,72 @@
+// The forms in which products keep a sparsity pattern. The values always stay where they are, in CSR order; only the
+// indices are stored again, as compactly as the pattern allows. Kernels work both forms out from the pattern on the
+// device, and only counts come to the host.
+#pragma once
+
+#include <optional>
+
+#include "kernels/sparse/device_csr.hpp"
+
+namespace cudamanaged {
+
+/// For stencils: one byte a row names a list of column offsets from the diagonal.
+struct PatternLayout {
+  static constexpr int max_patterns = 256;
+  static constexpr int max_width = 32;
+  static constexpr int group_rows = 32;
+
+  int width = 0;                    ///< Of the longest pattern.
+  Array<std::uint8_t> row_pattern;  ///< By row.
+  Array<std::int32_t> group_start;  ///< The first entry of each group of rows, and the end.
+  Array<std::int32_t> lengths;      ///< By pattern.
+  Array<std::int32_t> offsets;      ///< `width` for each pattern.
+};
+
+/// A run of entries that one block multiplies: some whole rows, or one piece of a split row.
+struct alignas(16) Tile {
+  static constexpr int max_entries = 2048;
+  static constexpr int max_rows = 1024;
+
+  std::int32_t first_entry;
+  std::int32_t first_row;  ///< Among the listed rows; for a piece, among the split rows.
+  std::int32_t first_column;
+  std::uint16_t entries;
+  std::uint16_t rows;  ///< Zero for a piece.
+};
+
+struct SplitRow {
+  std::int32_t row;
+  std::int32_t first_tile;
+  std::int32_t first_piece;  ///< Among the pieces of all split rows.
+  std::int32_t pieces;
+};
+
+/// For any matrix: blocks get equal numbers of entries, however the rows' lengths vary.
+struct TileLayout {
+  Array<Tile> tiles;
+  Array<std::uint16_t> row_end;        ///< By listed row, within its tile.
+  Array<std::int32_t> listed_rows;     ///< Empty when every row is listed.
+  Array<std::uint16_t> short_columns;  ///< From the tile's first column; used when all of them fit.
+  DeviceCsr::Indices columns;          ///< The pattern's own, if there are no short ones.
+  Array<SplitRow> split_rows;
+  Array<Scalar> piece_sums;
+  Array<std::int32_t> pieces_done;  ///< By split row, and zero between launches.
+};
+
+/// What one pass over the rows of a pattern finds.
+struct RowSurvey {
+  std::int32_t empty_rows = 0;
+  std::int32_t longest_row = 0;
+
+  /// True of the off-diagonal part of a parallel matrix, for instance.
+  bool has_mostly_empty_rows(const DeviceRows& pattern) const { return empty_rows > pattern.rows / 2; }
+};
+
+// The patterns that these three functions are given have entries.
+RowSurvey survey_rows(const DevicePtr& device, const DeviceRows& pattern);
+/// Nothing if there are too many patterns or too long a row.
+std::optional<PatternLayout> find_patterns(const DevicePtr& device, const DeviceRows& pattern, const RowSurvey& survey);
+TileLayout make_tiles(const DevicePtr& device, const DeviceCsr& pattern, const RowSurvey& survey,
+                      bool allow_short_columns);
+
+}  // namespace cudamanaged

@@ -1,0 +1,52 @@
+#include "kernels/spmv/plan.hpp"
+
+#include "kernels/vector/elementwise.hpp"
+#include "kernels/vector/formulas.hpp"
+#include "runtime/error.hpp"
+
+namespace cudamanaged {
+
+SpmvPlan::SpmvPlan(const DevicePtr& device, const DeviceCsr& pattern, SpmvRequest request)
+    : device_(device), rows_(pattern.view().rows), columns_(pattern.view().columns), entries_(pattern.view().entries) {
+  if (entries_ == 0) return;
+  choice_ = choose_kernel(pattern, request);
+  ++device->counters.spmv_kernels[choice_.kernel];
+}
+
+std::string SpmvPlan::describe() const {
+  return concat("the kernel \"", choice_.kernel, "\", because ", choice_.reason);
+}
+
+SpmvPlan::Choice SpmvPlan::choose_kernel(const DeviceCsr& pattern, SpmvRequest request) {
+  const RowSurvey survey = survey_rows(device_, pattern.view());
+  if (request == SpmvRequest::automatic && !survey.has_mostly_empty_rows(pattern.view()))
+    patterns_ = find_patterns(device_, pattern.view(), survey);
+  if (patterns_) return {"row patterns", "its rows repeat a few sets of offsets"};
+
+  tiles_ = make_tiles(device_, pattern, survey, request != SpmvRequest::csr);
+  if (request != SpmvRequest::cusparse) {
+    if (tiles_.split_rows.size() > 0) return {"long rows", "a row is longer than a tile"};
+    if (!tiles_.columns) return {"16-bit offsets", "each tile's columns lie close together"};
+    return {"CSR", request == SpmvRequest::csr ? "it was asked for" : "a tile's columns lie far apart"};
+  }
+  // The tiles stay, for the arrays that cuSPARSE does not accept.
+  cusparse_ = std::make_unique<CusparseMatrix>(device_, pattern);
+  return {"cuSPARSE", "it was asked for"};
+}
+
+bool SpmvPlan::takes_any_step() const {
+  return entries_ > 0 && !cusparse_ && tiles_.listed_rows.size() == 0 && tiles_.split_rows.size() == 0;
+}
+
+AddToBase SpmvPlan::start_from_base(AddToBase result) const {
+  if (result.size == 0 || result.base == result.y) return result;
+  if (result.base) {
+    launch(device_->queue, ForEach<Map<formula::Identity>>{{result.size, result.y, {{result.base}}, {}}});
+  } else {
+    launch(device_->queue, ForEach<Map<formula::Constant>>{{result.size, result.y, {}, {{}, Scalar(0)}}});
+  }
+  result.base = result.y;
+  return result;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,168 @@
+#include "ksp/iteration.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace cudamanaged {
+namespace {
+
+constexpr PetscReal not_a_number = std::numeric_limits<PetscReal>::quiet_NaN();
+
+// These macros return from the function that they are in.
+PetscErrorCode reject_norm(KSP ksp) {
+  PetscFunctionBegin;
+  KSPCheckNorm(ksp, not_a_number);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode reject_dot(KSP ksp) {
+  PetscFunctionBegin;
+  KSPCheckDot(ksp, PetscScalar(not_a_number));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+}  // namespace
+
+Iteration::Iteration(KSP solver, Vec spare, Graphs& graphs)
+    : System(solver, spare),
+      graphs_(graphs),
+      why_on_host_(obstacle(spare)),
+      expected_iterations_(graphs.latest_iterations) {
+  if (on_device() && context().options.device.verify) why_on_host_ = "-cudamanaged_verify is set";
+  if (on_device() && ksp->numbermonitors > 0) why_on_host_ = "there is a monitor";
+  if (on_device() && ksp->converged != KSPConvergedDefault && ksp->converged != KSPConvergedSkip) {
+    why_on_host_ = "there is a custom convergence test";
+  }
+  ksp->its = 0;
+}
+
+std::string Iteration::path() const {
+  return on_device() ? "graphs on the device" : concat("fused kernels steered by the host, because ", why_on_host_);
+}
+
+Real Iteration::start(Vec r, Vec copy, bool scale_copy, Vec work, Vec more_work) {
+  Vec b = ksp->vec_rhs;
+  Vec ax = nullptr;
+  if (!folds_preconditioner()) {
+    call(KSPInitialResidual(ksp, ksp->vec_sol, work, more_work, r, b));
+    b = r;
+  } else if (!ksp->guess_zero) {
+    Mat matrix = nullptr;
+    call(PCGetOperators(ksp->pc, &matrix, nullptr));
+    call(KSP_MatMult(ksp, matrix, ksp->vec_sol, ax = work));
+  }
+  StartState state;
+  pass(state,
+       {reads(b), reads(ax), reads(ksp->pc_side == PC_LEFT ? diagonal : nullptr),
+        reads(scale_copy ? diagonal : nullptr), writes(r), writes(copy)},
+       4, [&](const Arrays& a) { return StartResidual{{}, size, a[0], a[1], a[2], a[3], a[4], a[5]}; });
+  return state.norm_squared;
+}
+
+void Iteration::set_limits(Progress& progress) const {
+  const bool by_norm = ksp->converged == KSPConvergedDefault && ksp->normtype != KSP_NORM_NONE;
+  progress.halt = Halt::none;
+  progress.above = by_norm ? ksp->ttol : -1;
+  progress.below = by_norm ? ksp->divtol * ksp->rnorm0 : PETSC_MAX_REAL;
+  progress.limit = on_device() ? ksp->max_it : 0;
+}
+
+const Graphs::Graph& Iteration::graph_for(const Stretch& stretch, const Uses& uses,
+                                          const std::function<void()>& steps) {
+  held_->device_state = graphs_.state.data();
+  std::vector<const void*> addresses = held_->built_in;
+  for (const Scalar* array : held_arrays(uses)) addresses.push_back(array);
+
+  Graphs::Graph& graph = graphs_.by_phase[stretch.phase];
+  const int variant = stretch.variant * (graph_length + 1) + stretch.length;
+  if (!graph.recording || graph.addresses != addresses || graph.variant != variant) {
+    std::unique_ptr<Recording> recording = context().device->queue.record(steps);
+    graph = {std::move(addresses), matrix_operator_->bound().pattern(), variant, std::exchange(flops_, 0),
+             std::move(recording)};
+  }
+  return graph;
+}
+
+void Iteration::replay(const StateBytes& state, const Stretch& stretch, const Uses& uses,
+                       const std::function<void()>& steps) {
+  Context& shared = context();
+  if (graphs_.state.size() == 0) graphs_.state = {shared.device, MemoryKind::device, state.words};
+  const Index before = state.progress.iterations;
+  // Kernels after a halt do nothing, but not for free. So go as far as the previous solve did, or twice as far as now.
+  const Index ahead =
+      std::min(before < expected_iterations_ ? expected_iterations_ - before : before, ksp->max_it - before);
+  const Index rounds =
+      stretch.repeat ? std::clamp<Index>((ahead - 1) / stretch.length + 1, 1, Progress::kept_norms / graph_length) : 1;
+
+  hold(uses, [&] {
+    Operation& operation = held_->operation;
+    const bool has_solution =
+        std::any_of(uses.begin(), uses.end(), [&](const Use& use) { return use.vec == ksp->vec_sol; });
+    state.coefficients.solution = has_solution ? held_arrays({updates(ksp->vec_sol)})[0] : nullptr;
+    const Graphs::Graph& graph = graph_for(stretch, uses, steps);
+
+    PutState put{state.words, graphs_.state.data(), {}};
+    std::memcpy(put.words.at, state.start, 4 * state.words);
+    operation.for_each(put);
+    const std::vector<Operand> indirect(has_solution ? 1 : 0, writing(state.coefficients.solution, size));
+    for (Index round = 0; round < rounds; ++round) shared.device->queue.replay(*graph.recording, indirect);
+    operation.for_each(SendState{state.words, graphs_.state.data(), shared.mailbox.next_signal()});
+    shared.mailbox.receive(static_cast<std::uint32_t*>(state.start), static_cast<int>(state.words));
+    graphs_.latest_iterations = state.progress.iterations;
+    flops_ = graph.flops * static_cast<double>(state.progress.iterations - before) / stretch.length;
+  });
+}
+
+void Iteration::log_norms(const Progress& progress, Index up_to) {
+  for (Index iteration = ksp->its + 1; iteration <= up_to; ++iteration)
+    call(KSPLogResidualHistory(ksp, progress.norm_at(iteration)));
+  if (progress.measured > ksp->its) ksp->rnorm = progress.norm_at(progress.measured);
+  ksp->its = progress.iterations;
+}
+
+void Iteration::test() { call(ksp->converged(ksp, ksp->its, ksp->rnorm, &ksp->reason, ksp->cnvP)); }
+
+void Iteration::reject(Halt why) { call(why == Halt::bad_norm ? reject_norm(ksp) : reject_dot(ksp)); }
+
+bool Iteration::accept_first(Real norm) {
+  if (!is_finite(norm)) {
+    reject(Halt::bad_norm);
+    return false;
+  }
+  ksp->rnorm = norm;
+  call(KSPLogResidualHistory(ksp, norm));
+  call(KSPMonitor(ksp, ksp->its, norm));
+  test();
+  return ksp->reason == KSP_CONVERGED_ITERATING;
+}
+
+bool Iteration::accept(const Progress& progress) {
+  log_norms(progress, progress.measured);
+  switch (progress.halt) {
+    case Halt::none: break;
+    case Halt::test:
+    case Halt::zero_rho:
+      call(KSPMonitor(ksp, ksp->its, ksp->rnorm));
+      test();
+      if (!ksp->reason && progress.halt == Halt::zero_rho) ksp->reason = KSP_DIVERGED_BREAKDOWN;
+      if (!ksp->reason && ksp->its >= ksp->max_it) ksp->reason = KSP_DIVERGED_ITS;
+      break;
+    case Halt::exact:
+      call(KSPLogResidualHistory(ksp, std::exchange(ksp->rnorm, 0)));
+      call(KSPMonitor(ksp, ksp->its, 0));
+      ksp->reason = KSP_CONVERGED_RTOL;
+      break;
+    case Halt::bad_dot:
+    case Halt::bad_norm: reject(progress.halt); break;
+    case Halt::breakdown: ksp->reason = KSP_DIVERGED_BREAKDOWN; break;
+    case Halt::null_rotation: ksp->reason = KSP_DIVERGED_NULL; break;
+    case Halt::zero_beta: ksp->reason = KSP_CONVERGED_ATOL; break;
+    case Halt::indefinite_preconditioner: ksp->reason = KSP_DIVERGED_INDEFINITE_PC; break;
+    case Halt::indefinite_matrix:
+      ksp->reason = ksp->converged_neg_curve ? KSP_CONVERGED_NEG_CURVE : KSP_DIVERGED_INDEFINITE_MAT;
+      break;
+  }
+  return ksp->reason == KSP_CONVERGED_ITERATING;
+}
+
+}  // namespace cudamanaged

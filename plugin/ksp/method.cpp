@@ -1,0 +1,99 @@
+#include "ksp/method.hpp"
+
+#include <utility>
+
+#include "petsc/logging.hpp"
+#include "petsc/versions.hpp"
+
+namespace cudamanaged {
+
+struct Method::Ops {
+  static void set_up_parent(KSP ksp) {
+    Method& method = of(ksp);
+    method.settings->run(ksp, method.parent.setup);
+    method.parent_is_set_up_ = true;
+  }
+
+  static void set_up(KSP ksp) {
+    of(ksp).parent_is_set_up_ = false;
+    if (of(ksp).needs_parent_set_up() || ksp->calc_sings) set_up_parent(ksp);
+    // Some of the parent's options choose among several solves.
+    if (ksp->ops->solve != entry<solve>) of(ksp).parent.solve = std::exchange(ksp->ops->solve, entry<solve>);
+  }
+
+  static const char* unsupported(KSP ksp) {
+    if (petsc_version::scales_diagonally(ksp->pc)) return "the preconditioner scales diagonally";
+    if (ksp->calc_sings || ksp->calc_ritz || ksp->err_hist) return "eigenvalues or an error history are wanted";
+    if (ksp->chknorm >= 0) return "the first norms are skipped";
+    if (ksp->reason || ksp->max_it == 0) return "there is nothing to iterate";
+    return of(ksp).unsupported(ksp);
+  }
+
+  static void solve(KSP ksp) {
+    Method& method = of(ksp);
+    const char* const why = unsupported(ksp);
+    method.parent_solves_ = why != nullptr;
+    const std::string previous_path = PetscLogPrintInfo ? method.path : "";
+    if (why) {
+      method.path = concat("PETSc's own solver, because ", why);
+      method.release();
+      if (!method.parent_is_set_up_) set_up_parent(ksp);
+      method.settings->run(ksp, method.parent.solve);
+    } else {
+      method.solve(ksp);
+    }
+    if (method.path != previous_path) inform(ksp, "The fused solver's path: ", method.path);
+  }
+
+  static void build_solution(KSP ksp, Vec into, Vec* result) {
+    Method& method = of(ksp);
+    method.parent_solves_ ? call(method.parent.buildsolution(ksp, into, result))
+                          : method.build_solution(ksp, into, result);
+  }
+
+  static void view(KSP ksp, PetscViewer viewer) {
+    const Method& method = of(ksp);
+    if (method.parent.view) call(method.parent.view(ksp, viewer));
+    if (has_type(viewer, PETSCVIEWERASCII)) call(PetscViewerASCIIPrintf(viewer, "  fused: %s\n", method.path.c_str()));
+  }
+
+  static void reset(KSP ksp) {
+    Method& method = of(ksp);
+    method.release();
+    if (method.parent.reset) method.settings->run(ksp, method.parent.reset);
+  }
+
+  static void destroy(KSP ksp) {
+    const auto destroy_parent = of(ksp).parent.destroy;
+    ksp->ops->reset = of(ksp).parent.reset;
+    call(PetscObjectCompose(object(ksp), attached_as, nullptr));
+    call(destroy_parent(ksp));
+  }
+};
+
+void Method::install(KSP ksp, const char* parent_type, std::unique_ptr<Method> method) {
+  method->settings.emplace(ksp, krylov_constructor(parent_type));
+  _KSPOps& ops = *ksp->ops;
+  method->parent = ops;
+  attach(ksp, attached_as, std::move(method));
+  ops.setup = entry<Ops::set_up>;
+  ops.solve = entry<Ops::solve>;
+  ops.buildsolution = entry<Ops::build_solution>;
+  ops.view = entry<Ops::view>;
+  ops.reset = entry<Ops::reset>;
+  ops.destroy = entry<Ops::destroy>;
+}
+
+void Method::uninstall(KSP ksp) {
+  const Method* const method = attached<Method>(ksp, attached_as);
+  if (!method) return;
+  *ksp->ops = method->parent;
+  call(PetscObjectCompose(object(ksp), attached_as, nullptr));
+}
+
+void Method::build_solution(KSP ksp, Vec into, Vec* result) {
+  if (into) call(VecCopy(ksp->vec_sol, into));
+  if (result) *result = into ? into : ksp->vec_sol;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <petscts.h>
+
+#include "intrusions/linker_tables.hpp"
+
+namespace cudamanaged {
+
+void register_cg();
+void register_bcgs();
+void register_gmres();
+void register_chebyshev();
+
+/// Gives KeptPointers to PETSc's solvers that use an array after they have restored it.
+void watch_pointer_keepers();
+/// The same for each step of one registered time stepper.
+void watch_pointer_keeping_stepper(TSType type);
+
+/// Gives each KSPSolve() a SolveScope.
+void shadow_solves(Redirections& redirections);
+/// A fused Chebyshev answers to its parent's name, so KSPSetType() cannot see that `chebyshev` is a change.
+void let_chebyshev_be_left(Redirections& redirections);
+
+}  // namespace cudamanaged

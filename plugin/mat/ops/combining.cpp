@@ -1,0 +1,120 @@
+// Operations that carry one matrix's values over to another: AXPY, copy and duplicate.
+#include "kernels/sparse/matrix_edits.hpp"
+#include "kernels/vector/formulas.hpp"
+#include "mat/ops/ops.hpp"
+#include "mat/ops/type.hpp"
+#include "mat/storage/parts.hpp"
+#include "mat/storage/values.hpp"
+
+namespace cudamanaged {
+namespace {
+
+/// Where each entry of a part of `from` is in that of `to`. Nothing if one is not there.
+std::optional<std::vector<std::int32_t>> find_positions(const Parts& from, const Parts& to, std::size_t part) {
+  const Csr& x = from[part].csr();
+  const Csr& y = to[part].csr();
+  std::vector<std::int32_t> positions(x.entries());
+  for (std::int32_t row = 0; row < x.rows; ++row) {
+    Index at = y.row_start[row];
+    for (Index k = x.row_start[row]; k < x.row_start[row + 1]; ++k) {
+      const PetscInt column = from.global_column(part, x.column[k]);
+      while (at < y.row_start[row + 1] && to.global_column(part, y.column[at]) < column) ++at;
+      if (at == y.row_start[row + 1] || to.global_column(part, y.column[at]) != column) return std::nullopt;
+      positions[k] = static_cast<std::int32_t>(at);
+    }
+  }
+  return positions;
+}
+
+/// Whether the pattern of `from` lies within that of `to`. If it is smaller, `to` learns where. Collective.
+bool lies_within(const Parts& from, const Parts& to, MatStructure structure, Side side) {
+  bool within = from.mat->rmap->n == to.mat->rmap->n && from.mat->cmap->n == to.mat->cmap->n &&
+                from.mat->cmap->rstart == to.mat->cmap->rstart;
+  for (std::size_t k = 0; k < from.size() && within; ++k) {
+    if (structure == SAME_NONZERO_PATTERN) {
+      within = from[k].entries() == to[k].entries();
+      continue;
+    }
+    Pattern::Subset& known = to[k].pattern()->subset;
+    if (known.pattern.lock() == from[k].pattern() && known.side == side) continue;
+    std::optional<std::vector<std::int32_t>> positions = find_positions(from, to, k);
+    within = positions.has_value();
+    if (!within) break;
+    known = {};
+    if (from[k].entries() < to[k].entries())
+      known.positions.on(context().device, side, "matrix indices", [&] { return std::move(*positions); });
+    known.pattern = from[k].pattern();
+    known.side = side;
+  }
+  return on_all_ranks(comm_of(to.mat), within);
+}
+
+/// to = alpha * from, plus its old values if `add`. Returns false, having done nothing, if `to` needs more entries.
+bool combine(const char* name, Mat to, bool add, PetscScalar alpha, Mat from, MatStructure structure, Edit::Then then) {
+  if (!is_ours(to) || !is_ours(from) || !to->assembled || distribution_of(to) != distribution_of(from)) return false;
+  const Parts x(from);
+  const Parts y(to);
+  if (!lies_within(x, y, structure, y.side_for_edits())) return false;
+
+  Edit edit(name, y);
+  const Scalar factor = from_petsc(alpha);
+  for (std::size_t k = 0; k < y.size(); ++k) {
+    const std::size_t size = y[k].entries();
+    const Scalar* const in = x[k].read(edit);
+    Scalar* const out = y[k].write(edit, add ? Access::update : Access::write);
+    if (x[k].entries() < size) {
+      if (!add) edit.for_each(Map<formula::Constant>{size, out, {}, {{}, Scalar(0)}});
+      edit.for_each(
+          AddAt{x[k].entries(), out, size, y[k].pattern()->subset.positions.made_on(edit.side()), factor, in});
+    } else if (add) {
+      edit.for_each(Map<formula::Axpy>{size, out, {{in, out}}, {{}, factor}});
+    } else {
+      edit.for_each(Map<formula::Identity>{size, out, {{in}}, {}});
+    }
+  }
+  edit.finish(add ? 2 * static_cast<double>(x.entries()) : 0, then);
+  return true;
+}
+
+void axpy(Mat y, PetscScalar alpha, Mat x, MatStructure structure) {
+  if (combine("MatAXPY", y, true, alpha, x, structure, Edit::Then::nothing)) return;
+  run_on_host<&_MatOps::axpy>("MatAXPY", y, alpha, x, structure);
+}
+
+void copy(Mat from, Mat to, MatStructure structure) {
+  if (combine("MatCopy", to, false, 1, from, structure, Edit::Then::raises_state)) return;
+  run_on_host<&_MatOps::copy>("MatCopy", from, to, structure);
+}
+
+/// PETSc copies the pattern. The values move to our memory at once, because users keep pointers to them.
+void duplicate(Mat original, MatDuplicateOption option, Mat* result) {
+  constexpr const char* name = "MatDuplicate";
+  const bool on_device =
+      original->assembled && !original->structure_only && Parts(original).side_for_edits() == Side::device;
+  OwnedMat made;
+  if (on_device) {
+    call(parent_ops(distribution_of(original)).duplicate(original, MAT_DO_NOT_COPY_VALUES, made.out()));
+    const bool overwrites = option == MAT_COPY_VALUES && distribution_of(made) == Distribution::sequential;
+    if (overwrites) move_values(made, OldValues::discard);
+    const Parts twin(original);
+    const Parts parts(made);
+    for (std::size_t k = 0; k < parts.size(); ++k) parts[k].share_pattern(twin[k]);
+    if (option == MAT_COPY_VALUES)
+      combine(name, made, false, 1, original, SAME_NONZERO_PATTERN, Edit::Then::raises_state);
+  } else {
+    run_on_host<&_MatOps::duplicate>(name, original, option, made.out());
+    if (made->assembled) settle_values(made);
+  }
+  flags_of(made) = flags_of(original);
+  *result = made.release();
+}
+
+}  // namespace
+
+void set_combining_ops(_MatOps& ops) {
+  ops.axpy = entry<axpy>;
+  ops.copy = entry<copy>;
+  ops.duplicate = entry<duplicate>;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,68 @@
+// Conversions, and the factorisations that overwrite a matrix. All go through plain AIJ, whose converters are
+// found by a type name that is not ours.
+#include "exec/context.hpp"
+#include "intrusions/composed_functions.hpp"
+#include "intrusions/parent_names.hpp"
+#include "mat/ops/type.hpp"
+#include "petsc/handles.hpp"
+#include "petsccudamanaged.h"
+
+namespace cudamanaged {
+namespace {
+
+void convert_to_ours(Mat source, MatType type, MatReuse reuse, Mat* result) {
+  if (reuse == MAT_REUSE_MATRIX) {
+    OwnedMat plain;
+    const bool is_aij = has_base_type(source, MATSEQAIJ) || has_base_type(source, MATMPIAIJ);
+    if (!is_aij) call(MatConvert(source, MATAIJ, MAT_INITIAL_MATRIX, plain.out()));
+    call(MatCopy(is_aij ? source : plain.get(), *result, DIFFERENT_NONZERO_PATTERN));
+    return;
+  }
+  // One rank can have either kind.
+  const std::string_view asked = type;
+  const char* const parent = asked == MATSEQAIJCUDAMANAGED   ? MATSEQAIJ
+                             : asked == MATMPIAIJCUDAMANAGED ? MATMPIAIJ
+                                                             : MATAIJ;
+  call(MatConvert(source, parent, reuse, result));
+  take_over(*result);
+}
+
+/// hypre takes its side from the matrix that it is made of, so it must see ours. Returns false if PETSc has no hypre.
+bool convert_to_hypre(Mat source, MatReuse reuse, Mat* result) {
+  const std::string name = function_name::conversion(parent_type(distribution_of(source)), MATHYPRE);
+  const auto convert = composed<PetscErrorCode (*)(Mat, MatType, MatReuse, Mat*)>(source, name.c_str());
+  std::optional<ExactNames> as_device_type;  // Before 3.24 it goes by the name.
+  if (context().device->queue.has_peer() && !bound_to_host(source)) as_device_type.emplace();
+  if (convert) call(convert(source, MATHYPRE, reuse, result));
+  return convert != nullptr;
+}
+
+void convert_from_ours(Mat source, MatType type, MatReuse reuse, Mat* result) {
+  const HostWork work(source, "MatConvert");
+  const bool in_place = reuse == MAT_INPLACE_MATRIX;
+  if (std::string_view(type) == MATHYPRE && !in_place && convert_to_hypre(source, reuse, result)) return;
+  OwnedMat copy;
+  if (!in_place) call(MatDuplicate(source, MAT_COPY_VALUES, copy.out()));
+  hand_back(in_place ? source : copy.get());
+  call(MatConvert(in_place ? source : copy.get(), type, reuse, result));
+  hide_coo_maps_from_other_types(*result);
+}
+
+/// A factor is never multiplied, so it has no use for our type.
+template <auto Member, class... Args>
+void factor_in_place(Mat mat, Args... args) {
+  const HostWork work(mat, "in-place factorisation");
+  hand_back(mat);
+  call((*mat->ops.*Member)(mat, args...));
+}
+
+}  // namespace
+
+void set_conversion_ops(_MatOps& ops) {
+  ops.convertfrom = entry<convert_to_ours>;
+  ops.convert = entry<convert_from_ours>;
+  if (ops.lufactor) ops.lufactor = entry<factor_in_place<&_MatOps::lufactor, IS, IS, const MatFactorInfo*>>;
+  if (ops.ilufactor) ops.ilufactor = entry<factor_in_place<&_MatOps::ilufactor, IS, IS, const MatFactorInfo*>>;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,208 @@
+// A B, A^T B and P^T A P. Each rank multiplies whole rows on its device; in parallel the result is then assembled
+// as from coordinates, which carries entries to the ranks that own them.
+#include "intrusions/composed_functions.hpp"
+#include "mat/ops/type.hpp"
+#include "mat/storage/joined_rows.hpp"
+#include "mat/storage/structure.hpp"
+#include "petsc/versions.hpp"
+
+namespace cudamanaged {
+namespace {
+
+constexpr const char* name = "MatProductNumeric";
+
+/// A matrix that only the product sees.
+using Intermediate = DeviceMatrix<Scalar>;
+
+Intermediate intermediate_on(DeviceCsr pattern) {
+  return Intermediate(std::make_shared<DevicePattern>(context().device, std::move(pattern), context().options.spmv));
+}
+
+SparseValues view_of(const Intermediate& matrix) { return {matrix.pattern()->rows(), matrix.values()}; }
+
+void multiply(Operation& operation, const SparseValues& a, const SparseValues& b, const DeviceRows& c, Scalar* values) {
+  if (c.entries > 0) operation.run(MultiplyMatrices{a, b, c, values});
+}
+
+class ProductPlan {
+ public:
+  /// Sets the result's pattern. Collective.
+  ProductPlan(Mat result, const Parts& a, const Parts& b)
+      : type_(result->product->type), a_rows_(a, nullptr), b_rows_(b, type_ == MATPRODUCT_AtB ? nullptr : &a) {
+    const DevicePtr& device = context().device;
+    DeviceRows left = a_rows_.pattern(a);
+    DeviceRows right = b_rows_.pattern(b);
+    if (type_ != MATPRODUCT_AB) {
+      const Parts& flipped = type_ == MATPRODUCT_PtAP ? b : a;
+      DeviceRows own_rows = type_ == MATPRODUCT_PtAP ? right : left;
+      own_rows.rows = flipped.diagonal().csr().rows;
+      own_rows.entries = static_cast<std::int32_t>(flipped.entries());
+      if (type_ == MATPRODUCT_PtAP)
+        right = ap_.emplace(intermediate_on(product_pattern(device, left, right))).pattern()->rows();
+      TransposedPattern transposed = transpose(device, own_rows);
+      left = transposed_.emplace(intermediate_on(std::move(transposed.pattern))).pattern()->rows();
+      transposed_index_ = std::move(transposed.value_index);
+    }
+
+    DeviceCsr local = product_pattern(device, left, right);
+    entries_ = local.view().entries;
+    a.halo ? distribute(result, a, b, std::move(local)) : set_pattern(result, local);
+  }
+
+  void compute(const Parts& result, const Parts& a, const Parts& b) {
+    const bool fits = a_rows_.fits(a) && b_rows_.fits(b) && (structure_ || result.entries() >= entries_);
+    require(on_all_ranks(comm_of(result.mat), fits), Failure::wrong_state,
+            "A nonzero pattern has changed since the product's symbolic phase; use MAT_INITIAL_MATRIX");
+    if (structure_) structure_->require_same_pattern(result);
+
+    Edit edit(name, result, {}, Side::device);
+    SparseValues left = a_rows_.values(edit, a);
+    SparseValues right = b_rows_.values(edit, b);
+    double flops = 0;
+    const auto step = [&](const DeviceRows& pattern, Scalar* values) {
+      multiply(edit, left, right, pattern, values);
+      flops += 2.0 * left.pattern.entries * right.pattern.entries / std::max(right.pattern.rows, 1);  // On average.
+    };
+    if (transposed_) {
+      const SparseValues& original = ap_ ? right : left;
+      edit.for_each(Gather{transposed_index_.size(), transposed_->values_to_write(), original.values,
+                           static_cast<std::size_t>(original.pattern.entries), transposed_index_.data()});
+      if (ap_) {
+        step(ap_->pattern()->rows(), ap_->values_to_write());
+        right = view_of(*ap_);
+      }
+      left = view_of(*transposed_);
+    }
+    if (structure_) {
+      step(local_->pattern()->rows(), local_->values_to_write());
+      structure_->assemble(edit, result, local_->values(), false);
+    } else {
+      step(result.diagonal().rows(Side::device), result.diagonal().write(edit, Access::write));
+    }
+    edit.finish(flops);
+    for (SeqMatrix* part : result) part->set_only_ours(true);
+  }
+
+ private:
+  void distribute(Mat result, const Parts& a, const Parts& b, DeviceCsr pattern) {
+    const OwnedCsr local = pattern.download();
+    local_ = intermediate_on(std::move(pattern));
+    std::vector<PetscInt> rows(entries_);
+    std::vector<PetscInt> columns(entries_);
+    for (std::int32_t row = 0; row < local.view().rows; ++row) {
+      const PetscInt global = type_ == MATPRODUCT_AB    ? a.mat->rmap->rstart + row
+                              : type_ == MATPRODUCT_AtB ? a_rows_.global_column(a, row)
+                                                        : b_rows_.global_column(b, row);
+      for (Index k = local.row_start[row]; k < local.row_start[row + 1]; ++k) {
+        rows[k] = global;
+        columns[k] = b_rows_.global_column(b, local.column[k]);
+      }
+    }
+    structure_.emplace(result,
+                       Coordinates{entries_, rows.data(), columns.data(), result->rmap, result->cmap->N, false});
+  }
+
+  MatProductType type_;
+  JoinedRows a_rows_, b_rows_;
+  std::optional<Intermediate> ap_, transposed_, local_;
+  Array<std::int32_t> transposed_index_;
+  std::optional<CooStructure> structure_;
+  std::size_t entries_ = 0;
+};
+
+void numeric(Mat result) {
+  const Mat_Product& product = *result->product;
+  require(is_ours(result) && is_ours(product.A) && is_ours(product.B), Failure::wrong_type,
+          "A matrix has changed its type since the product's symbolic phase; use MAT_INITIAL_MATRIX");
+  static_cast<ProductPlan*>(product.data)->compute(Parts(result), Parts(product.A), Parts(product.B));
+}
+
+void symbolic(Mat result) {
+  Mat_Product& product = *result->product;
+  const Parts a(product.A);
+  const Parts b(product.B);
+  const PetscLayout inner = product.type == MATPRODUCT_AtB ? a.mat->rmap : a.mat->cmap;  // NOLINT(misc-misplaced-const)
+  const bool conforms = inner->n == b.mat->rmap->n && (product.type != MATPRODUCT_PtAP || a.mat->rmap->n == inner->n);
+  require(on_all_ranks(comm_of(result), conforms), Failure::wrong_size, "The factors' local sizes do not match");
+
+  const PetscLayout rows = product.type == MATPRODUCT_AB    ? a.mat->rmap  // NOLINT(misc-misplaced-const)
+                           : product.type == MATPRODUCT_AtB ? a.mat->cmap
+                                                            : b.mat->cmap;
+  call(MatSetSizes(result, rows->n, b.mat->cmap->n, rows->N, b.mat->cmap->N));
+  call(MatSetBlockSizes(result, PetscAbsInt(rows->bs), PetscAbsInt(b.mat->cmap->bs)));
+  call(MatSetType(result, object(a.mat)->type_name));
+  call(PetscLayoutSetUp(result->rmap));
+  call(PetscLayoutSetUp(result->cmap));
+  product.data = new ProductPlan(result, a, b);
+  product.destroy = [](auto argument) {
+    void* const address = argument;
+    delete (petsc_version::product_destroy_takes_address ? *static_cast<ProductPlan**>(address)
+                                                         : static_cast<ProductPlan*>(address));
+    return PETSC_SUCCESS;
+  };
+  call(MatSetOption(result, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  result->ops->productsymbolic = entry<symbolic>;
+  result->ops->productnumeric = entry<numeric>;
+}
+
+void choose_algorithm(Mat result) {
+  const Mat_Product& product = *result->product;
+  const bool supported =
+      product.type == MATPRODUCT_AB || product.type == MATPRODUCT_AtB || product.type == MATPRODUCT_PtAP;
+  const bool on_device =
+      is_ours(product.A) && is_ours(product.B) && !bound_to_host(product.A) && !bound_to_host(product.B);
+  const char* const obstacle = !supported                ? "only AB, AtB and PtAP have kernels"
+                               : !on_device              ? "a factor is of another type, or bound to the host"
+                               : result->force_diagonals ? "a whole diagonal is asked for"
+                               : distribution_of(product.A) != distribution_of(product.B)
+                                   ? "only one factor is parallel"
+                                   : nullptr;
+  if (obstacle) {
+    inform(result, "The product is left to PETSc, because ", obstacle);
+    return find_product_as_aij(result);
+  }
+  inform(result, "The product runs on the device");
+  mark_host_product(result, false);
+  result->ops->productsymbolic = entry<symbolic>;
+}
+
+}  // namespace
+
+void set_product_ops(_MatOps& ops) { ops.productsetfromoptions = entry<choose_algorithm>; }
+
+/// Products of mixed types are looked up by name, so look again under the parent's.
+void find_product_as_aij(Mat result) {
+  const Mat_Product& product = *result->product;
+  std::vector<Mat> factors{product.A, product.B};
+  if (product.type == MATPRODUCT_ABC) factors.push_back(product.C);
+  const auto chooser_of = [](Mat factor) {
+    return (is_ours(factor) ? parent_ops(distribution_of(factor)) : *factor->ops).productsetfromoptions;
+  };
+  PetscErrorCode (*found)(Mat) = chooser_of(product.A);
+  if (found && std::all_of(factors.begin(), factors.end(), [&](Mat factor) { return chooser_of(factor) == found; })) {
+    call(found(result));
+    if (result->ops->productsymbolic) return mark_host_product(result, true);
+  }
+
+  std::vector<const char*> types(factors.size());
+  std::transform(factors.begin(), factors.end(), types.begin(), [](Mat factor) {
+    return is_ours(factor) ? parent_type(distribution_of(factor)) : object(factor)->type_name;
+  });
+  const std::string key = function_name::product_of(types);
+  found = nullptr;
+  for (Mat factor : factors) {
+    if (!found) found = composed<decltype(found)>(factor, key.c_str());
+  }
+  if (found) call(found(result));
+  mark_host_product(result, result->ops->productsymbolic != nullptr);
+  if (result->ops->productsymbolic) return;
+
+  // We may have been asked before a factor that has a general rule of its own.
+  found = nullptr;
+  for (Mat factor : factors) {
+    if (!found && !is_ours(factor)) found = composed<decltype(found)>(factor, function_name::any_product);
+  }
+  if (found) call(found(result));
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,45 @@
+// PETSc changes the type of a matrix by destroying it and making another, which loses its preallocation, options and
+// entries. Programs, and PETSc itself, count on MatSetType() from AIJ to AIJ doing nothing.
+#include <string_view>
+
+#include "intrusions/assembly_state.hpp"
+#include "mat/ops/type.hpp"
+#include "petsccudamanaged.h"
+
+namespace cudamanaged {
+namespace {
+
+/// A matrix with no preallocation collects its first entries in a table, under other operations than its type's.
+/// Returns false if it still does.
+bool end_collecting(Mat mat) {
+  if (!collects_entries(mat)) return true;
+  if (on_all_ranks(comm_of(mat), mat->insertmode == NOT_SET_VALUES)) return false;
+  call(MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY));
+  call(MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY));
+  return true;
+}
+
+void set_type(Mat mat, MatType type) {
+  if (!mat || !type || mat->factortype != MAT_FACTOR_NONE) return call(MatSetType(mat, type));
+  const Distribution distribution = distribution_of(mat);
+  const std::string_view asked = type;
+  const char* const ours = distribution == Distribution::parallel ? MATMPIAIJCUDAMANAGED : MATSEQAIJCUDAMANAGED;
+  const bool to_ours = has_type(mat, parent_type(distribution)) && (asked == MATAIJCUDAMANAGED || asked == ours);
+  const bool from_ours = is_ours(mat) && (asked == MATAIJ || asked == parent_type(distribution));
+  if (!to_ours && !from_ours) return call(MatSetType(mat, type));
+  if (!end_collecting(mat)) {
+    call(MatSetType(mat, type));
+    return collect_entries_again(mat);
+  }
+  if (to_ours) return take_over(mat);
+  const HostWork work(mat, "MatSetType");
+  hand_back(mat);
+}
+
+}  // namespace
+
+void keep_matrices_through_retyping(Redirections& redirections) {
+  redirections.push_back(CUDAMANAGED_REDIRECTION(MatSetType, entry<set_type>, Callers::all));
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "mat/storage/identity.hpp"
+
+namespace cudamanaged {
+
+/// How much of a matrix's values a call on the host touches.
+enum class Touch { all, few, fills };  // `fills` sets a few, as one of a run of such calls.
+
+/// While it lives, PETSc works on a matrix on the host. Counts that, and makes the values safe to touch.
+class HostWork {
+ public:
+  HostWork(Mat mat, const char* name, Touch touch = Touch::all);
+  ~HostWork() { innermost_ = outer_; }
+  HostWork(const HostWork&) = delete;
+  HostWork& operator=(const HostWork&) = delete;
+
+  static const HostWork* innermost() { return innermost_; }
+  /// What MatSeqAIJGetArray() and its kin call.
+  static void before_array_access(Mat part, bool writes);
+
+ private:
+  static inline const HostWork* innermost_ = nullptr;
+  const HostWork* outer_ = innermost_;
+  const char* name_;
+  bool sparse_;
+};
+
+}  // namespace cudamanaged

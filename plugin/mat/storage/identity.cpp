@@ -1,0 +1,30 @@
+#include "mat/storage/identity.hpp"
+
+#include <petsc/private/matimpl.h>
+
+#include <string_view>
+
+#include "petsccudamanaged.h"
+
+namespace cudamanaged {
+
+const char* parent_type(Distribution distribution) {
+  return distribution == Distribution::parallel ? MATMPIAIJ : MATSEQAIJ;
+}
+
+std::array<Mat, 2> parts_of(Mat mat) {
+  std::array<Mat, 2> parts{};
+  call(MatMPIAIJGetSeqAIJ(mat, &parts[0], &parts[1], nullptr));
+  return parts;
+}
+
+bool is_ours(Mat mat) {
+  const std::string_view type = object(mat)->type_name ? object(mat)->type_name : "";
+  return type == MATSEQAIJCUDAMANAGED || type == MATMPIAIJCUDAMANAGED;
+}
+
+Distribution distribution_of(Mat mat) {
+  return has_base_type(mat, MATMPIAIJ) ? Distribution::parallel : Distribution::sequential;
+}
+
+}  // namespace cudamanaged

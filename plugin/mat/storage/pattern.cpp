@@ -1,0 +1,100 @@
+#include "mat/storage/pattern.hpp"
+
+#include <algorithm>
+
+#include "exec/context.hpp"
+#include "petsc/logging.hpp"
+
+namespace cudamanaged {
+namespace {
+
+constexpr const char* reason = "matrix indices";
+
+const std::int32_t* narrowed(CachedIndices& cache, Side side, const Index* indices, std::size_t count) {
+  if constexpr (std::is_same_v<Index, std::int32_t>) {
+    if (side == Side::host) return reinterpret_cast<const std::int32_t*>(indices);
+  }
+  if (side == Side::device && !cache.has(side)) cache.adopt(upload_indices(context().device, indices, count));
+  return cache.on(context().device, side, reason, [=] { return std::vector<std::int32_t>(indices, indices + count); });
+}
+
+std::shared_ptr<DevicePattern> with_plan(std::shared_ptr<DevicePattern> pattern) {
+  const SpmvPlan& plan = pattern->plan();
+  inform(nullptr, "A pattern of ", pattern->entries(), " entries multiplies with ", plan.describe());
+  return pattern;
+}
+
+std::shared_ptr<DevicePattern> device_pattern(const DeviceCsr& indices) {
+  return std::make_shared<DevicePattern>(context().device, indices, context().options.spmv);
+}
+
+}  // namespace
+
+Pattern::Transposed::Transposed(const RearrangedCsr& csr)
+    : pattern(with_plan(device_pattern({context().device, csr.view()}))),
+      value_index(context().device, csr.value_index, reason),
+      row_start(upload_indices(context().device, csr.row_start.data(), csr.row_start.size())) {}
+
+void Pattern::adopt(const DeviceCsr& indices) { on_device_ = device_pattern(indices); }
+
+const std::shared_ptr<DevicePattern>& Pattern::planned(const Csr& csr) {
+  if (!on_device_) adopt({context().device, csr});
+  if (!on_device_->is_planned()) with_plan(on_device_);
+  return on_device_;
+}
+
+const Pattern::Transposed& Pattern::transposed(const Csr& csr) {
+  return transposed_ ? *transposed_ : transposed_.emplace(transpose(csr));
+}
+
+DeviceRows Pattern::extents(const Csr& csr, Side side) {
+  if (side == Side::device && on_device_ && on_device_->keeps_indices())
+    return {csr.rows, csr.columns, csr.entries(), on_device_->rows().row_start, nullptr};
+  return {csr.rows, csr.columns, csr.entries(), narrowed(row_start_, side, csr.row_start, csr.rows + std::size_t{1}),
+          nullptr};
+}
+
+DeviceRows Pattern::rows(const Csr& csr, Side side) {
+  if (side == Side::device) {
+    if (!on_device_) adopt({context().device, csr});
+    if (!on_device_->has_indices()) on_device_->restore_indices({context().device, csr});
+    return on_device_->rows();
+  }
+  DeviceRows rows = extents(csr, side);
+  rows.column = narrowed(column_, side, csr.column, csr.entries());
+  return rows;
+}
+
+const std::int32_t* Pattern::diagonal(const Csr& csr, Side side) {
+  return diagonal_.on(context().device, side, reason, [&] { return find_diagonal(csr); });
+}
+
+std::size_t Pattern::checksum(const Csr& csr) {
+  const auto hash = [](const Index* indices, std::size_t count) {
+    std::size_t sum = 0;
+    for (std::size_t k = 0; k < count; ++k) sum += static_cast<std::size_t>(indices[k]) * (2 * k + 1);
+    return sum;
+  };
+  if (!checksum_) checksum_ = hash(csr.row_start, csr.rows) ^ hash(csr.column, csr.entries()) << 1U;
+  return *checksum_;
+}
+
+bool Pattern::has_whole_diagonal(const Csr& csr) {
+  if (!whole_diagonal_) {
+    const std::vector<std::int32_t> diagonal = find_diagonal(csr);
+    whole_diagonal_ = std::find(diagonal.begin(), diagonal.end(), -1) == diagonal.end();
+  }
+  return *whole_diagonal_;
+}
+
+const Index* Pattern::share(std::unique_ptr<Buffer>& copy, const Index* indices, std::size_t count) {
+  constexpr const char* reason = "matrix indices";
+  if (!copy) {
+    std::unique_ptr<Buffer> made(new Buffer(Buffer::allocate_shared(context().device, count * sizeof(Index))));
+    made->fill_from_host(indices, made->bytes(), reason);
+    copy = std::move(made);
+  }
+  return reinterpret_cast<const Index*>(copy->acquire({Side::device, Access::read, 0, copy->bytes(), reason}));
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "kernels/spmv/device_matrix.hpp"
+#include "memory/buffer.hpp"
+#include "memory/sided.hpp"
+
+namespace cudamanaged {
+
+/// What the device keeps about one sparsity pattern. Each part is built at first use, from the `csr` that the caller
+/// passes, so that a matrix and its duplicates can share it.
+class Pattern {
+ public:
+  struct Transposed {
+    explicit Transposed(const RearrangedCsr& csr);
+
+    std::shared_ptr<DevicePattern> pattern;
+    Array<std::int32_t> value_index;
+    Array<std::int32_t> row_start;
+  };
+
+  /// The latest other pattern that was found to lie within this one.
+  struct Subset {
+    std::weak_ptr<Pattern> pattern;
+    Side side = Side::device;
+    CachedIndices positions;  ///< Of its entries, unless the two are the same.
+  };
+
+  /// Takes indices that are on the device already, which spares their upload.
+  void adopt(const DeviceCsr& indices);
+  /// With its product planned.
+  const std::shared_ptr<DevicePattern>& planned(const Csr& csr);
+  const Transposed& transposed(const Csr& csr);
+  /// The rows' extents, without their columns.
+  DeviceRows extents(const Csr& csr, Side side);
+  DeviceRows rows(const Csr& csr, Side side);
+  /// The entry that holds each row's diagonal, or -1.
+  const std::int32_t* diagonal(const Csr& csr, Side side);
+  bool has_whole_diagonal(const Csr& csr);
+  std::size_t checksum(const Csr& csr);
+  // For the user: PETSc's indices, in the device's kind of memory.
+  const Index* shared_row_start(const Csr& csr) {
+    return share(shared_row_start_, csr.row_start, csr.rows + std::size_t{1});
+  }
+  const Index* shared_column(const Csr& csr) { return share(shared_column_, csr.column, csr.entries()); }
+
+  Subset subset;
+
+ private:
+  static const Index* share(std::unique_ptr<Buffer>& copy, const Index* indices, std::size_t count);
+
+  std::shared_ptr<DevicePattern> on_device_;
+  std::optional<Transposed> transposed_;
+  CachedIndices row_start_, column_, diagonal_;
+  std::unique_ptr<Buffer> shared_row_start_, shared_column_;
+  std::optional<std::size_t> checksum_;
+  std::optional<bool> whole_diagonal_;
+};
+
+}  // namespace cudamanaged

@@ -1,0 +1,188 @@
+#include "mat/storage/seq_matrix.hpp"
+
+#include <limits>
+
+#include "exec/solve_scope.hpp"
+#include "kernels/vector/formulas.hpp"
+#include "mat/storage/given_csr.hpp"
+#include "mat/storage/host_work.hpp"
+#include "mat/storage/values.hpp"
+
+namespace cudamanaged {
+namespace {
+
+/// Beyond this the wait after a product is a small part of its time.
+constexpr std::size_t most_entries_copied = 1 << 21;
+
+}  // namespace
+
+void SeqMatrix::require_countable(PetscInt rows, PetscInt columns, PetscInt entries) {
+  constexpr PetscInt limit = std::numeric_limits<std::int32_t>::max();
+  require(rows <= limit && columns <= limit && entries <= limit, Failure::unsupported,
+          "A rank's part of a matrix can have at most ", limit, " rows, columns and nonzeros. Use more ranks");
+}
+
+SeqMatrix& SeqMatrix::catch_up() {
+  bool changed = watch.changed(mat_);
+  if (changed) move_values(mat_);  // Some of PETSc's products take their arrays over after assembly.
+
+  const PetscInt* row_start = nullptr;
+  const PetscInt* column = nullptr;
+  PetscScalar* values = nullptr;
+  call(MatSeqAIJGetCSRAndMemType(mat_, &row_start, &column, &values, nullptr));
+  const PetscInt rows = mat_->rmap->n;
+  const PetscInt columns = mat_->cmap->n;
+  const PetscInt entries = rows > 0 ? row_start[rows] : 0;
+
+  const PatternKey key{mat_->nonzerostate, row_start, column, rows, columns, entries};
+  if (std::exchange(expects_same_pattern_, false) && pattern_key_) {
+    PetscObjectState& known_state = std::get<0>(*pattern_key_);
+    if (mat_->nonzerostate == known_state + 1) ++known_state;
+  }
+  if (key != pattern_key_) {
+    require_countable(rows, columns, entries);
+    // A tracked array keeps its buffer while the only current values are the device's.
+    if (values_ && (values_->is_current(Side::host) || values_->is_guarded())) values_.reset();
+    copies_ = {};
+    pattern_ = std::make_shared<Pattern>();
+    csr_ = {static_cast<std::int32_t>(rows), static_cast<std::int32_t>(columns), row_start, column};
+    pattern_key_ = key;
+  }
+  require(values || entries == 0, Failure::wrong_state, "The matrix has a pattern but no values");
+
+  if (!values_ || values_->address(Side::host) != reinterpret_cast<std::byte*>(values)) {
+    values_.reset();
+    values_ = given_device_values(mat_, values);
+    if (!values_) values_ = buffer_for_values(values, entries);
+    changed = true;
+  }
+  changed = changed || !values_->is_current(Side::device);  // The guard has seen a write.
+  // A host copy that is out of date has not been handed out, so nobody has written it.
+  if (changed && values_->is_current(Side::host)) {
+    values_->note_host_write();
+    note_new_values();
+  }
+  return *this;
+}
+
+void SeqMatrix::forget_arrays() {
+  pattern_key_.reset();
+  pattern_.reset();
+  values_.reset();
+  copies_ = {};
+}
+
+bool SeqMatrix::values_on_heap() const {
+  return !values_->one_address() &&
+         !given_device_values(mat_, reinterpret_cast<const PetscScalar*>(values_->address(Side::host)));
+}
+
+void SeqMatrix::require_restored(Access access) const {
+  require(!write_out_ && (access == Access::read || reads_out_ == 0), Failure::wrong_state,
+          "The matrix's arrays are still out. Call MatCUDAManagedRestoreCSR", write_out_ ? "" : "Read", "() first");
+}
+
+Scalar* SeqMatrix::lend(const char* function, Access access) {
+  require_restored(access);
+  ever_lent_ = true;
+  values_->end_shadow(function);
+  share_values(mat_, function);
+  catch_up();
+  Operation operation(function, {}, Side::device);
+  Scalar* const values = reach(operation, access);
+  operation.finish(0);
+  context().device->wait_for_user();
+  if (access == Access::read) {
+    ++reads_out_;
+  } else {
+    write_out_ = true;
+  }
+  return values;
+}
+
+void SeqMatrix::take_back(const char* function, Access access) {
+  require(access == Access::read ? reads_out_ > 0 : write_out_, Failure::wrong_state, function,
+          "() has no matching get: the arrays were restored already, or were got for another kind of access");
+  context().device->wait_for_user();
+  if (access == Access::read) {
+    --reads_out_;
+  } else {
+    write_out_ = false;
+  }
+}
+
+Scalar* SeqMatrix::reach(Operation& operation, Access access) {
+  require_restored(access);
+  if (!device_values_are_private())
+    access == Access::read ? operation.reads_exposed_memory() : operation.writes_exposed_memory();
+  auto* const values = reinterpret_cast<Scalar*>(values_->acquire(visit(operation.side(), access)));
+  if (access == Access::read) return values;
+  values_->release(visit(operation.side(), access));
+  note_new_values();
+  return values;
+}
+
+const Scalar* SeqMatrix::read(Operation& operation) {
+  if (operation.side() == Side::device) SolveScope::shadow_values(values_);
+  values_->count_crossing(visit(operation.side(), Access::read));
+  return reach(operation, Access::read);
+}
+
+Scalar* SeqMatrix::write(Operation& operation, Access access) {
+  values_->count_crossing(visit(operation.side(), access));
+  return reach(operation, access);
+}
+
+void SeqMatrix::publish(const char* operation) {
+  if (write_out_) return;  // The matrix's other part was restored first.
+  const bool can_wait =
+      context().options.host_values == HostValues::lazy && values_->is_guarded() && !HostWork::innermost();
+  if (!can_wait && !values_->is_current(Side::host)) before_host_use(operation, false);
+  PetscScalar* unused = nullptr;
+  call(MatSeqAIJRestoreArray(mat_, &unused));  // Drops the inverted diagonals that PETSc keeps.
+}
+
+DeviceMatrix<Scalar> SeqMatrix::multiplier(Operation& operation, bool transposed) {
+  const auto& pattern = transposed ? pattern_->transposed(csr_).pattern : pattern_->planned(csr_);
+  const bool copy_spares_wait = only_ours_ && entries() <= most_entries_copied && !device_values_are_private();
+  if (!transposed && !copy_spares_wait) return {pattern, read(operation)};
+
+  Copy& copy = copies_[transposed ? 1 : 0];
+  if (!copy.matrix || copy.matrix->pattern() != pattern) copy = {DeviceMatrix<Scalar>(pattern), false};
+  if (!copy.current) {
+    Scalar* const values = copy.matrix->values_to_write();
+    if (transposed) {
+      operation.for_each(
+          Gather{entries(), values, read(operation), entries(), pattern_->transposed(csr_).value_index.data()});
+    } else {
+      operation.for_each(Map<formula::Identity>{entries(), values, {{read(operation)}}, {}});
+    }
+    copy.current = true;
+  }
+  return *copy.matrix;
+}
+
+void SeqMatrix::multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed,
+                         bool is_last_kernel) {
+  if (operation.side() == Side::host) {
+    return (transposed ? multiply_transpose_serial : multiply_serial<Index>)(csr_, read(operation), x, result);
+  }
+  const DeviceMatrix<Scalar> matrix = multiplier(operation, transposed);
+  matrix.multiply(x, result, is_last_kernel && operation.awaits_reading() ? &context().mailbox : nullptr);
+}
+
+void SeqMatrix::before_host_use(const char* operation, bool sparse) {
+  require_restored(Access::read);
+  if (!mat_->assembled && !mat_->was_assembled) forget_arrays();  // It has been preallocated again.
+  if (!values_) return;
+  const TransferLog log(*context().device);
+  // On class L, HostWork has waited as far as the call needs.
+  static_cast<void>(
+      values_->acquire({Side::host, Access::read, 0, values_->bytes(), operation, sparse, true, Wait::done}));
+}
+
+void SeqMatrix::before_host_write() {
+  if (values_ && values_->is_guarded() && values_->is_current(Side::host)) values_->note_host_write();
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <tuple>
+
+#include "exec/operation.hpp"
+#include "mat/storage/pattern.hpp"
+#include "mat/storage/state.hpp"
+
+namespace cudamanaged {
+
+/// The device's view of a sequential matrix.
+///
+/// PETSc changes the pattern and the values without telling us, so each use starts with catch_up(). Much of PETSc also
+/// reads and writes the values unasked, so no kernel on values that the host can reach outlasts a call.
+class SeqMatrix final : public MatState {
+ public:
+  static SeqMatrix& of(Mat mat) { return find_or_make<SeqMatrix>(mat); }
+  static void require_countable(PetscInt rows, PetscInt columns, PetscInt entries);
+  SeqMatrix& catch_up();
+
+  Mat mat() const { return mat_; }
+  const Csr& csr() const { return csr_; }
+  std::size_t entries() const { return static_cast<std::size_t>(csr_.entries()); }
+  const std::shared_ptr<Pattern>& pattern() const { return pattern_; }
+  void share_pattern(const SeqMatrix& twin) { pattern_ = twin.pattern_; }
+  DeviceRows extents(Side side) const { return pattern_->extents(csr_, side); }
+  DeviceRows rows(Side side) const { return pattern_->rows(csr_, side); }
+  const std::int32_t* diagonal(Side side) const { return pattern_->diagonal(csr_, side); }
+  bool has_whole_diagonal() const { return pattern_->has_whole_diagonal(csr_); }
+
+  // The values, on the operation's side.
+  const Scalar* read(Operation& operation);
+  Scalar* write(Operation& operation, Access access = Access::update);
+  /// Like read() or write(), where no kernel of ours is to use the values.
+  Scalar* reach(Operation& operation, Access access);
+  /// After the operation that wrote has finished: tells PETSc, and brings its copy up to date if it has one.
+  void publish(const char* operation);
+
+  // The user's access to the values, for host code and kernels alike. Meanwhile ours is an error.
+  Scalar* lend(const char* function, Access access);
+  void take_back(const char* function, Access access);
+  /// Kernels work on a copy of them.
+  bool values_on_heap() const;
+
+  /// A transpose has its own copy of the values, which follows the matrix's.
+  /// So has a small result of a product, which spares each use of a coarse level its wait.
+  DeviceMatrix<Scalar> multiplier(Operation& operation, bool transposed);
+  void multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed, bool is_last_kernel);
+
+  /// PETSc is about to work on the values on the host.
+  void before_host_use(const char* operation, bool sparse);
+  /// After before_host_use(): PETSc will write them, which spares the guard a fault.
+  void before_host_write();
+  /// The values come from our own product and edits, and the user has not asked for them.
+  void set_only_ours(bool only_ours) { only_ours_ = only_ours; }
+  /// PETSc is about to raise the nonzero state of a pattern that we have just set.
+  void expect_same_pattern() { expects_same_pattern_ = true; }
+  /// PETSc has replaced the arrays.
+  void forget_arrays();
+
+ private:
+  using PatternKey = std::tuple<PetscObjectState, const PetscInt*, const PetscInt*, PetscInt, PetscInt, PetscInt>;
+
+  struct Copy {
+    std::optional<DeviceMatrix<Scalar>> matrix;
+    bool current = false;
+  };
+
+  /// True if neither PETSc's host code nor the user can reach the copy of the values that kernels use.
+  bool device_values_are_private() const { return values_->has_private_device_copy() && !ever_lent_; }
+  void require_restored(Access access) const;
+  void note_new_values() { copies_[0].current = copies_[1].current = false; }
+  Visit visit(Side side, Access access, const char* reason = "matrix values") const {
+    return {side, access, 0, entries() * sizeof(Scalar), reason};
+  }
+
+  Csr csr_{};
+  std::optional<PatternKey> pattern_key_;
+  std::shared_ptr<Pattern> pattern_;
+  std::shared_ptr<Buffer> values_;
+  std::array<Copy, 2> copies_;  ///< In their own order, and transposed.
+  bool only_ours_ = false;
+  bool expects_same_pattern_ = false;
+  bool ever_lent_ = false;
+  int reads_out_ = 0;
+  bool write_out_ = false;
+};
+
+}  // namespace cudamanaged

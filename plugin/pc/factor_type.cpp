@@ -1,0 +1,215 @@
+// The Mat that MatGetFactor() returns for our matrices. It leaves every awkward case, such as a missing diagonal or a
+// pivot that needs a shift, to PETSc's own factorisation, so that the outcome is that of `aij`.
+#include <algorithm>
+
+#include "intrusions/composed_functions.hpp"
+#include "mat/ops/ops.hpp"
+#include "mat/ops/type.hpp"
+#include "pc/factorisation.hpp"
+#include "petsccudamanaged.h"
+
+namespace cudamanaged {
+namespace {
+
+using Solve = Factorisation::Solve;
+
+/// Beyond this a complete factor's long chains of rows suit the CPU better.
+constexpr PetscInt most_rows_for_lu = 10'000;
+
+struct Factor {
+  static Factor& of(Mat factor) { return *static_cast<Factor*>(factor->data); }
+
+  OwnedIS rows, columns;
+  std::unique_ptr<Factorisation> on_device;
+  OwnedMat on_host;
+  bool host_is_current = false;
+};
+
+void analyse_on_host(Mat factor, Mat mat, const MatFactorInfo* info) {
+  Factor& self = Factor::of(factor);
+  const HostWork work(mat, "symbolic factorisation");
+  OwnedMat made;
+  call(MatGetFactor(mat, MATSOLVERPETSC, factor->factortype, made.out()));
+  if (factor->factortype == MAT_FACTOR_ICC) {
+    call(MatICCFactorSymbolic(made, mat, self.rows, info));
+  } else {
+    call((factor->factortype == MAT_FACTOR_LU ? MatLUFactorSymbolic : MatILUFactorSymbolic)(made, mat, self.rows,
+                                                                                            self.columns, info));
+  }
+  drop_our_functions(made);  // ILU(0) copies the matrix's.
+  self.on_host = std::move(made);
+}
+
+void analyse(Mat factor, Mat mat, IS rows, IS columns, const MatFactorInfo* info) {
+  Factor& self = Factor::of(factor);
+  self = {OwnedIS::share(rows), OwnedIS::share(columns), nullptr, {}};
+  if (is_ours(mat)) {
+    self.on_device = Factorisation::analyse(SeqMatrix::of(mat).catch_up(), factor->factortype, rows, columns,
+                                            static_cast<PetscInt>(info->levels));
+  }
+  inform(factor, self.on_device ? "The factorisation runs on the device"
+                                : "The factorisation runs on the host, because the matrix is of another type, empty or "
+                                  "not square, or lacks a diagonal entry");
+  if (!self.on_device) analyse_on_host(factor, mat, info);
+  factor->info.fill_ratio_given = info->fill;
+}
+
+void analyse_symmetric(Mat factor, Mat mat, IS order, const MatFactorInfo* info) {
+  analyse(factor, mat, order, order, info);
+}
+
+void compute(Mat factor, Mat mat, const MatFactorInfo* info) {
+  Factor& self = Factor::of(factor);
+  factor->assembled = PETSC_TRUE;
+  factor->factorerrortype = MAT_FACTOR_NOERROR;
+  self.host_is_current =
+      !self.on_device || !is_ours(mat) || !self.on_device->factor(SeqMatrix::of(mat).catch_up(), *info);
+  if (!self.host_is_current) return;
+
+  if (self.on_device) inform(factor, "These values are factored on the host, because a pivot may need a shift");
+  if (!self.on_host) analyse_on_host(factor, mat, info);
+  const HostWork work(mat, "numeric factorisation");
+  call(MatFactorClearError(self.on_host));
+  call((factor->factortype == MAT_FACTOR_ICC ? MatCholeskyFactorNumeric : MatLUFactorNumeric)(self.on_host, mat, info));
+  factor->factorerrortype = self.on_host->factorerrortype;
+  factor->factorerror_zeropivot_value = self.on_host->factorerror_zeropivot_value;
+  factor->factorerror_zeropivot_row = self.on_host->factorerror_zeropivot_row;
+}
+
+template <Solve what, PetscErrorCode (*OnHost)(Mat, Vec, Vec)>
+void solve(Mat factor, Vec b, Vec x) {
+  Factor& self = Factor::of(factor);
+  require(factor->assembled, Failure::wrong_state, "The numeric factorisation has not been done");
+  if (self.host_is_current) return call(OnHost(self.on_host, b, x));
+  call(VecSetErrorIfLocked(x, 3));
+  self.on_device->solve("MatSolve", what, b, x);
+}
+
+/// PETSc's default cannot solve in place.
+template <Solve what, PetscErrorCode (*OnHost)(Mat, Vec, Vec)>
+void solve_columns(Mat factor, Mat b, Mat x) {
+  if (factor->factorerrortype != MAT_FACTOR_NOERROR) return call(MatSetInf(x));
+  if (b != x) call(MatCopy(b, x, DIFFERENT_NONZERO_PATTERN));
+  OwnedVec in;
+  OwnedVec out;
+  call(MatCreateVecs(factor, out.out(), in.out()));
+  for (PetscInt k = 0; k < x->cmap->N; ++k) {
+    Vec column = nullptr;
+    call(MatDenseGetColumnVec(x, k, &column));
+    call(VecCopy(column, in));
+    solve<what, OnHost>(factor, in, out);
+    call(VecCopy(out, column));
+    call(MatDenseRestoreColumnVec(x, k, &column));
+  }
+}
+
+/// The pivots, in the factor's own order.
+void get_diagonal(Mat factor, Vec pivots) {
+  const Factor& self = Factor::of(factor);
+  if (self.host_is_current) return call(MatGetDiagonal(self.on_host, pivots));
+  require_length("MatGetDiagonal", pivots, factor->rmap);
+  call(VecSetErrorIfLocked(pivots, 2));
+  self.on_device->get_pivots(pivots);
+}
+
+void get_inertia(Mat factor, PetscInt* negative, PetscInt* zero, PetscInt* positive) {
+  OwnedVec pivots;
+  call(VecCreateSeq(PETSC_COMM_SELF, factor->rmap->n, pivots.out()));
+  get_diagonal(factor, pivots);
+  const PetscScalar* first = nullptr;
+  call(VecGetArrayRead(pivots, &first));
+  const PetscScalar* const end = first + factor->rmap->n;
+  const auto below =
+      static_cast<PetscInt>(std::count_if(first, end, [](PetscScalar x) { return PetscRealPart(x) < 0; }));
+  const auto above =
+      static_cast<PetscInt>(std::count_if(first, end, [](PetscScalar x) { return PetscRealPart(x) > 0; }));
+  call(VecRestoreArrayRead(pivots, &first));
+  if (negative) *negative = below;
+  if (zero) *zero = factor->rmap->n - below - above;
+  if (positive) *positive = above;
+}
+
+void get_info(Mat factor, MatInfoType type, MatInfo* info) {
+  const Factor& self = Factor::of(factor);
+  if (self.on_host && !self.on_device) return call(MatGetInfo(self.on_host, type, info));
+  *info = {};
+  info->block_size = 1;
+  if (!self.on_device) return;
+  info->nz_used = info->nz_allocated = static_cast<double>(self.on_device->entries());
+  info->fill_ratio_given = factor->info.fill_ratio_given;
+  info->fill_ratio_needed = info->nz_used / static_cast<double>(self.on_device->matrix_entries());
+}
+
+void solver_type(Mat, MatSolverType* type) { *type = MATSOLVERCUDAMANAGED; }
+
+void destroy(Mat factor) {
+  delete &Factor::of(factor);
+  factor->data = nullptr;
+  call(PetscObjectComposeFunction(object(factor), function_name::factor_solver_type, nullptr));
+}
+
+void create_factor(Mat mat, MatFactorType type, Mat* result) {
+  const bool hermitian =
+      PetscDefined(USE_COMPLEX) && mat->hermitian == PETSC_BOOL3_TRUE && mat->symmetric != PETSC_BOOL3_TRUE;
+  const char* const obstacle = !is_ours(mat) || bound_to_host(mat)
+                                   ? "the matrix is of another type, or bound to the host"
+                               : type == MAT_FACTOR_CHOLESKY ? "Cholesky has no kernels"
+                               : type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu
+                                   ? "the matrix is too large for a complete factor on the device"
+                               : type == MAT_FACTOR_ICC && hermitian ? "the matrix is Hermitian"
+                                                                     : nullptr;
+  if (obstacle) {
+    inform(mat, "The factorisation is left to PETSc, because ", obstacle);
+    return call(MatGetFactor(mat, MATSOLVERPETSC, type, result));
+  }
+  OwnedMat factor;
+  call(MatCreate(comm_of(mat), factor.out()));
+  call(MatSetLayouts(factor, mat->rmap, mat->cmap));
+  call(PetscObjectChangeTypeName(object(factor.get()), MATSOLVERCUDAMANAGED));
+  call(MatSetVecType(factor, VECCUDAMANAGED));
+  call(PetscStrallocpy(MATSOLVERCUDAMANAGED, &factor->solvertype));
+  call(PetscStrallocpy(type == MAT_FACTOR_LU ? MATORDERINGND : MATORDERINGNATURAL,
+                       const_cast<char**>(&factor->preferredordering[type])));
+  call(PetscObjectComposeFunction(object(factor.get()), function_name::factor_solver_type, entry<solver_type>));
+  factor->data = new Factor;
+  factor->factortype = type;
+  factor->canuseordering = factor->preallocated = PETSC_TRUE;
+
+  _MatOps& ops = *factor->ops;
+  ops.destroy = entry<destroy>;
+  ops.getinfo = entry<get_info>;
+  ops.getdiagonal = entry<get_diagonal>;
+  ops.solve = entry<solve<Solve::whole, MatSolve>>;
+  ops.solvetranspose = entry<solve<Solve::transposed, MatSolveTranspose>>;
+  ops.matsolve = entry<solve_columns<Solve::whole, MatSolve>>;
+  ops.matsolvetranspose = entry<solve_columns<Solve::transposed, MatSolveTranspose>>;
+  if (type == MAT_FACTOR_ICC) {
+    ops.iccfactorsymbolic = entry<analyse_symmetric>;
+    ops.choleskyfactornumeric = entry<compute>;
+    ops.getinertia = entry<get_inertia>;
+    ops.forwardsolve = entry<solve<Solve::forward, MatForwardSolve>>;
+    ops.backwardsolve = entry<solve<Solve::backward, MatBackwardSolve>>;
+  } else {
+    ops.ilufactorsymbolic = ops.lufactorsymbolic = entry<analyse>;
+    ops.lufactornumeric = entry<compute>;
+  }
+  *result = factor.release();
+}
+
+}  // namespace
+
+void register_factorisations() {
+  for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC, MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY}) {
+    call(MatSolverTypeRegister(MATSOLVERCUDAMANAGED, MATSEQAIJCUDAMANAGED, type, entry<create_factor>));
+  }
+  // A PC remembers the solver of its first matrix, and asks that for the next. With `aij` first, it would be PETSc's.
+  for (const MatType other : {MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ, MATSEQDENSE, MATCONSTANTDIAGONAL}) {
+    for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC, MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY}) {
+      PetscErrorCode (*petscs)(Mat, MatFactorType, Mat*) = nullptr;
+      call(MatSolverTypeGet(MATSOLVERPETSC, other, type, nullptr, nullptr, &petscs));
+      if (petscs) call(MatSolverTypeRegister(MATSOLVERCUDAMANAGED, other, type, entry<create_factor>));
+    }
+  }
+}
+
+}  // namespace cudamanaged

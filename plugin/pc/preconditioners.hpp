@@ -1,0 +1,24 @@
+// A preconditioner is one file of this folder, its kernels, and one line of preconditioners.cpp.
+#pragma once
+
+#include "exec/recordable.hpp"
+
+namespace cudamanaged {
+
+/// How a solver is about to apply its preconditioner.
+struct Application {
+  PC preconditioner;  ///< Set up.
+  bool transposed;
+  Vec in, out;  ///< Two Vecs that it could be applied to. Neither may be changed.
+};
+
+/// Returns null if this preconditioner cannot be recorded after all, as with some of its options.
+using OfferRecordable = std::unique_ptr<Recordable>(const Application& application);
+
+/// Null unless the preconditioner's type offers a recordable operator.
+std::unique_ptr<Recordable> recordable_preconditioner(const Application& application);
+
+/// Registers the plugin's own types of PC and of factorisation with PETSc.
+void register_preconditioners();
+
+}  // namespace cudamanaged

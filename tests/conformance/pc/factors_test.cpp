@@ -1,0 +1,107 @@
+// ILU, ICC and LU, against those of `aij`.
+#include "conformance/support/solving.hpp"
+
+namespace conformance {
+namespace {
+
+OwnedMat local_matrix(const char* type, const Values& diagonal) {
+  const auto size = static_cast<PetscInt>(diagonal.size());
+  OwnedMat mat = make_mat(type, size, size, stencil(size), Symmetry::symmetric);
+  call(MatDiagonalSet(mat, make_vec(VECSTANDARD, diagonal), INSERT_VALUES));
+  return mat;
+}
+
+TEST(Factors, AreOursByDefaultAndTreatBadPivotsAsAijDoes) {
+  if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
+  for (const std::size_t size : {5, 300}) {
+    for (const char* options :
+         {"-pc_type ilu", "-pc_type lu -pc_factor_mat_ordering_type natural", "-ksp_type gmres -pc_type icc",
+          "-pc_type icc -pc_factor_shift_type none", "-pc_type ilu -pc_factor_shift_type positive_definite"}) {
+      SCOPED_TRACE(concat(options, ", ", size, " rows"));
+      const auto run = [&](const char* type, const char* expected_package) {
+        Values diagonal(size, 3);
+        diagonal[0] = 0;
+        const OwnedMat mat = local_matrix(type, diagonal);
+        const Solver solver(mat, options);
+        solver.solve();
+        PC preconditioner = nullptr;
+        PCFailedReason failure = PC_NOERROR;
+        MatSolverType package = nullptr;
+        call(KSPGetPC(solver.ksp, &preconditioner));
+        call(PCGetFailedReason(preconditioner, &failure));
+        call(PCFactorGetMatSolverType(preconditioner, &package));
+        EXPECT_STREQ(package, expected_package);
+        const Outcome bad = solver.outcome();
+        call(MatShift(mat, 3));
+        solver.solve();
+        return std::tuple(failure, bad, solver.outcome());
+      };
+      const auto [our_failure, our_bad, our_good] = run(MATAIJCUDAMANAGED, MATSOLVERCUDAMANAGED);
+      const auto [failure, bad, good] = run(MATAIJ, MATSOLVERPETSC);
+      EXPECT_EQ(our_failure, failure);
+      EXPECT_TRUE(agree(our_bad, bad));
+      EXPECT_TRUE(agree(our_good, good));
+    }
+  }
+}
+
+TEST(Factors, ApplyExactlyAsAijsDo) {
+  if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
+  for (const char* kind : {"ilu", "icc", "lu"}) {
+    for (const char* more : {"", "-pc_factor_levels 2", "-pc_factor_levels 1 -pc_factor_mat_ordering_type rcm"}) {
+      for (const PetscInt size : {1, 70, 500}) {
+        const bool symmetric = std::string_view(kind) == "icc";
+        const auto run = [&](const char* type) {
+          const OwnedMat mat = make_mat(type, size, size, symmetric ? stencil(9) : scattered(2),
+                                        symmetric ? Symmetry::symmetric : Symmetry::none);
+          const Solver solver(mat, concat("-ksp_type preonly -pc_type ", kind, " ", more));
+          solver.solve();
+          Values all = values_of(solver.x);
+          PC preconditioner = nullptr;
+          call(KSPGetPC(solver.ksp, &preconditioner));
+          for (const auto apply : {PCApplyTranspose, PCApplySymmetricLeft, PCApplySymmetricRight}) {
+            if (apply != PCApplyTranspose && !symmetric) continue;
+            call(apply(preconditioner, solver.b, solver.x));
+            for (const PetscScalar value : values_of(solver.x)) all.push_back(value);
+          }
+          return all;
+        };
+        EXPECT_TRUE(agree(run(MATAIJCUDAMANAGED), run(MATAIJ))) << kind << " " << more << ", " << size << " rows";
+      }
+    }
+  }
+}
+
+TEST(Factors, SolveForManyColumnsAlsoInPlace) {
+  if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
+  const OwnedMat mat = make_mat(MATAIJCUDAMANAGED, 50, 50, scattered(4));
+  const Solver solver(mat, "-ksp_type preonly -pc_type lu");
+  solver.solve();
+  PC preconditioner = nullptr;
+  Mat factor = nullptr;
+  call(KSPGetPC(solver.ksp, &preconditioner));
+  call(PCFactorGetMatrix(preconditioner, &factor));
+  OwnedMat x;
+  OwnedMat b;
+  call(MatCreateSeqDense(PETSC_COMM_SELF, 50, 3, nullptr, x.out()));
+  call(MatSetRandom(x, nullptr));
+  call(MatMatMult(mat, x, MAT_INITIAL_MATRIX, PETSC_DETERMINE, b.out()));
+  call(MatMatSolve(factor, b, b));
+  EXPECT_TRUE(agree(entries_of(b), entries_of(x)));
+}
+
+TEST(Factors, AMissingDiagonalIsAijsError) {
+  if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
+  const auto run = [](const char* type) {
+    const OwnedMat mat = make_mat(type, 9, 9, [](PetscInt row, PetscInt, Indices& into) { into = {row - 1, row + 1}; });
+    const Solver solver(mat, "-pc_type ilu");
+    const ErrorCatcher catcher;
+    const PetscErrorCode code = KSPSetUp(solver.ksp);
+    return std::pair(code, catcher.message);
+  };
+  EXPECT_EQ(run(MATAIJCUDAMANAGED), run(MATAIJ));
+  EXPECT_NE(run(MATAIJ).first, PETSC_SUCCESS);
+}
+
+}  // namespace
+}  // namespace conformance

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "conformance/support/support.hpp"
+
+namespace conformance {
+
+/// Appends the global columns of a row, given the number of columns. Those out of range are dropped.
+using Pattern = std::function<void(PetscInt row, PetscInt columns, Indices& into)>;
+
+/// Five points on a grid that is `width` wide.
+Pattern stencil(PetscInt width);
+/// The diagonal, and up to `most` seeded columns from anywhere.
+Pattern scattered(PetscInt most);
+
+enum class Symmetry { none, symmetric };
+
+/// With this rank's share of rows and columns. Diagonally dominant, and the same for every type.
+OwnedMat make_mat(const char* type, PetscInt rows, PetscInt columns, const Pattern& pattern,
+                  Symmetry symmetry = Symmetry::none);
+void assemble(Mat mat);
+/// Vecs of the matrix's type with seeded values: one that it can multiply, and one for the result.
+std::pair<OwnedVec, OwnedVec> vecs_for(Mat mat, unsigned seed = 1);
+
+/// This rank's rows as the host sees them: each column index modulo 64, then its value.
+Values entries_of(Mat mat);
+/// The results of all five products, one after another.
+Values products_of(Mat mat);
+/// Both of the above.
+testing::AssertionResult agree(Mat actual, Mat expected, double slack = 1);
+
+}  // namespace conformance
