@@ -8,7 +8,7 @@ using namespace cudamanaged;
 
 namespace {
 
-/// Without a stream, the host waits.
+/// The user's stream for a get or a restore. Without a stream, the host waits.
 using OnStream = std::optional<Stream>;
 
 template <class Entry>
@@ -67,7 +67,7 @@ PetscErrorCode restore(const char* function, Vec vec, Access access, Entry** arr
       state.write_out.reset();
       call(PetscObjectStateIncrease(object(vec)));
     }
-    // This counts the user's kernels as pending work, which they may well be.
+    // The release counts the user's kernels as pending work, which they may well be.
     state.release(state.visit(state.side_out, access, function));
     Buffer& buffer = state.storage().buffer;
     buffer.let_go(state.side_out);

@@ -34,7 +34,7 @@ struct Driver {
   const Stream* peer_stream = nullptr;                      ///< Stands in for that of a PETSc built with CUDA.
 };
 
-/// For tests: later contexts find their GPUs through this, not CUDA.
+/// Makes later contexts find their GPUs through `stand_in`, in place of CUDA. Tests use this.
 void override_driver(Driver stand_in);
 
 }  // namespace cudamanaged

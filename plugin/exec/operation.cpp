@@ -23,15 +23,12 @@ void require_length(const char* operation, Vec vec, PetscLayout layout) {
 }
 
 Operation::Operation(const char* name, const Use* uses, std::size_t count, std::optional<Side> side)
-    : name_(name),
-      device_(*context().device),
-      transfer_log_(device_),
-      operands_(count),
-      launches_before_(device_.queue.launch_number()) {
+    : name_(name), device_(*context().device), transfer_log_(device_), launches_before_(device_.queue.launch_number()) {
+  operands_.reserve(count);
   for (std::size_t k = 0; k < count; ++k) {
     VecState* const ours = uses[k].vec ? VecState::find(uses[k].vec) : nullptr;
     if (ours) ours->require_restored(uses[k].access, name);
-    operands_[k] = {uses[k], ours, nullptr, false};
+    operands_.push_back({uses[k], ours, nullptr, false});
   }
   for (std::size_t out = 0; out < count; ++out) {
     if (uses[out].access == Access::read) continue;
@@ -39,7 +36,7 @@ Operation::Operation(const char* name, const Use* uses, std::size_t count, std::
       const Held& a = operands_[out];
       const Held& b = operands_[in];
       // Each thread can read an entry before it writes it, but not its neighbour's.
-      if (overlap(a, b) && a.ours->start() != b.ours->start()) require_disjoint(out, in);
+      if (a.ours != b.ours && overlap(a, b) && a.ours->start() != b.ours->start()) require_disjoint(out, in);
     }
   }
   side_ = side ? *side : choose_side();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory_resource>
 
 #include "exec/vec_state.hpp"
 #include "kernels/core/reduce.hpp"
@@ -12,7 +13,7 @@ namespace cudamanaged {
 struct Use {
   Vec vec;  ///< Null for an operand that is left out.
   Access access;
-  bool sparse = false;     ///< As in a Visit.
+  bool sparse = false;     ///< Only a few entries are touched, so a host use fetches no more than those.
   bool revisited = false;  ///< Kernels touch entries more than once, or out of order.
 };
 
@@ -79,7 +80,7 @@ class Operation {
     return result;
   }
 
-  /// The kernels read memory that other code may write without telling us.
+  /// Declares that the kernels read memory that other code may write unasked, so finish() must outlast that reading.
   void reads_exposed_memory() { reads_exposed_ = true; }
   void writes_exposed_memory() { writes_exposed_ = true; }
   /// Whether finish() would be content with a signal.
@@ -94,7 +95,7 @@ class Operation {
     VecState* ours;
     PetscScalar* array;
     bool acquired;
-    PetscScalar* foreign = nullptr;  ///< As PETSc gave it.
+    PetscScalar* foreign = nullptr;  ///< The array of a Vec of another type, as PETSc gave it.
     bool foreign_on_host = false;
   };
 
@@ -110,7 +111,9 @@ class Operation {
   Device& device_;
   TransferLog transfer_log_;
   std::optional<GpuTimeLog> time_log_;
-  std::vector<Held> operands_;
+  alignas(Held) std::array<std::byte, 8 * sizeof(Held)> room_;  ///< Spares most calls a visit to the heap.
+  std::pmr::monotonic_buffer_resource allocator_{room_.data(), room_.size(), std::pmr::new_delete_resource()};
+  std::pmr::vector<Held> operands_{&allocator_};
   std::vector<std::pair<std::unique_ptr<Buffer>, Visit>> borrowed_;
   Side side_ = Side::host;
   std::uint64_t launches_before_;  ///< The queue's count, so that every launch since is seen, whoever made it.

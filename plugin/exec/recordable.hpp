@@ -21,10 +21,10 @@ class Recordable {
   /// Queues y = M x, and makes no other call of the runtime. The kernels do nothing once `gate`, which is in device
   /// memory, is shut.
   virtual void apply(Gate* gate, const Scalar* x, Scalar* y) const = 0;
-  /// Of one apply().
+  /// The flops of one apply().
   virtual double flops() const = 0;
 
-  /// Only for an operator that multiplies entry by entry, which a step can then do in passing: the factors, or a null
+  /// The factors of an operator that multiplies entry by entry, which a step can then do in passing. They are a null
   /// Vec for the identity.
   virtual std::optional<Vec> diagonal() const { return std::nullopt; }
 };

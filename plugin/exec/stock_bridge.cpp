@@ -16,11 +16,14 @@ PetscScalar* address_for_stock(const View& view) {
   return reinterpret_cast<PetscScalar*>(view.storage->buffer.address(Side::device)) + view.offset;
 }
 
-PetscOffloadMask mask_of(const View& view) {
+/// True if what one Vec does to the array's copies concerns other Vecs too.
+bool shares_two_copies(const Storage& storage) { return storage.users.size() > 1 && !storage.buffer.one_address(); }
+
+PetscOffloadMask mask_of(const View& view, const PetscScalar* stock_address) {
   if (!view.storage) return PETSC_OFFLOAD_UNALLOCATED;
   const Buffer& buffer = view.storage->buffer;
   if (buffer.lives_on_host() || !buffer.is_current(Side::device)) return PETSC_OFFLOAD_CPU;
-  if (has_stock_cuda && buffer.bytes() > 0 && !address_for_stock(view)) return PETSC_OFFLOAD_CPU;
+  if (has_stock_cuda && buffer.bytes() > 0 && !stock_address) return PETSC_OFFLOAD_CPU;
   return buffer.is_current(Side::host) ? PETSC_OFFLOAD_BOTH : PETSC_OFFLOAD_GPU;
 }
 
@@ -36,9 +39,9 @@ void StockBridge::leave(Vec vec) {
 }
 
 void StockBridge::publish_one(VecState& state) {
-  state.vec->offloadmask = published_mask_ = mask_of(state.view());
+  PetscScalar* const device = has_stock_cuda ? address_for_stock(state.view()) : nullptr;
+  state.vec->offloadmask = published_mask_ = mask_of(state.view(), device);
   if (!has_stock_cuda) return;
-  PetscScalar* const device = address_for_stock(state.view());
   arrays_.device = published_device_ = device ? device : arrays_.allocated;
   published_host_ = header_of(state.vec).array = state.host_address();
   show_to_stock_types(state.vec, &arrays_);
@@ -47,7 +50,7 @@ void StockBridge::publish_one(VecState& state) {
 void StockBridge::publish(VecState& state) {
   publish_one(state);
   const View& view = state.view();
-  if (!has_stock_cuda || !view.storage || view.storage->buffer.one_address()) return;
+  if (!has_stock_cuda || !view.storage || !shares_two_copies(*view.storage)) return;
   for (VecState* user : view.storage->users) {
     if (user != &state) user->stock.publish_one(*user);
   }
@@ -64,7 +67,7 @@ void StockBridge::follow_placed_arrays(VecState& state) {
     state.reset();
     if (!placed || placed == arrays_.device) return;
   }
-  // It may have written the array first, and has in any case brought the device up to date.
+  // Stock code may have written the array first, and has in any case brought the device up to date.
   if (device_moved && address_for_stock(state.view())) {
     state.storage().buffer.release(state.visit(Side::device, Access::update, reason));
   }
@@ -96,7 +99,7 @@ void StockBridge::catch_up(VecState& state) {
   follow_placed_arrays(state);
   if (!state.view().storage) return;
   follow_writes(state);
-  if (state.storage().buffer.one_address()) return;
+  if (!shares_two_copies(state.storage())) return;
   for (VecState* user : state.storage().users) user->stock.follow_writes(*user);
 }
 

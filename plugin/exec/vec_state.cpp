@@ -113,11 +113,6 @@ VecState::~VecState() {
   view_.storage->may_cache_norms.erase(vec);
 }
 
-Storage& VecState::storage() const {
-  require(view_.storage != nullptr, Failure::wrong_state, "The Vec has no array; give it one with VecPlaceArray()");
-  return *view_.storage;
-}
-
 CooPlan& VecState::coo_plan() const {
   require(coo != nullptr, Failure::wrong_state, "Call VecSetPreallocationCOO() first, once the Vec has its type");
   return *coo;
@@ -182,10 +177,10 @@ void VecState::check_lent_array(const char* operation) {
 
 PetscScalar* VecState::acquire(const Visit& visit) {
   Storage& shared = storage();
-  if (context().options.check_lent_arrays && shared.buffer.borrowed()) check_lent_array(visit.reason);
+  if (shared.buffer.borrowed() && context().options.check_lent_arrays) check_lent_array(visit.reason);
   static_cast<void>(shared.buffer.acquire(visit));
   shared.being_filled = window && window->fills;
-  shared.may_cache_norms.insert(vec);
+  if (shared.users.size() > 1 || shared.may_cache_norms.empty()) shared.may_cache_norms.insert(vec);
   publish();
   return reinterpret_cast<PetscScalar*>(shared.buffer.address(visit.side)) + view_.offset;
 }
@@ -193,8 +188,10 @@ PetscScalar* VecState::acquire(const Visit& visit) {
 void VecState::release(const Visit& visit) {
   Storage& shared = storage();
   shared.buffer.release(visit);
+  const bool checks = shared.buffer.borrowed() && context().options.check_lent_arrays;
+  if (visit.access == Access::read && !checks) return;  // The end of a read changes nothing that is published.
   if (visit.access != Access::read) note_change();
-  if (context().options.check_lent_arrays && shared.buffer.borrowed()) shared.last_checksum = shared.checksum();
+  if (checks) shared.last_checksum = shared.checksum();
   publish();
 }
 
@@ -221,10 +218,6 @@ void VecState::note_change() {
     if (other != vec) call(PetscObjectStateIncrease(object(other)));
   }
   others = {vec};
-}
-
-const PetscScalar* VecState::start() const {
-  return reinterpret_cast<const PetscScalar*>(storage().buffer.origin()) + view_.offset;
 }
 
 PetscScalar* VecState::host_address() const {

@@ -27,7 +27,7 @@ struct Storage {
   explicit Storage(std::size_t size);
   Storage(const PetscScalar* borrowed, std::size_t size);
 
-  /// Of a borrowed array's bytes, for -cudamanaged_check_lent_arrays.
+  /// A checksum of a borrowed array's bytes, for -cudamanaged_check_lent_arrays.
   std::size_t checksum();
   /// Runs a change of the buffer's copies, and shows every user the new addresses.
   void change_copies(const std::function<void()>& change);
@@ -87,12 +87,17 @@ class VecState {
   const View& view() const { return view_; }
   View slice(std::size_t offset) const { return {view_.storage, view_.offset + offset}; }
   /// The view's storage; an error if there is none.
-  Storage& storage() const;
+  Storage& storage() const {
+    require(view_.storage != nullptr, Failure::wrong_state, "The Vec has no array; give it one with VecPlaceArray()");
+    return *view_.storage;
+  }
   /// An error if there has been no preallocation.
   CooPlan& coo_plan() const;
   bool wants_host() const;
   /// The address that says whether two Vecs overlap: that of the original, where an array has two copies.
-  const PetscScalar* start() const;
+  const PetscScalar* start() const {
+    return reinterpret_cast<const PetscScalar*>(storage().buffer.origin()) + view_.offset;
+  }
   /// Null while there is no host copy.
   PetscScalar* host_address() const;
 
@@ -125,10 +130,10 @@ class VecState {
   std::optional<Access> write_out;
   Side side_out = Side::device;  ///< The host, where they gave a mirror.
 
-  Vec local_form = nullptr;  ///< Of a ghosted Vec.
+  Vec local_form = nullptr;  ///< Null unless the Vec is ghosted.
   std::shared_ptr<CooPlan> coo;
 
-  // Of a Vec from VecGetSubVector().
+  // These members are set only in a Vec from VecGetSubVector().
   std::shared_ptr<Exchange> gathered_by;
   PetscObjectState state_when_taken = 0;
 

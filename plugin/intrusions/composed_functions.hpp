@@ -21,7 +21,7 @@ inline constexpr const char* cg_objective = "KSPCGGetObjFcn_C";
 inline constexpr const char* gmres_happy_tolerance = "KSPGMRESSetHapTol_C";
 inline constexpr const char* gmres_breakdown_tolerance = "KSPGMRESSetBreakdownTolerance_C";
 
-/// Of the function that chooses the algorithm for a product of these types.
+/// The key of the function that chooses the algorithm for a product of these types.
 std::string product_of(const std::vector<const char*>& types);
 std::string conversion(const char* from, const char* to);
 

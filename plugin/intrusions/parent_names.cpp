@@ -13,7 +13,7 @@
 namespace cudamanaged {
 namespace {
 
-/// These compare names to learn whether a type must change, or on behalf of a user.
+/// The functions that get exact answers, because they ask whether a type must change, or ask for a user.
 const auto& exact_callers() {
   static const std::array callers{PetscCode("MatSetType"),       PetscCode("MatConvert"),
                                   PetscCode("MatSeqAIJSetType"), PetscCode("MatProductReplaceMats"),

@@ -42,7 +42,7 @@ void become_standard_without_array(Vec vec, VecType type) {
   call(PetscFree(header_of(vec).array_allocated));
 }
 
-// Such a Vec refuses VecReplaceArray(), by an operation of its own.
+// A Vec that owns its siblings' arrays refuses VecReplaceArray(), by an operation of its own.
 bool shares_allocation(Vec vec) {
   OwnedVec plain;
   call(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, 0, nullptr, plain.out()));

@@ -8,7 +8,7 @@ namespace {
 
 constexpr PetscReal not_a_number = std::numeric_limits<PetscReal>::quiet_NaN();
 
-// These macros return from the function that they are in.
+// PETSc's KSPCheck macros return from the function that they are in, so each gets a function of its own.
 PetscErrorCode reject_norm(KSP ksp) {
   PetscFunctionBegin;
   KSPCheckNorm(ksp, not_a_number);

@@ -34,7 +34,7 @@ class Iteration : public System {
   Iteration(KSP solver, Vec spare, Graphs& graphs);
 
   bool on_device() const { return why_on_host_ == nullptr; }
-  /// For -ksp_view.
+  /// How the iterations run and why, as -ksp_view prints it.
   std::string path() const;
   /// The most iterations that one call of advance() should be given.
   int stride() const { return on_device() ? graph_length : 1; }
@@ -64,7 +64,7 @@ class Iteration : public System {
   void log_norms(const Progress& progress, Index up_to);
   /// Logs, monitors and tests the first norm. True if the solve goes on.
   bool accept_first(Real norm);
-  /// The same after advance(), for every reason that CG or BiCGStab may halt.
+  /// Takes in the progress that advance() has made, for every reason that CG or BiCGStab may halt.
   bool accept(const Progress& progress);
   void test();
   /// Sets the reason that PETSc gives for a norm or an inner product that is not finite.

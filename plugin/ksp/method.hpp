@@ -33,7 +33,7 @@ class Method {
   virtual void release() = 0;
   /// Whether solve() uses the parent's work vectors. If not, the parent is set up only if it must solve.
   virtual bool needs_parent_set_up() const { return true; }
-  /// For monitors, in the middle of solve().
+  /// Gives monitors the current iterate, in the middle of solve().
   virtual void build_solution(KSP ksp, Vec into, Vec* result);
 
   _KSPOps parent{};

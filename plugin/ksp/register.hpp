@@ -13,7 +13,7 @@ void register_chebyshev();
 
 /// Gives KeptPointers to PETSc's solvers that use an array after they have restored it.
 void watch_pointer_keepers();
-/// The same for each step of one registered time stepper.
+/// Gives KeptPointers to each step of one registered time stepper.
 void watch_pointer_keeping_stepper(TSType type);
 
 /// Gives each KSPSolve() a SolveScope.

@@ -40,14 +40,14 @@ class Buffer {
   static Buffer allocate(const DevicePtr& device, std::size_t bytes);
   /// Uninitialised memory of the kind that the user's host code and kernels share, if there is one.
   static Buffer allocate_shared(const DevicePtr& device, std::size_t bytes);
-  /// For code that uses the host copy without asking: a read brings that copy up to date, and a write is noted. It has
+  /// A buffer whose host copy may be used unasked: a read brings that copy up to date, and a write is noted. There is
   /// room for `capacity` bytes, and starts as the current copy unless `on_device` gives the other.
   static Buffer guard(const DevicePtr& device, std::size_t bytes, std::size_t capacity, void* on_device = nullptr);
   /// The user's array, of any kind, which they may touch whenever they have control. Never freed.
   static Buffer borrow(const DevicePtr& device, void* start, std::size_t bytes);
   /// A host array whose owner reports each change with note_host_write(), so that a device copy can be kept.
   static Buffer track(const DevicePtr& device, void* start, std::size_t bytes);
-  /// For one operation's kernels, which work on a copy of an array across the bus. Otherwise like borrow().
+  /// Borrows an array for one operation. If the array is across the bus, the kernels work on a copy.
   static Buffer stage(const DevicePtr& device, void* start, std::size_t bytes);
 
   ~Buffer();
@@ -65,7 +65,7 @@ class Buffer {
   void fill_from_host(const void* values, std::size_t bytes, const char* reason);
   /// Other code has written the host copy, at a time when no work was pending.
   void note_host_write();
-  /// Like release(), for other code that wrote part of the device copy without an acquire().
+  /// Records that other code has written part of the device copy, without an acquire().
   void adopt_device_write(const Visit& visit);
   /// Changes how much of a guarded buffer's capacity is in use. Other buffers stay as they are.
   void resize(std::size_t bytes);
@@ -77,7 +77,7 @@ class Buffer {
   /// Where the device has mirrors, drops an owned array's device copy for good, so that one pointer stays right for
   /// host code and kernels. A guarded buffer moves to a new address.
   void keep_only_mirror(const char* reason);
-  /// Only if wants_shadow(). Until end_shadow(), the user must not touch the array without asking.
+  /// Gives the array a device copy, if wants_shadow(). Until end_shadow(), the user must not touch the array unasked.
   void begin_shadow();
   void end_shadow(const char* reason);
 
@@ -113,7 +113,7 @@ class Buffer {
   bool has_alias() const;
   /// Whether the address is in the host copy, and the latest visit was on the host.
   bool is_with_host(const void* address) const { return latest_side_ == Side::host && overlaps(address, 1); }
-  /// The same, of any managed array.
+  /// True if any managed buffer of the device is_with_host() at this address.
   static bool is_managed_and_with_host(const Device& device, const void* address);
 
  private:
@@ -156,7 +156,7 @@ class Buffer {
   std::array<Copy, 2> copies_;
   std::unique_ptr<void, FreeHeap> heap_copy_;
   std::optional<GuardedPages> guarded_;
-  std::optional<MemoryKind> shared_kind_;  ///< Of the host copy, if kernels can reach it.
+  std::optional<MemoryKind> shared_kind_;  ///< The host copy's kind, if kernels can reach that copy.
   std::optional<PointerInfo::Kind> borrowed_;
   Residence residence_;
   bool one_address_ = false;

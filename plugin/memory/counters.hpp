@@ -30,10 +30,10 @@ struct Counters {
   Count launches = 0;
   Count verified_launches = 0;
   Count unverified_launches = 0;
-  Count graphs = 0;  ///< Recorded.
+  Count graphs = 0;  ///< Graphs that were recorded.
   Count stream_waits = 0;
   Count device_waits = 0;
-  Count signal_waits = 0;  ///< For a kernel's own signal, or for a mark.
+  Count signal_waits = 0;  ///< Waits for a kernel's own signal, or for a mark.
   Count allocations = 0;   ///< From the runtime; blocks that the pool hands out again are not counted.
   Count frees = 0;
   Count bytes_in_use = 0;

@@ -51,7 +51,7 @@ struct Device {
   Queue queue;
   Pool pool;
   Arena arena;
-  std::unordered_set<const Buffer*> shared_buffers;  ///< Those with managed or pinned memory.
+  std::unordered_set<const Buffer*> shared_buffers;  ///< The buffers that have managed or pinned memory.
 };
 
 using DevicePtr = std::shared_ptr<Device>;

@@ -44,11 +44,11 @@ class Queue {
 
   /// Waits for our stream. On class L that is not enough for managed memory, so it drains.
   void wait();
-  /// For destructors. A dead GPU runs nothing, and says so again at the next call.
+  /// Waits without throwing, for destructors. A dead GPU runs nothing, and says so again at the next call.
   void wait_if_alive() noexcept;
   /// Waits for every stream of the device.
   void drain();
-  /// For calls that set a few entries each. The first of a run drains, for the user's kernels; the others do so only
+  /// Waits before a call that sets a few entries. The first of a run drains, for the user's kernels; the others only
   /// if busy(). The run lasts until end_fill().
   void drain_for_fill();
   void end_fill() { filling_ = false; }

@@ -19,7 +19,7 @@ inline void call(PetscErrorCode code, const Location& where = {}) {
 
 void call_mpi(int code, const Location& where = {});
 
-/// For use in a catch block. Reports the file and line that threw, under the given name or else the thrower's.
+/// Reports the exception that is being caught as a PETSc error, under the given name or else the thrower's.
 PetscErrorCode report_exception(const char* function) noexcept;
 
 template <class Body>

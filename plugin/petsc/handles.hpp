@@ -75,7 +75,7 @@ inline int rank_in(MPI_Comm comm) {
   return rank;
 }
 
-/// For choices and errors that must be the same on every rank.
+/// True if `here` is true on every rank, so that a choice or an error is the same on all. Collective.
 inline bool on_all_ranks(MPI_Comm comm, bool here) {
   int everywhere = here ? 1 : 0;
   if (size_of(comm) > 1) call_mpi(MPI_Allreduce(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_MIN, comm));

@@ -44,7 +44,7 @@ void inform([[maybe_unused]] Handle handle, [[maybe_unused]] const Parts&... mes
 #endif
 }
 
-/// Only a PETSc built for GPUs has a column for theirs; it adds them to the total too.
+/// Only a PETSc built for GPUs has a column for GPU flops, which also count towards the total.
 inline void log_flops(double flops, bool on_gpu) {
   call(on_gpu && PetscDefined(HAVE_DEVICE) ? PetscLogGpuFlops(flops) : PetscLogFlops(flops));
 }

@@ -20,7 +20,7 @@ inline constexpr bool product_destroy_takes_address = PETSC_VERSION_GE(3, 25, 0)
 /// What VecPointwiseDivide() makes of 0 / 0.
 inline constexpr int zero_by_zero = PETSC_VERSION_GE(3, 26, 0) ? 1 : 0;
 
-/// For MatGetCurrentMemType(), which came with 3.24.
+/// Supports MatGetCurrentMemType(), which came with 3.24.
 template <class Ops>
 void set_memory_type_op([[maybe_unused]] Ops& ops, [[maybe_unused]] PetscErrorCode (*get)(Mat, PetscMemType*)) {
 #if PETSC_VERSION_GE(3, 24, 0)

@@ -48,13 +48,14 @@ std::string concat(const Parts&... parts) {
   return text.str();
 }
 
+/// Kept out of line, so that a check that passes costs only its comparison.
 template <class... Parts>
-[[noreturn]] void fail(const Cause& cause, const Parts&... message) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Cause& cause, const Parts&... message) {
   throw Error(cause, concat(message...));
 }
 
 template <class... Parts>
-void require(bool condition, const Cause& cause, const Parts&... message) {
+[[gnu::always_inline]] inline void require(bool condition, const Cause& cause, const Parts&... message) {
   if (!condition) fail(cause, message...);
 }
 

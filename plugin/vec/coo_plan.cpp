@@ -62,7 +62,7 @@ void CooPlan::route(const Coordinates& given) {
   call(PetscSFGatherEnd(to_owners, arrival, departures.data(), arrivals_.data()));
   call_mpi(MPI_Type_free(&arrival));
 
-  // This order fixes that of the sums.
+  // Sorting the arrivals fixes the order of the sums.
   std::sort(arrivals_.begin(), arrivals_.end(), [](const Arrival& a, const Arrival& b) {
     return std::tie(a.rank, a.position) < std::tie(b.rank, b.position);
   });

@@ -38,7 +38,7 @@ class CooPlan {
     }
     for (const Arrival& entry : arrivals_) visit(entry.row - first_row, entry.column, input++);
   }
-  /// Those of them that lie in a range of columns, on the device. Only before end_set_up().
+  /// The entries that lie in a range of columns, keyed on the device. Only before end_set_up().
   KeyedEntries key_entries(const Coordinates& given, PetscInt first_column, PetscInt columns) const;
   void end_set_up() { arrivals_ = std::vector<Arrival>(); }
 

@@ -62,10 +62,10 @@ class Exchange {
     Scalar* staging(Side side);
     std::size_t entries() const { return remote.host.size() + self.size(); }
 
-    std::size_t size = 0;  ///< Of the part of the array that is touched.
+    std::size_t size = 0;  ///< The length of the part of the array that is touched.
     std::vector<Message> messages;
     Indices remote;                  ///< The entries in the messages, in order.
-    std::vector<std::int32_t> self;  ///< Those that need no message.
+    std::vector<std::int32_t> self;  ///< The entries that stay on this rank, and so need no message.
     std::optional<Routes> from_messages, from_self;
     Scratch<Scalar> room;
   };

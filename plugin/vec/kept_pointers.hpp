@@ -30,7 +30,7 @@ class KeptPointers {
   KeptPointers(const KeptPointers&) = delete;
   KeptPointers& operator=(const KeptPointers&) = delete;
 
-  /// For the accessors, once the host has the array. -cudamanaged_allow_kept_pointers is a scope that never ends.
+  /// Records that the host has got an array. -cudamanaged_allow_kept_pointers is a scope that never ends.
   static void note_pointer_to(const std::shared_ptr<Storage>& storage);
 
  private:

@@ -15,7 +15,7 @@ namespace {
 using Direction = Exchange::Direction;
 constexpr const char* name = "VecScatter";
 
-/// Its own address is the token.
+/// Stands for a Vec in a scatter. The slot's address is the token that PETSc gets in place of an array.
 struct Slot {
   Vec vec = nullptr;
 };

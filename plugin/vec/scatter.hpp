@@ -10,7 +10,7 @@
 namespace cudamanaged {
 
 void watch_new_scatters();
-/// For a ghosted Vec that may be older than the plugin.
+/// Makes the scatter of a ghosted Vec run on the device, even if the Vec is older than the plugin.
 void watch_ghost_scatter(Vec global, Vec local);
 
 /// Null unless an array accessor was called by a watched scatter, given the address of its result.

@@ -32,7 +32,7 @@ Owned<Handle> make(cusparseStatus_t (*create)(Handle*, Parameters...), Destroy d
   return {handle, destroy};
 }
 
-/// One for all matrices, while any needs it: each takes a millisecond and some device memory.
+/// The cuSPARSE handle that all matrices share, because making one takes a millisecond and some device memory.
 inline Owned<cusparseHandle_t> library() {
   static std::weak_ptr<std::remove_pointer_t<cusparseHandle_t>> shared;
   Owned<cusparseHandle_t> handle = shared.lock();

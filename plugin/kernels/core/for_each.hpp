@@ -31,7 +31,7 @@ void launch_for_each(Queue& queue, const Body& body) {
   if (body.size > 0) launch(queue, ForEach<Body>{body});
 }
 
-/// For bodies that do all their work in store().
+/// The base of a body that does all its work in store().
 struct NoLoad {
   CUDAMANAGED_INLINE static int load(std::size_t) { return 0; }
 };

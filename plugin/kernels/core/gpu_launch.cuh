@@ -26,7 +26,7 @@ int start_grid(void (*entry)(K), const K& kernel, const Gpu& gpu, unsigned block
 __device__ inline void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
-  // This lets the next kernel in, as the block's end does anyway. It costs every warp, so large grids do without.
+  // The trigger lets the next kernel in before this block ends. Every warp pays, so large grids do without.
   constexpr unsigned small_grid = 1024;
   if (gridDim.x <= small_grid) cudaTriggerProgrammaticLaunchCompletion();
 #endif

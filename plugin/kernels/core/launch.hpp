@@ -19,7 +19,7 @@ Operand writing(const T* start, std::size_t count) {
   return {start, start ? count * sizeof(T) : 0, true, std::is_integral_v<T> ? Contents::exact : Contents::reals};
 }
 
-/// For structs of integers, which a kernel and its twin must write alike.
+/// An operand of structs of integers, which a kernel and its twin must write alike.
 template <class T>
 Operand writing_exactly(const T* start, std::size_t count) {
   return {start, start ? count * sizeof(T) : 0, true, Contents::exact};

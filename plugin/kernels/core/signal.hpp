@@ -47,7 +47,7 @@ class Mailbox {
   explicit Mailbox(const DevicePtr& device);
 
   Signal next_signal();
-  /// For a kernel that counts its blocks in, but tells the host nothing.
+  /// A Signal with which a kernel counts its blocks in, but tells the host nothing.
   Signal silent() const { return {nullptr, arrivals_.data(), 0}; }
   /// Room for max_partial_bytes from each of max_blocks blocks.
   void* partial_results() const { return partial_results_.data(); }

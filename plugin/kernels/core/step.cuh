@@ -63,7 +63,7 @@ inline constexpr int pass_items = sizeof(typename Step::Loaded) <= 6 * sizeof(do
 template <class Step>
 inline constexpr std::size_t pass_bytes =
     pass_items<Step> * sizeof(typename Step::Loaded) + sizeof(typename Step::Sums);
-/// As many as the registers allow.
+/// The most blocks of a step's kernel that the registers allow.
 template <class Step>
 inline constexpr int pass_blocks = pass_bytes<Step> <= 80    ? 5
                                    : pass_bytes<Step> <= 144 ? 4

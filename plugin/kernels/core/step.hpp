@@ -46,7 +46,7 @@ struct StepOf {
   static constexpr bool backward = false;
 
   CUDAMANAGED_INLINE static int count() { return Width; }
-  /// For a step whose sums always go to `totals`.
+  /// The default conclusion does nothing, which suits a step whose sums always go to `totals`.
   CUDAMANAGED_INLINE static NoConclusion conclusion() { return {}; }
   CUDAMANAGED_INLINE static bool skips(const Coefficients& c) { return c.stopped; }
 };

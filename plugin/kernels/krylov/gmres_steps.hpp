@@ -9,7 +9,7 @@ namespace cudamanaged::gmres {
 inline constexpr int batch = 32;
 
 struct Scalars : KrylovCoefficients {
-  Real scale = 1;  ///< Of the newest basis vector.
+  Real scale = 1;  ///< The scale of the newest basis vector.
   Tuple<Scalar, batch> weights = {};
 };
 

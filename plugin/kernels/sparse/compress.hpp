@@ -14,11 +14,11 @@ struct Compress {
 
   std::uint32_t rows, columns;
   const Scalar* dense;
-  std::size_t row_stride, column_stride;  ///< One of them is 1.
+  std::size_t row_stride, column_stride;  ///< One of the two strides is 1.
   Real tolerance;
 
-  std::uint32_t* marks;  ///< words() + 1 of them.
-  Index* marks_before;   ///< As many. Stops counting at `most_entries`.
+  std::uint32_t* marks;  ///< Has words() + 1 entries.
+  Index* marks_before;   ///< Has words() + 1 counts, which stop at `most_entries`.
   std::byte* workspace;
 
   Index capacity;

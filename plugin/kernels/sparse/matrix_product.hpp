@@ -43,7 +43,7 @@ struct ListProductTerms : NoLoad {
   }
 };
 
-/// With sorted columns. Sorts the terms in batches, so that its memory is bounded.
+/// The pattern of A B, with sorted columns. The terms are sorted in batches, which bounds the memory.
 DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b);
 
 struct SparseValues {

@@ -21,15 +21,15 @@ class DevicePattern {
   bool is_planned() const { return plan_.has_value(); }
   bool has_indices() const { return indices_.has_value(); }
   bool keeps_indices() const { return keeps_indices_; }
-  /// For a pattern that has dropped its indices, and needs them again.
+  /// Gives back the indices that planning has dropped.
   void restore_indices(DeviceCsr indices) { indices_ = std::move(indices); }
 
-  /// Only if has_indices(). The indices then stay for good.
+  /// The CSR indices, which then stay for good. Requires has_indices().
   const DeviceRows& rows() {
     keeps_indices_ = true;
     return indices_.value().view();
   }
-  /// Made at the first call, which waits for the queue.
+  /// The plan of the product. The first call makes the plan, and waits for the queue.
   const SpmvPlan& plan() {
     if (plan_) return *plan_;
     plan_.emplace(device_, indices_.value(), request_);
@@ -51,18 +51,18 @@ class DevicePattern {
 template <class Value>
 class DeviceMatrix {
  public:
-  /// With values of its own, uninitialised.
+  /// A matrix with uninitialised values of its own.
   explicit DeviceMatrix(std::shared_ptr<DevicePattern> pattern)
       : pattern_(std::move(pattern)),
         owned_(std::make_shared<Array<Value>>(pattern_->device(), MemoryKind::device, pattern_->entries())),
         values_(owned_->data()) {}
-  /// On values that the caller keeps alive.
+  /// A matrix on values that the caller keeps alive.
   DeviceMatrix(std::shared_ptr<DevicePattern> pattern, const Value* values)
       : pattern_(std::move(pattern)), values_(values) {}
 
   const std::shared_ptr<DevicePattern>& pattern() const { return pattern_; }
   const Value* values() const { return values_; }
-  /// Only for a matrix with values of its own.
+  /// Requires a matrix that owns its values.
   Value* values_to_write() const { return owned_->data(); }
 
   /// Given a mailbox, a short kernel signals when it has done its reading.

@@ -9,13 +9,13 @@
 
 namespace cudamanaged {
 
-/// For stencils: one byte a row names a list of column offsets from the diagonal.
+/// The layout for stencils: one byte a row names a list of column offsets from the diagonal.
 struct PatternLayout {
   static constexpr int max_patterns = 256;
   static constexpr int max_width = 32;
   static constexpr int group_rows = 32;
 
-  int width = 0;                    ///< Of the longest pattern.
+  int width = 0;                    ///< The length of the longest pattern.
   Array<std::uint8_t> row_pattern;  ///< By row.
   Array<std::int32_t> group_start;  ///< The first entry of each group of rows, and the end.
   Array<std::int32_t> lengths;      ///< By pattern.
@@ -41,7 +41,7 @@ struct SplitRow {
   std::int32_t pieces;
 };
 
-/// For any matrix: blocks get equal numbers of entries, however the rows' lengths vary.
+/// The layout for any matrix: blocks get equal numbers of entries, however the rows' lengths vary.
 struct TileLayout {
   Array<Tile> tiles;
   Array<std::uint16_t> row_end;        ///< By listed row, within its tile.

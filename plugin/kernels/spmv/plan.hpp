@@ -7,7 +7,7 @@
 
 namespace cudamanaged {
 
-/// A request is followed where the matrix allows it.
+/// The product kernel that the user asks for. A matrix that does not allow that kernel gets another.
 enum class SpmvRequest { automatic, offsets16, csr, cusparse };
 
 /// One sparsity pattern in the layout of the kernel that suits it. Serves values of any type.

@@ -128,7 +128,7 @@ __global__ void __launch_bounds__(block_threads, pattern_blocks<Step>)
   });
 }
 
-/// For data that is read once, and should not push x out of the caches.
+/// Loads data that is read once, and should not push x out of the caches.
 template <class Value>
 __device__ Scalar stream_in(const Value* value) {
   if constexpr (std::is_floating_point_v<Value>) {
@@ -176,7 +176,7 @@ __device__ inline Scalar sum_in_team(const Scalar* terms, int begin, int end, in
   return sum;
 }
 
-/// The same, except that the whole warp sums a row that is far too long for its team.
+/// Sums each team's row. The whole warp takes over a row that is far too long for its team.
 __device__ inline Scalar sum_rows(const Scalar* terms, int begin, int end, int team) {
   constexpr int most_terms_each = 32;
   const int lane = static_cast<int>(threadIdx.x % warp_threads);

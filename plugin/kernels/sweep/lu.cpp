@@ -52,7 +52,7 @@ struct DeviceLu::Library {
                                          reinterpret_cast<LibraryScalar*>(&replacement)));
     with_arguments(CUDAMANAGED_ILU(), CUSPARSE_SOLVE_POLICY_USE_LEVEL, workspace->data());
     for (Solver& solver : plain) solver.has_old_values = true;
-    transposed = {};  // Their analysis holds a transposed copy.
+    transposed = {};  // cuSPARSE's analysis of a transposed solve holds a copy of the values.
   }
 
   void solve(const DevicePtr& device, const SolveTriangle& job) {

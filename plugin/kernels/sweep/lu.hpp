@@ -29,7 +29,7 @@ struct PivotBoost {
 
 enum class Triangle { lower, upper };
 
-/// One block does each of these, so they suit a full pattern of up to `max_rows`: multigrid's coarsest level.
+/// The dense LU kernels run as one block, so they suit a full pattern of up to `max_rows`: multigrid's coarsest level.
 struct FactorLu {
   static constexpr std::int32_t max_rows = 256;
 
@@ -80,7 +80,7 @@ class DeviceLu {
   /// The pattern is square, with sorted columns and every diagonal entry.
   DeviceLu(const DevicePtr& device, const Csr& csr);
 
-  /// The matrix goes in the values, and factor() overwrites it.
+  /// The caller puts the matrix in these arrays' values, which factor() overwrites.
   const LuArrays& arrays() const { return lu_; }
   void factor(const PivotBoost& boost);
   /// The arrays must be distinct, and aligned as cuSPARSE wants.

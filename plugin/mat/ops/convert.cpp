@@ -18,7 +18,7 @@ void convert_to_ours(Mat source, MatType type, MatReuse reuse, Mat* result) {
     call(MatCopy(is_aij ? source : plain.get(), *result, DIFFERENT_NONZERO_PATTERN));
     return;
   }
-  // One rank can have either kind.
+  // On one rank a matrix can be of the sequential type or of the parallel one.
   const std::string_view asked = type;
   const char* const parent = asked == MATSEQAIJCUDAMANAGED   ? MATSEQAIJ
                              : asked == MATMPIAIJCUDAMANAGED ? MATMPIAIJ

@@ -46,7 +46,7 @@ void preallocate(Mat mat, PetscCount count, PetscInt* rows, PetscInt* columns) {
 
 void set_values(Mat mat, const PetscScalar* values, InsertMode mode) {
   constexpr const char* name = "MatSetValuesCOO";
-  if (has_host_coo_maps(mat)) {  // It was preallocated before it became ours.
+  if (has_host_coo_maps(mat)) {  // The matrix was preallocated before it became ours.
     const HostWork work(mat, name);
     return call(parents<SetValues>(mat, function_name::set_values_coo)(mat, values, mode));
   }

@@ -15,7 +15,7 @@ void create_dense(MPI_Comm comm, VecType type, PetscInt m, PetscInt n, PetscInt 
   if (type && std::string_view(type).find(VECCUDAMANAGED) != std::string_view::npos) {
     Device& device = *context().device;
     if (data) device.wait_for_user();
-    // Its memory should be of the type that our Vecs report. A debug build would not let the two meet.
+    // The matrix's memory should be of the type that our Vecs report. A debug build would not let the two meet.
     const auto kind = data ? device.runtime->classify(data).kind : PointerInfo::Kind::pinned;
     const bool on_gpu = kind == PointerInfo::Kind::device ||
                         (kind != PointerInfo::Kind::heap && device.queue.has_peer() && !PetscDefined(USE_DEBUG));

@@ -19,9 +19,9 @@ class MatrixOperator final : public Recordable {
   void apply(Gate* gate, const Scalar* x, Scalar* y) const override;
   double flops() const override;
 
-  /// For one operation, outside a graph.
+  /// The matrix for the length of one operation, outside a graph.
   DeviceMatrix<Scalar> on_device(Operation& operation) const;
-  /// Only after bind().
+  /// The matrix that bind() has got.
   const DeviceMatrix<Scalar>& bound() const { return bound_.value(); }
 
  private:

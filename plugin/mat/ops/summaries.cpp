@@ -43,7 +43,7 @@ void sum_columns(Operation& operation, SeqMatrix& part, Scalar* sums) {
       FoldRows{static_cast<std::size_t>(csr.columns), Fold::sum_of_magnitudes, sums, 0, 1, {{columns, values}}});
 }
 
-/// Of a row, or of a column.
+/// The largest sum of magnitudes along a row, or along a column.
 Real largest_sum(Operation& operation, const Parts& parts, bool of_rows) {
   const Arena::Scope room(context().device->arena);
   const auto size = static_cast<std::size_t>((of_rows ? parts.mat->rmap : parts.mat->cmap)->n);

@@ -52,7 +52,7 @@ void retrieve_values(Mat mat) {
   call(PetscObjectStateIncrease(object(mat)));
 }
 
-/// Other packages choose their side by this. It is the side of the arrays that our Vecs give them.
+/// Reports the side of the arrays that our Vecs give to other packages, which choose their own side by it.
 void get_memory_type(Mat mat, PetscMemType* type) {
   *type = context().device->queue.has_peer() && !bound_to_host(mat) ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
 }
@@ -148,7 +148,7 @@ struct Life {
   }
 
   static void construct(Mat mat) {
-    wear_type_name(object(mat), nullptr);  // Or MatSetType() would take this for a conversion.
+    wear_type_name(object(mat), nullptr);  // With a name, MatSetType() would convert the matrix.
     become_parent(mat, distribution);
     spare_pointer(mat) = nullptr;
     take(mat);

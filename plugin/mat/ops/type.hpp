@@ -17,7 +17,7 @@ void keep_matrices_through_retyping(Redirections& redirections);
 /// Other packages' factorisations, and PETSc's products on the host, read the values without asking.
 void announce_host_readers(Redirections& redirections);
 
-/// Those that the parent type does not know to remove.
+/// Removes the composed functions that the parent type does not know of.
 void drop_our_functions(Mat mat);
 
 MatFlags& flags_of(Mat mat);
@@ -26,7 +26,7 @@ void settle_values(Mat mat);
 
 /// Makes a seqaij or mpiaij matrix ours, in place.
 void take_over(Mat mat);
-/// The same for the two parts of an assembled parallel matrix, which PETSc often replaces with plain ones.
+/// Gives our type to the two parts of an assembled parallel matrix, which PETSc often replaces with plain AIJ.
 void take_over_parts(Mat mat);
 /// Makes one of ours plain AIJ again, in place. Its values stay in our memory until PETSc frees them.
 void hand_back(Mat mat);

@@ -16,7 +16,7 @@ struct GivenCsr {
   Scalar* values = nullptr;
   Array<Scalar> owned = {};           ///< Holds `values`, unless they are the user's.
   bool on_device_only = false;        ///< The host cannot reach `values`, so PETSc needs a copy.
-  std::shared_ptr<Buffer> both = {};  ///< Those two copies.
+  std::shared_ptr<Buffer> both = {};  ///< The buffer that pairs the user's values with PETSc's.
 };
 
 /// Null unless `values` is the host copy of a device array that the matrix was created on.

@@ -22,12 +22,12 @@ class Pattern {
   struct Subset {
     std::weak_ptr<Pattern> pattern;
     Side side = Side::device;
-    CachedIndices positions;  ///< Of its entries, unless the two are the same.
+    CachedIndices positions;  ///< Where the subset's entries are; empty for an equal pattern.
   };
 
   /// Takes indices that are on the device already, which spares their upload.
   void adopt(const DeviceCsr& indices);
-  /// With its product planned.
+  /// The pattern on the device, with its product planned.
   const std::shared_ptr<DevicePattern>& planned(const Csr& csr);
   const Transposed& transposed(const Csr& csr);
   /// The rows' extents, without their columns.
@@ -37,7 +37,7 @@ class Pattern {
   const std::int32_t* diagonal(const Csr& csr, Side side);
   bool has_whole_diagonal(const Csr& csr);
   std::size_t checksum(const Csr& csr);
-  // For the user: PETSc's indices, in the device's kind of memory.
+  // Copies of PETSc's indices for the user, in the device's kind of memory.
   const Index* shared_row_start(const Csr& csr) {
     return share(shared_row_start_, csr.row_start, csr.rows + std::size_t{1});
   }

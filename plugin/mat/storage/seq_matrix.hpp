@@ -31,31 +31,31 @@ class SeqMatrix final : public MatState {
   // The values, on the operation's side.
   const Scalar* read(Operation& operation);
   Scalar* write(Operation& operation, Access access = Access::update);
-  /// Like read() or write(), where no kernel of ours is to use the values.
+  /// Gets the values as read() or write() would, for a use that launches no kernel of ours.
   Scalar* reach(Operation& operation, Access access);
-  /// After the operation that wrote has finished: tells PETSc, and brings its copy up to date if it has one.
+  /// Tells PETSc of new values, and refreshes a host copy that cannot wait. The writing operation must have finished.
   void publish(const char* operation);
 
-  // The user's access to the values, for host code and kernels alike. Meanwhile ours is an error.
+  // The user's access to the values, for host code and kernels alike. While they are lent, our own use is an error.
   Scalar* lend(const char* function, Access access);
   void take_back(const char* function, Access access);
-  /// Kernels work on a copy of them.
+  /// True if the values are in the user's ordinary memory, so that kernels must use a device copy.
   bool values_on_heap() const;
 
-  /// A transpose has its own copy of the values, which follows the matrix's.
-  /// So has a small result of a product, which spares each use of a coarse level its wait.
+  /// The matrix as a product takes it. A transpose has a private copy of the values, which follows the matrix's.
+  /// A small result of a matrix product has such a copy too, which spares each use of a coarse level its wait.
   DeviceMatrix<Scalar> multiplier(Operation& operation, bool transposed);
   void multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed, bool is_last_kernel);
 
-  /// PETSc is about to work on the values on the host.
+  /// Brings the values to the host, where PETSc is about to work on them.
   void before_host_use(const char* operation, bool sparse);
-  /// After before_host_use(): PETSc will write them, which spares the guard a fault.
+  /// Declares, after before_host_use(), that PETSc will write the values. That spares the guard a fault.
   void before_host_write();
-  /// The values come from our own product and edits, and the user has not asked for them.
+  /// Sets whether the values come from our own products and edits alone, with no request from the user.
   void set_only_ours(bool only_ours) { only_ours_ = only_ours; }
   /// PETSc is about to raise the nonzero state of a pattern that we have just set.
   void expect_same_pattern() { expects_same_pattern_ = true; }
-  /// PETSc has replaced the arrays.
+  /// Drops all that is known of the arrays, which PETSc has replaced.
   void forget_arrays();
 
  private:

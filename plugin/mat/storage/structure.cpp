@@ -18,7 +18,7 @@ std::vector<PetscInt> row_lengths(std::vector<PetscInt> row_start) {
   return row_start;
 }
 
-/// Only a hint, for a fresh array that is about to be filled.
+/// Hints that a fresh array is about to be filled, which spares page faults.
 void advise_huge_pages(void* array, std::size_t bytes) {
   constexpr std::size_t huge_page = std::size_t{1} << 21;
   if (std::align(huge_page, huge_page, array, bytes)) madvise(array, bytes / huge_page * huge_page, MADV_HUGEPAGE);

@@ -25,7 +25,7 @@ class CooStructure {
   void require_same_pattern(const Parts& parts) const;
   std::size_t count() const { return plan_.own_count(); }
   void assemble(Edit& edit, const Parts& parts, const Scalar* values, bool add);
-  /// For a matrix that has since become plain AIJ or another of its subtypes. Collective.
+  /// Assembles COO values into a matrix that has since become plain AIJ or another of its subtypes. Collective.
   void assemble_plain(const char* name, Mat mat, const Scalar* values, bool add);
 
  private:
