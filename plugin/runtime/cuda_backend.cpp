@@ -283,16 +283,17 @@ class CudaRuntime final : public Runtime {
 }  // namespace
 
 GpuCensus count_gpus() {
+  const auto none_because = [](const auto&... cause) { return GpuCensus{0, concat(cause...)}; };
   GpuCensus census;
   const cudaError_t status = cudaGetDeviceCount(&census.count);
   if (succeeded(status) && census.count > 0) return census;
   if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary) {
-    return {0, concat("no NVIDIA driver for CUDA ", CUDART_VERSION / 1000, " was found (install or update it)")};
+    return none_because("no NVIDIA driver for CUDA ", CUDART_VERSION / 1000, " was found (install or update it)");
   }
   if (status == cudaSuccess || status == cudaErrorNoDevice) {
-    return {0, "no GPU is visible (check nvidia-smi and CUDA_VISIBLE_DEVICES)"};
+    return none_because("no GPU is visible (check nvidia-smi and CUDA_VISIBLE_DEVICES)");
   }
-  return {0, concat("CUDA did not start: ", cudaGetErrorString(status), " (check nvidia-smi)")};
+  return none_because("CUDA did not start: ", cudaGetErrorString(status), " (check nvidia-smi)");
 }
 
 std::unique_ptr<Runtime> make_cuda_runtime(int device) { return std::make_unique<CudaRuntime>(device); }

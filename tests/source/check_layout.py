@@ -23,15 +23,16 @@ def layers():
 
 
 def layer_problems(order):
-    folders = {path.name for path in plugin.iterdir() if path.is_dir()}
+    folders = {path.name for path in plugin.iterdir() if path.is_dir() and any(path.iterdir())}
     if folders != set(order):
         yield f"docs/design.md and plugin/ differ in the folders {sorted(folders ^ set(order))}"
     for rank, folder in enumerate(order):
+        later = ("../", *(f"{name}/" for name in order[rank + 1 :]))
         for path in (plugin / folder).rglob("*"):
             if path.suffix not in (".hpp", ".cpp", ".cu", ".cuh"):
                 continue
             for included in re.findall(r'#\s*include\s*["<](.*)[">]', path.read_text()):
-                if included.split("/")[0] in ("..", *order[rank + 1 :]) and "/" in included and not is_petscs(included):
+                if included.startswith(later) and not included.startswith("petsc/private/"):
                     yield f"{path} includes {included}, which is in a later layer"
                 if folder in free_of_petsc and re.match("petsc|mpi", included) and included not in configuration:
                     yield f"{path} includes {included}, but its layer is free of PETSc"
@@ -40,12 +41,9 @@ def layer_problems(order):
                     yield f"{path} uses {name}, but its layer is free of PETSc"
 
 
-def is_petscs(included):
-    return included.startswith("petsc/private/")
-
-
 def intrusion_problems():
-    listed = set(re.findall(r"^\| `(\w+)` \|", (root / "docs/intrusions.md").read_text(), re.MULTILINE))
+    table = (root / "docs/intrusions.md").read_text().split("\n## ")[0]
+    listed = set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE))
     files = {path.stem: code_of(path) for path in (plugin / "intrusions").glob("*.cpp") if path.stem != "self_test"}
     if listed != files.keys():
         yield f"docs/intrusions.md and plugin/intrusions differ in {sorted(listed ^ files.keys())}"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 root = Path(__file__).resolve().parents[2]
 literal = r'"(?:\\.|[^"\\\n])*"'
-raisers = r"(?:require|fail|stop_program)\s*\(|fprintf\((?=stderr)|fputs\(|PetscError\(|(?<=return )report\("
+raisers = r"(?:require|fail|GuardedPages::stop|none_because|fprintf|fputs|PetscError|return report)\("
 macros = dict(re.findall(rf"#define (\w+) +({literal})", (root / "include/petsccudamanaged.h").read_text()))
 
 
@@ -33,7 +33,11 @@ def text_of(arguments):
 
 
 def native_messages():
-    for path in (*(root / "plugin").rglob("*.c*"), *(root / "plugin").rglob("*.hpp"), *(root / "include").glob("*.hpp")):
+    for path in (
+        *(root / "plugin").rglob("*.c*"),
+        *(root / "plugin").rglob("*.hpp"),
+        *(root / "include").glob("*.hpp"),
+    ):
         if path.suffix not in (".cpp", ".hpp", ".cu", ".cuh") or path.parent.name == "check":
             continue
         code = re.sub(rf"({literal})|//.*", lambda match: match[1] or "", path.read_text())
@@ -58,7 +62,9 @@ def quotations():
             yield quoted, re.compile(".*".join(re.escape(part.strip()) for part in quoted.split("...")))
 
 
-messages = [(path, text) for path, text in (*native_messages(), *python_messages()) if re.search(r"\w\w \w|\w \w\w", text)]
+messages = [
+    (path, text) for path, text in (*native_messages(), *python_messages()) if re.search(r"\w\w \w|\w \w\w", text)
+]
 quoted = list(quotations())
 problems = [
     f"docs/errors.md lacks this message of {path.relative_to(root)}: {text}"

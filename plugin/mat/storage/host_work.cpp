@@ -15,7 +15,8 @@ void prepare(Mat part, const char* name, bool sparse, bool writes) {
 
 HostWork::HostWork(Mat mat, const char* name, Touch touch) : name_(name), sparse_(touch != Touch::all) {
   Device& device = *context().device;
-  ++device.counters.host_operations[name];
+  // Multigrid leaves most ranks an empty coarsest matrix, whose factorisation is no work.
+  if (mat->rmap->N != 0) ++device.counters.host_operations[name];
   // On class L even the user's own kernels close managed memory to the host.
   const bool fills = touch == Touch::fills;
   if (device.platform.limited() && (!innermost_ || device.queue.busy()) &&

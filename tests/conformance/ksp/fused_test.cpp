@@ -161,7 +161,9 @@ Owned<MatNullSpace, MatNullSpaceDestroy> null_space_like(Vec model, bool constan
   return space;
 }
 
-bool can_record() { return world_size() == 1 && context().options.spmv != SpmvRequest::cusparse; }
+bool can_record() {
+  return world_size() == 1 && context().options.spmv != SpmvRequest::cusparse && !device().settings.verify;
+}
 
 // The systems are inconsistent, so later iterations would turn on rounding.
 TEST_P(Fused, ASolveWithANullSpaceIsAGraph) {
