@@ -15,7 +15,7 @@ constexpr const char* reason = "product plans";
 template <class T>
 T* zeroed(Queue& queue, T* array, std::size_t count) {
   static_assert(sizeof(T) % sizeof(std::int32_t) == 0);
-  const std::size_t words = count * (sizeof(T) / sizeof(std::int32_t));
+  const std::size_t words = count * sizeof(T) / sizeof(std::int32_t);
   launch_for_each(queue, CopyIndices{{}, words, nullptr, 0, 0, reinterpret_cast<std::int32_t*>(array)});
   return array;
 }
