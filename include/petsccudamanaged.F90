@@ -264,6 +264,8 @@ contains
     if (ierr == 0) ierr = c_place(v%v, array%first)
   end subroutine
 
+! The name is behind a macro, because CMake scans for dependencies without end in a file that names itself.
+#define THIS_FILE "petsccudamanaged.F90"
 #define EACH_RANK
 
 #define RANK 1
@@ -272,7 +274,7 @@ contains
 #define LENT lent_1
 #define WRAP wrap_1
 #define PLACE place_1
-#include "petsccudamanaged.F90"
+#include THIS_FILE
 
 #define RANK 2
 #define COLONS :, :
@@ -280,7 +282,7 @@ contains
 #define LENT lent_2
 #define WRAP wrap_2
 #define PLACE place_2
-#include "petsccudamanaged.F90"
+#include THIS_FILE
 
 #define RANK 3
 #define COLONS :, :, :
@@ -288,7 +290,7 @@ contains
 #define LENT lent_3
 #define WRAP wrap_3
 #define PLACE place_3
-#include "petsccudamanaged.F90"
+#include THIS_FILE
 
 #define RANK 4
 #define COLONS :, :, :, :
@@ -296,7 +298,7 @@ contains
 #define LENT lent_4
 #define WRAP wrap_4
 #define PLACE place_4
-#include "petsccudamanaged.F90"
+#include THIS_FILE
 
   subroutine point(a, v, address, ierr)
     PetscScalar, pointer, intent(inout) :: a(:)
