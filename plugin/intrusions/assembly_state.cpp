@@ -51,10 +51,11 @@ bool assembly_may_compact(Mat mat) { return !mat->was_assembled || mat->ass_nonz
 void assemble_unseen(Mat mat, PetscObjectState old_pattern) {
   const PetscInt assemblies = std::exchange(mat->num_ass, 0);
   call(PetscOptionsPushCreateViewerOff(PETSC_TRUE));
-  call(MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY));
-  call(MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY));
-  call(PetscOptionsPopCreateViewerOff());
+  PetscErrorCode code = MatAssemblyBegin(mat, MAT_FINAL_ASSEMBLY);
+  if (code == PETSC_SUCCESS) code = MatAssemblyEnd(mat, MAT_FINAL_ASSEMBLY);
+  call(PetscOptionsPopCreateViewerOff());  // Also after an error, or the user's monitors would stay off.
   mat->num_ass = assemblies;
+  call(code);
   mat->nonzerostate = std::max(mat->nonzerostate, old_pattern + 1);
 }
 

@@ -86,6 +86,9 @@ TEST_F(Faults, EachFailedCallIsAnErrorOrHarmless) {
       if (code == PETSC_SUCCESS) EXPECT_EQ(result, expected) << "call " << k;
       EXPECT_THAT(code, testing::AnyOf(PETSC_SUCCESS, PETSC_ERR_MEM, PETSC_ERR_GPU)) << catcher.message;
       EXPECT_EQ(counters().bytes_in_use, in_use) << "call " << k << ": " << catcher.message;
+      PetscBool viewers_are_off = PETSC_FALSE;
+      call(PetscOptionsGetCreateViewerOff(&viewers_are_off));
+      EXPECT_FALSE(viewers_are_off) << "call " << k;
       errors += code == PETSC_SUCCESS ? 0 : 1;
       if (sim()->faults.fail_call_in < 0) sim()->wait_for_device();
     }
