@@ -40,6 +40,7 @@ module petsccudamanaged
   public :: MatCreateSeqAIJCUDAManagedWithArrays, MatCUDAManagedMarkModified
   public :: MatCUDAManagedGetCSR, MatCUDAManagedGetCSRRead, MatCUDAManagedRestoreCSR, MatCUDAManagedRestoreCSRRead
   public :: VecCreateCUDAManaged, VecCreateCUDAManagedWithArray, VecCreateGhostCUDAManaged, VecCUDAManagedPlaceArray
+  public :: VecCreateGhostCUDAManagedWithArray, VecCreateGhostBlockCUDAManagedWithArray
   public :: VecCUDAManagedConvert, VecCUDAManagedCreateSlice, VecCUDAManagedMarkModified
   public :: VecCUDAManagedGetArray, VecCUDAManagedGetArrayRead, VecCUDAManagedGetArrayWrite
   public :: VecCUDAManagedGetArrayAsync, VecCUDAManagedGetArrayReadAsync, VecCUDAManagedGetArrayWriteAsync
@@ -49,6 +50,14 @@ module petsccudamanaged
 
   interface VecCreateCUDAManagedWithArray
     module procedure wrap_1, wrap_2, wrap_3, wrap_4
+  end interface
+
+  interface VecCreateGhostCUDAManagedWithArray
+    module procedure ghost_1, ghost_2, ghost_3, ghost_4
+  end interface
+
+  interface VecCreateGhostBlockCUDAManagedWithArray
+    module procedure ghost_block_1, ghost_block_2, ghost_block_3, ghost_block_4
   end interface
 
   ! VecPlaceArray() for arrays of any rank, which refuses a strided or short one.
@@ -149,6 +158,15 @@ module petsccudamanaged
       type(*) :: comm
       integer(index_kind), value :: n, global_n, count
       integer(index_kind), intent(in) :: list(*)
+      integer(c_intptr_t) :: v
+    end function
+    integer(c_int) function c_wrap_ghosted(comm, bs, n, global_n, count, list, a, v) &
+      bind(C, name='PetscCUDAManagedFortranCreateGhostWithArray')
+      import
+      type(*) :: comm
+      integer(index_kind), value :: bs, n, global_n, count
+      integer(index_kind), intent(in) :: list(*)
+      type(c_ptr), value :: a
       integer(c_intptr_t) :: v
     end function
     integer(c_int) function c_slice(v, offset, n, s) bind(C, name='VecCUDAManagedCreateSlice')
@@ -254,6 +272,16 @@ contains
     if (ierr == 0) ierr = c_wrap(comm, bs, n, global_n, array%first, v%v)
   end subroutine
 
+  subroutine wrap_ghosted(comm, bs, n, global_n, nghost, ghosts, array, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: bs, n, global_n, nghost, ghosts(*)
+    type(lent_array), intent(in) :: array
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_check(array%first, array%last, array%contiguous, array%entries, n + bs*nghost)
+    if (ierr == 0) ierr = c_wrap_ghosted(comm, bs, n, global_n, nghost, ghosts, array%first, v%v)
+  end subroutine
+
   subroutine place(v, array, ierr)
     Vec, intent(in) :: v
     type(lent_array), intent(in) :: array
@@ -274,6 +302,8 @@ contains
 #define LENT lent_1
 #define WRAP wrap_1
 #define PLACE place_1
+#define GHOST ghost_1
+#define GHOST_BLOCK ghost_block_1
 #include THIS_FILE
 
 #define RANK 2
@@ -282,6 +312,8 @@ contains
 #define LENT lent_2
 #define WRAP wrap_2
 #define PLACE place_2
+#define GHOST ghost_2
+#define GHOST_BLOCK ghost_block_2
 #include THIS_FILE
 
 #define RANK 3
@@ -290,6 +322,8 @@ contains
 #define LENT lent_3
 #define WRAP wrap_3
 #define PLACE place_3
+#define GHOST ghost_3
+#define GHOST_BLOCK ghost_block_3
 #include THIS_FILE
 
 #define RANK 4
@@ -298,6 +332,8 @@ contains
 #define LENT lent_4
 #define WRAP wrap_4
 #define PLACE place_4
+#define GHOST ghost_4
+#define GHOST_BLOCK ghost_block_4
 #include THIS_FILE
 
   subroutine point(a, v, address, ierr)
@@ -536,6 +572,30 @@ end module
     call wrap(comm, bs, n, global_n, LENT(a), v, ierr)
   end subroutine
 
+  subroutine GHOST(comm, n, global_n, nghost, ghosts, a, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: n, global_n, nghost, ghosts(*)
+    PetscScalar, LENDABLE :: a(COLONS)
+#if defined(LENDS_TARGETS)
+    !dir$ ignore_tkr(d) a
+#endif
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    call wrap_ghosted(comm, 1_index_kind, n, global_n, nghost, ghosts, LENT(a), v, ierr)
+  end subroutine
+
+  subroutine GHOST_BLOCK(comm, bs, n, global_n, nghost, ghosts, a, v, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: bs, n, global_n, nghost, ghosts(*)
+    PetscScalar, LENDABLE :: a(COLONS)
+#if defined(LENDS_TARGETS)
+    !dir$ ignore_tkr(d) a
+#endif
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    call wrap_ghosted(comm, bs, n, global_n, nghost, ghosts, LENT(a), v, ierr)
+  end subroutine
+
   subroutine PLACE(v, a, ierr)
     Vec, intent(in) :: v
     PetscScalar, LENDABLE :: a(COLONS)
@@ -552,4 +612,6 @@ end module
 #undef LENT
 #undef WRAP
 #undef PLACE
+#undef GHOST
+#undef GHOST_BLOCK
 #endif

@@ -188,6 +188,58 @@ PETSC_EXTERN PetscErrorCode VecCreateGhostCUDAManaged(MPI_Comm comm, PetscInt n,
                                                       const PetscInt ghosts[], Vec* v);
 
 /*@C
+  VecCreateGhostCUDAManagedWithArray - Creates a ghosted `VECCUDAMANAGED` vector on the caller's array
+
+  Collective
+
+  Input Parameters:
++ comm   - the communicator
+. n      - the local length, without ghosts
+. N      - the global length, or `PETSC_DETERMINE`
+. nghost - the number of ghosts on this rank
+. ghosts - their global indices, in any order, in memory that the host can read
+- array  - `n + nghost` entries, with the ghosts last, in any memory; or `NULL`, to place one later
+
+  Output Parameter:
+. v - the vector
+
+  Level: intermediate
+
+  Note:
+  The array is treated as by `VecCreateCUDAManagedWithArray()`.
+
+.seealso: `VecCreateGhostBlockCUDAManagedWithArray()`, `VecCreateGhostCUDAManaged()`, `VecCreateGhostWithArray()`
+@*/
+PETSC_EXTERN PetscErrorCode VecCreateGhostCUDAManagedWithArray(MPI_Comm comm, PetscInt n, PetscInt N, PetscInt nghost,
+                                                               const PetscInt ghosts[], const PetscScalar array[],
+                                                               Vec* v);
+
+/*@C
+  VecCreateGhostBlockCUDAManagedWithArray - Like `VecCreateGhostCUDAManagedWithArray()`, with whole blocks for ghosts
+
+  Collective
+
+  Input Parameters:
++ comm   - the communicator
+. bs     - the block size
+. n      - the local length, without ghosts; a multiple of `bs`
+. N      - the global length, or `PETSC_DETERMINE`
+. nghost - the number of ghost blocks on this rank
+. ghosts - their global indices, counted in blocks
+- array  - `n + bs * nghost` entries, with the ghosts last, in any memory; or `NULL`, to place one later
+
+  Output Parameter:
+. v - the vector
+
+  Level: intermediate
+
+.seealso: `VecCreateGhostCUDAManagedWithArray()`, `VecCreateGhostBlockWithArray()`
+@*/
+PETSC_EXTERN PetscErrorCode VecCreateGhostBlockCUDAManagedWithArray(MPI_Comm comm, PetscInt bs, PetscInt n, PetscInt N,
+                                                                    PetscInt nghost, const PetscInt ghosts[],
+                                                                    const PetscScalar array[], Vec* v);
+
+/*@C
   VecCUDAManagedConvert - Makes a vector `VECCUDAMANAGED` in place, keeping its values and ghosts
 
   Collective
@@ -440,6 +492,26 @@ PETSC_EXTERN PetscErrorCode MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm comm, 
 PETSC_EXTERN PetscErrorCode MatCUDAManagedMarkModified(Mat A);
 
 /*@C
+  MatCUDAManagedSetPreallocationCSR - Preallocates a matrix for `MatSetValuesCOO()`, from this rank's rows in CSR form
+
+  Collective
+
+  Input Parameters:
++ A - a `MATAIJCUDAMANAGED` matrix with its sizes set
+. i - the start of each local row and the end of the last, from 0, in any memory
+- j - the global column of each entry, in any memory
+
+  Level: intermediate
+
+  Note:
+  A row's columns may be in any order, and may repeat. `MatSetValuesCOO()` then takes the values in the order of `j`,
+  and adds those of a repeated column. After an error the matrix is as it was.
+
+.seealso: `MatSetPreallocationCOO()`, `MatCreateSeqAIJCUDAManagedWithArrays()`
+@*/
+PETSC_EXTERN PetscErrorCode MatCUDAManagedSetPreallocationCSR(Mat A, const PetscInt i[], const PetscInt j[]);
+
+/*@
   MatCUDAManagedGetCOOCount - Gives the number of values that `MatSetValuesCOO()` will read on this rank
 
   Not Collective

@@ -1,7 +1,9 @@
 install(TARGETS petsccudamanaged EXPORT targets LIBRARY DESTINATION lib)
 install(TARGETS cudamanaged-check RUNTIME DESTINATION bin)
+install(PROGRAMS plugin/launcher/cudamanaged-run DESTINATION bin)
 install(DIRECTORY include/ DESTINATION include)
 if(SKBUILD)
+  install(PROGRAMS plugin/launcher/from_wheel.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME cudamanaged-run)
   return()
 endif()
 

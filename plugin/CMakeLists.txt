@@ -5,6 +5,7 @@ add_library(cudamanaged_objects OBJECT ${sources})
 set_target_properties(cudamanaged_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(cudamanaged_objects PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(cudamanaged_objects PUBLIC PETSc::PETSc cudamanaged_internals CUDA::cusparse ${CMAKE_DL_LIBS})
+target_precompile_headers(cudamanaged_objects PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
 # Without a PLT, our call of a PETSc function could reach the program's stub for it, which we redirect to ourselves.
 target_compile_options(cudamanaged_objects PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-semantic-interposition;-fplt>")
 
@@ -33,6 +34,8 @@ target_include_directories(cudamanaged_internals SYSTEM INTERFACE ${CUDAMANAGED_
 add_executable(cudamanaged-check check/examine.cpp check/main.cpp check/report.cpp)
 target_link_libraries(cudamanaged-check PRIVATE petsccudamanaged cudamanaged_internals)
 target_compile_definitions(cudamanaged-check PRIVATE CUDAMANAGED_VERSION="${PROJECT_VERSION}")
+
+configure_file(launcher/cudamanaged-run ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cudamanaged-run COPYONLY)
 
 if(CUDAMANAGED_FORTRAN)
   add_library(petsccudamanagedf SHARED ${PROJECT_SOURCE_DIR}/include/petsccudamanaged.F90)

@@ -5,7 +5,9 @@
 #include "pc/preconditioners.hpp"
 #include "petsc/build_check.hpp"
 #include "petsccudamanaged.h"
+#include "switch/switch.hpp"
 #include "vec/kept_pointers.hpp"
+#include "vec/ops.hpp"
 #include "vec/type.hpp"
 
 using namespace cudamanaged;
@@ -27,6 +29,17 @@ void redirect_petsc() {
   shadow_solves(redirections);
   let_chebyshev_be_left(redirections);
   hold_arrays_under_placed_vectors(redirections);
+  redirect_strides(redirections);
+  redirect_index_sets(redirections);
+  redirect_nest_scatters(redirections);
+  redirect_colouring(redirections);
+  redirect_copies(redirections);
+  redirect_maij(redirections);
+  redirect_nests(redirections);
+  redirect_schur_approximation(redirections);
+  switch_vectors(redirections);
+  switch_matrices(redirections);
+  switch_dms(redirections);
   if (redirect_calls(redirections) || PetscGlobalRank > 0) return;
   std::fputs(
       "cudamanaged: this PETSc was linked with -Bsymbolic or the like, so it does not take our types for AIJ and "

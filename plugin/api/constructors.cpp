@@ -16,6 +16,38 @@ PetscErrorCode construct(const char* function, Vec* result, const Make& make) {
   });
 }
 
+/// An error on every rank unless the ghosts are blocks of a Vec of this global length. Collective.
+void require_ghosts(MPI_Comm comm, PetscInt blocks, PetscInt count, const PetscInt* ghosts) {
+  require(on_all_ranks(comm, count <= 0 || ghosts), Failure::bad_argument, "The list of ghosts must not be NULL");
+  const bool in_range =
+      count >= 0 && std::all_of(ghosts, ghosts + count, [&](PetscInt k) { return k >= 0 && k < blocks; });
+  require(on_all_ranks(comm, in_range), Failure::out_of_range, "The number of ghosts must not be negative, and ",
+          "each must be one of the Vec's ", blocks, " entries or blocks");
+}
+
+OwnedVec create_ghosted_on(MPI_Comm comm, PetscInt block_size, PetscInt local_size, PetscInt size, PetscInt count,
+                           const PetscInt* ghosts, const PetscScalar* array) {
+  require(on_all_ranks(comm, block_size > 0 && local_size >= 0 && local_size % block_size == 0), Failure::out_of_range,
+          "Each rank's local size must be given, and be a multiple of the block size, which must be positive. Here "
+          "they are ",
+          local_size, " and ", block_size);
+  PetscInt total = PETSC_DETERMINE;
+  call(PetscSplitOwnership(comm, &local_size, &total));
+  require(on_all_ranks(comm, size < 0 || size == total), Failure::wrong_size, "The local sizes add up to ", total,
+          ", which is not the global size");
+  require_ghosts(comm, total / block_size, count, ghosts);
+  // PETSc may read an array that it is given, so the Vec is made with none of the user's.
+  OwnedVec vec;
+  call(VecCreateGhostBlock(comm, block_size, local_size, total, count, ghosts, vec.out()));
+  convert_vec(vec, Holds::nothing);
+  VecState& state = VecState::of(vec);
+  VecState& local = VecState::of(state.local_form);
+  const View view = View::borrow(array, local.size());
+  state.replace(view);
+  local.replace(view);
+  return vec;
+}
+
 }  // namespace
 
 PetscErrorCode VecCreateCUDAManaged(MPI_Comm comm, PetscInt n, PetscInt N, Vec* v) {
@@ -33,17 +65,24 @@ PetscErrorCode VecCreateCUDAManagedWithArray(MPI_Comm comm, PetscInt bs, PetscIn
 PetscErrorCode VecCreateGhostCUDAManaged(MPI_Comm comm, PetscInt n, PetscInt N, PetscInt nghost,
                                          const PetscInt ghosts[], Vec* v) {
   return construct(__func__, v, [&] {
-    if (nghost > 0) require_given(ghosts, "The list of ghosts");
     call(PetscSplitOwnership(comm, &n, &N));
-    const bool in_range =
-        nghost >= 0 && std::all_of(ghosts, ghosts + nghost, [&](PetscInt k) { return k >= 0 && k < N; });
-    require(on_all_ranks(comm, in_range), Failure::out_of_range, "The number of ghosts must not be negative, and ",
-            "each must be one of the Vec's ", N, " entries");
+    require_ghosts(comm, N, nghost, ghosts);
     OwnedVec vec;
     call(VecCreateGhost(comm, n, N, nghost, ghosts, vec.out()));
-    convert_vec(vec);
+    convert_vec(vec, Holds::zeros);
     return vec;
   });
+}
+
+PetscErrorCode VecCreateGhostCUDAManagedWithArray(MPI_Comm comm, PetscInt n, PetscInt N, PetscInt nghost,
+                                                  const PetscInt ghosts[], const PetscScalar array[], Vec* v) {
+  return construct(__func__, v, [&] { return create_ghosted_on(comm, 1, n, N, nghost, ghosts, array); });
+}
+
+PetscErrorCode VecCreateGhostBlockCUDAManagedWithArray(MPI_Comm comm, PetscInt bs, PetscInt n, PetscInt N,
+                                                       PetscInt nghost, const PetscInt ghosts[],
+                                                       const PetscScalar array[], Vec* v) {
+  return construct(__func__, v, [&] { return create_ghosted_on(comm, bs, n, N, nghost, ghosts, array); });
 }
 
 PetscErrorCode VecCUDAManagedConvert(Vec v) {

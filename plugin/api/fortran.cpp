@@ -19,6 +19,13 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateGhost(const MPI_Fint* c
   return VecCreateGhostCUDAManaged(MPI_Comm_f2c(*comm), n, N, nghost, ghosts, v);
 }
 
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateGhostWithArray(const MPI_Fint* comm, PetscInt bs, PetscInt n,
+                                                                        PetscInt N, PetscInt nghost,
+                                                                        const PetscInt* ghosts,
+                                                                        const PetscScalar* array, Vec* v) {
+  return VecCreateGhostBlockCUDAManagedWithArray(MPI_Comm_f2c(*comm), bs, n, N, nghost, ghosts, array, v);
+}
+
 PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateMat(const MPI_Fint* comm, PetscInt m, PetscInt n,
                                                              const PetscInt* i, const PetscInt* j, PetscScalar* a,
                                                              Mat* A) {

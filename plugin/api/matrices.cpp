@@ -9,11 +9,15 @@ using namespace cudamanaged;
 
 namespace {
 
-Parts our_parts(Mat mat) {
+void require_our_type(Mat mat) {
   require_given(mat, "The Mat");
   const char* const type = object(mat)->type_name;
   require(is_ours(mat), Failure::wrong_type, "The Mat has type ", type ? type : "(none yet)",
           ", not aijcudamanaged. Use -mat_type aijcudamanaged, or MatConvert()");
+}
+
+Parts our_parts(Mat mat) {
+  require_our_type(mat);
   require(mat->assembled, Failure::wrong_state, "The Mat must be assembled");
   return Parts(mat);
 }
@@ -84,6 +88,29 @@ PetscErrorCode MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm comm, PetscInt m, P
         !Buffer::borrow(context().device, a, entries * sizeof(Scalar)).address(Side::host) && entries > 0;
     context().device->wait_for_user();
     *A = create_on_csr(std::move(given)).release();
+  });
+}
+
+PetscErrorCode MatCUDAManagedSetPreallocationCSR(Mat A, const PetscInt i[], const PetscInt j[]) {
+  constexpr const char* name = "MatCUDAManagedSetPreallocationCSR";
+  return guard(name, [&] {
+    require_our_type(A);
+    call(PetscLayoutSetUp(A->rmap));
+    call(PetscLayoutSetUp(A->cmap));
+    const std::vector<PetscInt> starts =
+        i ? copy_to_host(i, A->rmap->n + std::size_t{1}, name) : std::vector<PetscInt>();
+    const bool are_starts =
+        i && starts.front() == 0 && std::is_sorted(starts.begin(), starts.end()) && (j || starts.back() == 0);
+    require(on_all_ranks(comm_of(A), are_starts), Failure::bad_argument,
+            "On each rank, the starts of the rows must begin at 0 and not decrease, and neither array may be NULL");
+    std::vector<PetscInt> columns = copy_to_host(j, starts.back(), name);
+    const auto is_column = [A](PetscInt column) { return column >= 0 && column < A->cmap->N; };
+    require(on_all_ranks(comm_of(A), std::all_of(columns.begin(), columns.end(), is_column)), Failure::out_of_range,
+            "A column index is outside the matrix's ", A->cmap->N, " columns");
+    std::vector<PetscInt> rows;
+    rows.reserve(columns.size());
+    for (PetscInt row = 0; row < A->rmap->n; ++row) rows.resize(starts[row + 1], A->rmap->rstart + row);
+    call(MatSetPreallocationCOO(A, static_cast<PetscCount>(rows.size()), rows.data(), columns.data()));
   });
 }
 

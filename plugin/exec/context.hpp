@@ -16,6 +16,7 @@ struct Context {
   const bool gpu_aware_mpi;
   const DevicePtr device;
   Mailbox mailbox;
+  bool has_warned_of_mixed_types = false;
 };
 
 /// Chooses the GPU and reads the options on the first call.

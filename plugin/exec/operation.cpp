@@ -14,6 +14,14 @@ bool is_stock_gpu_vec(Vec vec) {
   return vec->offloadmask != PETSC_OFFLOAD_CPU || header.array == header.array_allocated;
 }
 
+std::size_t bytes_of(const Use* uses, std::size_t count) {
+  std::size_t bytes = 0;
+  for (const Use* use = uses; use < uses + count; ++use) {
+    if (use->vec && !use->sparse) bytes += use->vec->map->n * sizeof(Scalar);
+  }
+  return bytes;
+}
+
 }  // namespace
 
 void require_length(const char* operation, Vec vec, PetscLayout layout) {
@@ -40,7 +48,7 @@ Operation::Operation(const char* name, const Use* uses, std::size_t count, std::
     }
   }
   side_ = side ? *side : choose_side();
-  if (side_ == Side::host) ++device_.counters.host_operations[name];
+  if (side_ == Side::host) device_.counters.note_host_operation(name, bytes_of(uses, count));
   try {
     acquire_all();
   } catch (...) {
@@ -78,11 +86,14 @@ void Operation::require_disjoint(std::size_t a, std::size_t b) const {
 }
 
 Side Operation::choose_side() const {
+  bool inputs_on_host = HostPreference::active();
   for (const Held& operand : operands_) {
     if (!operand.use.vec) continue;
     if (operand.ours ? operand.ours->wants_host() : !is_stock_gpu_vec(operand.use.vec)) return Side::host;
+    if (inputs_on_host && operand.use.access != Access::write)
+      inputs_on_host = operand.ours && operand.ours->storage().buffer.is_ready_on_host();
   }
-  return Side::device;
+  return inputs_on_host ? Side::host : Side::device;
 }
 
 void Operation::acquire_all() {

@@ -27,6 +27,21 @@ using Uses = std::vector<Use>;
 /// An error unless the Vec, if there is one, has the layout's local length.
 void require_length(const char* operation, Vec vec, PetscLayout layout);
 
+/// While it lives, an operation that may choose its side runs on the host if all its inputs are there. For code that
+/// touches its Vecs on the host between most operations.
+class HostPreference {
+ public:
+  HostPreference() { ++depth_; }
+  ~HostPreference() { --depth_; }
+  HostPreference(const HostPreference&) = delete;
+  HostPreference& operator=(const HostPreference&) = delete;
+
+  static bool active() { return depth_ > 0; }
+
+ private:
+  static inline int depth_ = 0;
+};
+
 /// One call's work on some Vecs of any type: picks the side, gets the arrays, and leaves them safe to touch.
 ///
 /// If any operand is bound to the host, the kernels' serial twins run there instead, and the call is counted.

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <sstream>
 
+#include "exec/advice.hpp"
 #include "exec/context.hpp"
 #include "petsc/handles.hpp"
 #include "petsc/memory_choice.hpp"
@@ -47,7 +48,8 @@ std::string describe_run(const Context* context, int rank) {
   std::ostringstream out;
   out << "cudamanaged, rank " << rank << "\n";
   if (!context) {
-    out << "  not used: choose -vec_type cudamanaged -mat_type aijcudamanaged, or the -dm_ forms of both\n";
+    out << (switch_is_on() ? "  not used: each object was under -cudamanaged_min_rows, or had another type\n"
+                           : "  not used: add -cudamanaged, or start the program with cudamanaged-run\n");
     return out.str();
   }
   const Device& device = *context->device;
@@ -75,7 +77,7 @@ std::string describe_run(const Context* context, int rank) {
   list(out, "bytes of messages through pinned buffers", counted.messages);
   list(out, "sparsity patterns, by product kernel", counted.spmv_kernels);
   list(out, "calls that ran on the host", counted.host_operations);
-  return out.str();
+  return out.str() + advise(counted);
 }
 
 }  // namespace cudamanaged

@@ -2,14 +2,29 @@
 
 #include <petsc/private/kspimpl.h>
 
+#include <algorithm>
 #include <array>
 
 #include "intrusions/self_test.hpp"
+#include "intrusions/solver_settings.hpp"
 
 namespace cudamanaged {
 namespace {
 
+std::size_t noise_flag_at = 0;
+
+bool find_noise_flag() {
+  OwnedKSP ksp;
+  call(KSPCreate(PETSC_COMM_SELF, ksp.out()));
+  const SolverSettings settings(ksp, krylov_constructor(KSPCHEBYSHEV));
+  const SolverSettings::Bytes noisy = settings.of(ksp);
+  call(KSPChebyshevEstEigSetUseNoisy(ksp, PETSC_FALSE));
+  noise_flag_at = std::mismatch(noisy.begin(), noisy.end(), settings.of(ksp).begin()).first - noisy.begin();
+  return noise_flag_at < noisy.size() && !estimates_with_noise(ksp);
+}
+
 bool holds() {
+  if (!find_noise_flag()) return false;
   const OwnedKSP given = probe_solver(KSPCHEBYSHEV);
   const OwnedKSP taken = probe_solver(KSPCHEBYSHEV);
   call(KSPChebyshevSetEigenvalues(given, 2, 1));
@@ -25,7 +40,7 @@ bool holds() {
   return is_close(3 * found.scale, 2) && is_close(17 * found.second_omega, 18);
 }
 
-SelfTest self_test("a Chebyshev solver's data can be lent to another KSP", holds);
+SelfTest self_test("a Chebyshev solver's data has a flag for noise, and can be lent to another KSP", holds);
 
 }  // namespace
 
@@ -52,6 +67,11 @@ ChebyshevPolynomial polynomial_of(KSP ksp, PetscErrorCode (*solve)(KSP)) {
     call(VecSum(probe->vec_sol, &x[probe->max_it - 1]));
   }
   return {PetscRealPart(x[0]), PetscRealPart(x[1]) / (2 * PetscRealPart(x[0]))};
+}
+
+bool estimates_with_noise(KSP ksp) {
+  self_test.require();
+  return static_cast<const std::byte*>(ksp->data)[noise_flag_at] != std::byte{0};
 }
 
 void swap_chebyshev_data(KSP a, KSP b) {

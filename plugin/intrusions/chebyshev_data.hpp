@@ -14,6 +14,9 @@ struct ChebyshevPolynomial {
 /// Runs two steps of PETSc's own `solve`, with the solver's data, on 0 x = 1. Their results show the polynomial.
 ChebyshevPolynomial polynomial_of(KSP ksp, PetscErrorCode (*solve)(KSP));
 
+/// What KSPChebyshevEstEigSetUseNoisy() has set.
+bool estimates_with_noise(KSP ksp);
+
 /// Exchanges the settings and estimates of two Chebyshev solvers.
 void swap_chebyshev_data(KSP a, KSP b);
 

@@ -9,9 +9,11 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdint>
 #include <map>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 #include "intrusions/self_test.hpp"
 #include "runtime/error.hpp"
@@ -24,7 +26,25 @@ using Address = ElfW(Addr);
 struct Job {
   std::unordered_map<std::string_view, Redirection> by_name;
   bool reached_petsc = false;
+  std::uint64_t loads = 0;  ///< The linker's count when the job last ran.
 };
+
+/// Never destroyed, since objects may be made while the program exits.
+Job& latest_job() {
+  static auto& job = *new Job;
+  return job;
+}
+
+/// Grows with each library that is loaded.
+std::uint64_t count_loads() {
+  std::uint64_t loads = 0;
+  const auto read_first = [](dl_phdr_info* object, std::size_t, void* result) {
+    *static_cast<std::uint64_t*>(result) = object->dlpi_adds;
+    return 1;
+  };
+  dl_iterate_phdr(read_first, &loads);
+  return loads;
+}
 
 /// An address in PETSc's library. Those of its functions and variables may be the program's stand-ins.
 const void* inside_petsc() { return PetscCopyModes[0]; }
@@ -104,12 +124,18 @@ SelfTest self_test("PETSc's calls of its own functions follow the dynamic linker
 }  // namespace
 
 bool redirect_calls(const Redirections& redirections) {
-  Job job;
+  Job& job = latest_job() = {};
   for (const Redirection& each : redirections) job.by_name.emplace(each.function, each);
   const Redirection counted = CUDAMANAGED_REDIRECTION(PetscSplitOwnership, count_and_split, Callers::petsc);
   job.by_name.emplace(counted.function, counted);
-  dl_iterate_phdr(redirect_in, &job);
+  redirect_new_libraries();
   return reached_petsc = job.reached_petsc;
+}
+
+void redirect_new_libraries() {
+  Job& job = latest_job();
+  const std::uint64_t loads = count_loads();
+  if (std::exchange(job.loads, loads) != loads) dl_iterate_phdr(redirect_in, &job);
 }
 
 void require_working_redirections() { self_test.require(); }
@@ -131,6 +157,15 @@ PetscCode::PetscCode(const char* function) {
 
 bool PetscCode::contains(const void* address) const {
   return reinterpret_cast<Address>(address) - reinterpret_cast<Address>(start_) < bytes_;
+}
+
+bool is_users_call(const void* return_address) {
+  static auto& known = *new std::unordered_map<const void*, bool>;  // dladdr() searches a whole library.
+  const auto [verdict, is_new] = known.try_emplace(return_address, true);
+  Dl_info place{};
+  if (is_new && dladdr(return_address, &place) != 0 && place.dli_fbase == petsc_library().dli_fbase)
+    verdict->second = place.dli_sname && std::string_view(place.dli_sname).back() == '_';
+  return verdict->second;
 }
 
 bool is_exported_by_petsc(const void* function) {

@@ -16,7 +16,7 @@ struct Redirection {
 
 /// The replacement has the function's own type.
 #define CUDAMANAGED_REDIRECTION(function, replacement, callers) \
-  Redirection { #function, reinterpret_cast<void (*)()>(static_cast<decltype(&(function))>(replacement)), callers }
+  Redirection { #function, reinterpret_cast < void (*)()>(static_cast <decltype(&(function))>(replacement)), callers }
 
 using Redirections = std::vector<Redirection>;
 
@@ -24,6 +24,8 @@ using Redirections = std::vector<Redirection>;
 /// plugin's own calls are left alone. Returns false if PETSc binds its calls of itself, which then stay as they are.
 bool redirect_calls(const Redirections& redirections);
 
+/// Extends the latest redirect_calls() to the libraries that have been loaded since.
+void redirect_new_libraries();
 /// An error if PETSc's tables were rewritten, and yet its calls do not follow them.
 void require_working_redirections();
 /// What the latest redirect_calls() returned.
@@ -39,6 +41,9 @@ class PetscCode {
   const void* start_;
   std::size_t bytes_ = 0;
 };
+
+/// Whether a call that will return to this address comes from outside PETSc, or through PETSc's Fortran interface.
+bool is_users_call(const void* return_address);
 
 /// Whether the function is one that PETSc exports, and so not the user's or a wrapper of theirs.
 bool is_exported_by_petsc(const void* function);

@@ -29,8 +29,7 @@ template <std::size_t kind>
 void construct(Basis basis) {
   VecType type = nullptr;
   call_slepc("BVGetVecType", basis, &type);
-  if (type && std::string_view(type).find(VECCUDAMANAGED) != std::string_view::npos)
-    return call_slepc("BVSetType", basis, "vecs");
+  if (names_our_type(type)) return call_slepc("BVSetType", basis, "vecs");
   call(originals[kind](basis));
 }
 

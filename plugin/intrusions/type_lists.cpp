@@ -34,6 +34,11 @@ Constructor<KSP> krylov_constructor(KSPType type) {
   return find_in<KSP>(KSPList, type);
 }
 
+Constructor<PC> preconditioner_constructor(PCType type) {
+  call(PCInitializePackage());
+  return find_in<PC>(PCList, type);
+}
+
 Constructor<TS> stepper_constructor(TSType type) {
   call(TSInitializePackage());
   return find_in<TS>(TSList, type);

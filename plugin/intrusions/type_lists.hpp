@@ -10,8 +10,9 @@ namespace cudamanaged {
 template <class Handle>
 using Constructor = PetscErrorCode (*)(Handle);
 
-// Each of these three is null for a type that is not registered, and may be called before PetscInitialize() has ended.
+// Each of these is null for a type that is not registered, and may be called before PetscInitialize() has ended.
 Constructor<KSP> krylov_constructor(KSPType type);
+Constructor<PC> preconditioner_constructor(PCType type);
 Constructor<TS> stepper_constructor(TSType type);
 Constructor<PetscSF> star_forest_constructor(PetscSFType type);
 

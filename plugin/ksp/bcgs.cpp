@@ -78,6 +78,6 @@ class Bcgs final : public Method {
 
 }  // namespace
 
-void register_bcgs() { call(KSPRegister(KSPFUSEDBCGS, entry<Bcgs::construct>)); }
+void register_bcgs() { Method::register_type<Bcgs::construct>(KSPFUSEDBCGS, KSPBCGS); }
 
 }  // namespace cudamanaged

@@ -22,12 +22,14 @@ class Cg final : public Method {
  public:
   static void construct(KSP ksp) {
     install(ksp, KSPCG, std::make_unique<Cg>());
+    parents_objective_ = composed<decltype(parents_objective_)>(ksp, function_name::cg_objective);
     call(PetscObjectComposeFunction(object(ksp), function_name::cg_objective, entry<objective>));
   }
 
  private:
   /// x^H A x / 2 - b^H x, worked out only if it is asked for.
   static void objective(KSP ksp, PetscReal* value) {
+    if (of<Cg>(ksp).parent_has_solved()) return call(parents_objective_(ksp, value));
     Mat matrix = nullptr;
     OwnedVec work;
     call(KSPGetOperators(ksp, &matrix, nullptr));
@@ -67,8 +69,9 @@ class Cg final : public Method {
     const auto measure = [&](bool update) {
       if (state_.coefficients.stopped) return;
       if (update && !folded) {
-        run.pass(state_, {updates(r), reads(w)}, 2,
-                 [&](const Arrays& a) { return cg::Descend{{}, run.size, a[0], a[1]}; });
+        run.pass(state_, {updates(r), reads(w)}, 2, [&](const Arrays& a) {
+          return cg::Descend{{}, run.size, a[0], a[1]};
+        });
       }
       if (!folded) run.precondition(r, z);
       const bool in_passing = update && folded;
@@ -83,8 +86,9 @@ class Cg final : public Method {
       for (int k = 0; k < run.stride(); ++k) {
         run.pass(state_, {reads(z), reads(run.diagonal), updates(p), updates(x)}, 5,
                  [&](const Arrays& a) { return cg::Direction{{}, run.size, a[0], a[1], a[2], a[3]}; });
-        run.product(state_, p, nullptr, {writes(w), reads(p)}, 2,
-                    [&](const Arrays& a) { return cg::Curvature{{}, run.size, a[0], a[1]}; });
+        run.product(state_, p, nullptr, {writes(w), reads(p)}, 2, [&](const Arrays& a) {
+          return cg::Curvature{{}, run.size, a[0], a[1]};
+        });
         measure(true);
       }
     };
@@ -109,12 +113,14 @@ class Cg final : public Method {
     settle_solution(ksp);
   }
 
+  static inline PetscErrorCode (*parents_objective_)(KSP, PetscReal*) = nullptr;
+
   cg::CgState state_;
   Graphs graphs_;
 };
 
 }  // namespace
 
-void register_cg() { call(KSPRegister(KSPFUSEDCG, entry<Cg::construct>)); }
+void register_cg() { Method::register_type<Cg::construct>(KSPFUSEDCG, KSPCG); }
 
 }  // namespace cudamanaged

@@ -37,6 +37,7 @@ void destroy_or_carry(KSP ksp) {
 
 void construct_watched(KSP ksp) {
   call(construct_plain(ksp));
+  estimate_on_device(ksp);
   destroy_plain = std::exchange(ksp->ops->destroy, entry<destroy_or_carry>);
 }
 
@@ -139,7 +140,7 @@ void let_chebyshev_be_left(Redirections& redirections) {
 void register_chebyshev() {
   construct_plain = krylov_constructor(KSPCHEBYSHEV);
   call(KSPRegister(KSPCHEBYSHEV, entry<construct_watched>));
-  call(KSPRegister(KSPFUSEDCHEBYSHEV, entry<Chebyshev::construct>));
+  Method::register_type<Chebyshev::construct>(KSPFUSEDCHEBYSHEV, KSPCHEBYSHEV);
 }
 
 }  // namespace cudamanaged

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "exec/vec_state.hpp"
 #include "petsc/logging.hpp"
 #include "petsc/versions.hpp"
 
@@ -29,16 +30,25 @@ struct Method::Ops {
     return of(ksp).unsupported(ksp);
   }
 
+  static void solve_as_parent(KSP ksp) {
+    Method& method = of(ksp);
+    method.parent_solves_ = true;
+    if (!method.parent_is_set_up_) set_up_parent(ksp);
+    method.settings->run(ksp, method.parent.solve);
+  }
+
   static void solve(KSP ksp) {
     Method& method = of(ksp);
-    const char* const why = unsupported(ksp);
-    method.parent_solves_ = why != nullptr;
+    const bool has_our_vecs = VecState::find(ksp->vec_sol) != nullptr;
+    method.has_met_our_vecs_ = method.has_met_our_vecs_ || has_our_vecs;
+    if (method.by_switch_ && !method.has_met_our_vecs_) return solve_as_parent(ksp);
+    const char* const why = method.by_switch_ && !has_our_vecs ? "the Vecs are of another type" : unsupported(ksp);
+    method.parent_solves_ = false;
     const std::string previous_path = PetscLogPrintInfo ? method.path : "";
     if (why) {
       method.path = concat("PETSc's own solver, because ", why);
       method.release();
-      if (!method.parent_is_set_up_) set_up_parent(ksp);
-      method.settings->run(ksp, method.parent.solve);
+      solve_as_parent(ksp);
     } else {
       method.solve(ksp);
     }
@@ -54,6 +64,7 @@ struct Method::Ops {
   static void view(KSP ksp, PetscViewer viewer) {
     const Method& method = of(ksp);
     if (method.parent.view) call(method.parent.view(ksp, viewer));
+    if (method.by_switch_ && !method.has_met_our_vecs_) return;
     if (has_type(viewer, PETSCVIEWERASCII)) call(PetscViewerASCIIPrintf(viewer, "  fused: %s\n", method.path.c_str()));
   }
 
@@ -72,7 +83,11 @@ struct Method::Ops {
 };
 
 void Method::install(KSP ksp, const char* parent_type, std::unique_ptr<Method> method) {
-  method->settings.emplace(ksp, krylov_constructor(parent_type));
+  {
+    const auto end = [](bool* flag) { *flag = false; };
+    const std::unique_ptr<bool, decltype(end)> on_exit(&(installing_ = true), end);
+    method->settings.emplace(ksp, krylov_constructor(parent_type));
+  }
   _KSPOps& ops = *ksp->ops;
   method->parent = ops;
   attach(ksp, attached_as, std::move(method));
@@ -86,7 +101,7 @@ void Method::install(KSP ksp, const char* parent_type, std::unique_ptr<Method> m
 
 void Method::uninstall(KSP ksp) {
   const Method* const method = attached<Method>(ksp, attached_as);
-  if (!method) return;
+  if (!method || method->by_switch_) return;
   *ksp->ops = method->parent;
   call(PetscObjectCompose(object(ksp), attached_as, nullptr));
 }

@@ -7,6 +7,7 @@
 
 #include "intrusions/solver_settings.hpp"
 #include "petsc/handles.hpp"
+#include "petsc/options.hpp"
 
 namespace cudamanaged {
 
@@ -14,9 +15,25 @@ namespace cudamanaged {
 /// rare ones that need the method's private data are left to the parent's solve.
 class Method {
  public:
+  /// Registers a fused type. Under -cudamanaged the parent's type is fused too, and keeps its name.
+  template <void (*Construct)(KSP)>
+  static void register_type(KSPType type, KSPType parent_type) {
+    static Constructor<KSP> construct_plain = nullptr;
+    construct_plain = krylov_constructor(parent_type);
+    const Constructor<KSP> construct_either = [](KSP ksp) {
+      return guard("KSPSetType", [ksp] {
+        if (installing_ || !switch_is_on()) return call(construct_plain(ksp));
+        Construct(ksp);
+        of(ksp).by_switch_ = true;
+      });
+    };
+    call(KSPRegister(type, entry<Construct>));
+    call(KSPRegister(parent_type, construct_either));
+  }
   /// Makes the KSP one of the parent type, and then ours.
   static void install(KSP ksp, const char* parent_type, std::unique_ptr<Method> method);
-  /// Leaves a plain KSP of the parent type, with its settings. Does nothing to one that is not fused.
+  /// Leaves a plain KSP of the parent type, with its settings. Does nothing to one that is not fused, or that
+  /// -cudamanaged has fused.
   static void uninstall(KSP ksp);
   template <class Kind = Method>
   static Kind& of(KSP ksp) {
@@ -36,6 +53,8 @@ class Method {
   /// Gives monitors the current iterate, in the middle of solve().
   virtual void build_solution(KSP ksp, Vec into, Vec* result);
 
+  bool parent_has_solved() const { return parent_solves_; }
+
   _KSPOps parent{};
   std::optional<SolverSettings> settings;  ///< The parent's.
   std::string path = "not solved yet";
@@ -44,6 +63,10 @@ class Method {
   struct Ops;
   static constexpr const char* attached_as = "cudamanaged_method";
 
+  static inline bool installing_ = false;
+
+  bool by_switch_ = false;
+  bool has_met_our_vecs_ = false;
   bool parent_is_set_up_ = false;
   bool parent_solves_ = false;
 };

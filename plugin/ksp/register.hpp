@@ -11,6 +11,11 @@ void register_bcgs();
 void register_gmres();
 void register_chebyshev();
 
+/// Has one of PETSc's Chebyshev solvers start its eigenvalue estimates from noise that a kernel makes.
+void estimate_on_device(KSP chebyshev);
+/// After a solve, says once if it mixed one of our types with a host type.
+void warn_of_mixed_types(KSP ksp);
+
 /// Gives KeptPointers to PETSc's solvers that use an array after they have restored it.
 void watch_pointer_keepers();
 /// Gives KeptPointers to each step of one registered time stepper.

@@ -50,6 +50,7 @@ void shadow_vectors(SolveScope& scope, KSP ksp, Vec b, Vec x) {
 /// The solve is outside the guards, so that an exception from a user's callback reaches the user.
 template <PetscErrorCode (*Solve)(KSP, Vec, Vec)>
 PetscErrorCode solve(KSP ksp, Vec b, Vec x) {
+  const bool is_outermost = !SolveScope::active();
   SolveScope scope;
   if (ksp && existing_context()) {
     const PetscErrorCode code =
@@ -57,7 +58,11 @@ PetscErrorCode solve(KSP ksp, Vec b, Vec x) {
     if (code != PETSC_SUCCESS) return code;
   }
   const PetscErrorCode code = Solve(ksp, b, x);
-  return code != PETSC_SUCCESS ? code : guard("KSPSolve", [&] { scope.end(); });
+  if (code != PETSC_SUCCESS) return code;
+  return guard("KSPSolve", [&] {
+    scope.end();
+    if (is_outermost) warn_of_mixed_types(ksp);
+  });
 }
 
 }  // namespace

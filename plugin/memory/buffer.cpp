@@ -179,6 +179,7 @@ void Buffer::count_crossing(const Visit& visit) const {
 
 void Buffer::release(const Visit& visit) {
   const bool wrote = visit.access != Access::read;
+  if (wrote) zeroed_ = false;
   if (visit.side == Side::device) {
     last_use_ = device_->queue.epoch();
     if (wrote) last_write_ = last_use_;

@@ -65,6 +65,10 @@ class Buffer {
   void fill_from_host(const void* values, std::size_t bytes, const char* reason);
   /// Other code has written the host copy, at a time when no work was pending.
   void note_host_write();
+  /// Declares that the write just released leaves only zeros, so that a host copy can follow with no transfer. Nobody
+  /// may write the device copy unseen.
+  void note_zeroed() { zeroed_ = true; }
+  bool is_zeroed() const { return zeroed_; }
   /// Records that other code has written part of the device copy, without an acquire().
   void adopt_device_write(const Visit& visit);
   /// Changes how much of a guarded buffer's capacity is in use. Other buffers stay as they are.
@@ -94,6 +98,8 @@ class Buffer {
     return is_guarded() && address(Side::device) == copies_[index(Side::device)].chunk.start;
   }
   bool is_current(Side side) const { return one_address_ || copies_[index(side)].current; }
+  /// Whether the host could read the array with no transfer.
+  bool is_ready_on_host() const { return one_address_ ? latest_side_ == Side::host : is_current(Side::host); }
   bool borrowed() const { return borrowed_.has_value(); }
   bool held() const { return holds_[0] + holds_[1] > 0; }
   bool lives_on_host() const { return borrowed_ == PointerInfo::Kind::heap; }
@@ -162,6 +168,7 @@ class Buffer {
   bool one_address_ = false;
   bool shadowed_ = false;
   bool staged_ = false;
+  bool zeroed_ = false;
   bool traps_kept_pointers_ = false;
   bool stream_ordered_ = false;
   std::array<int, 2> holds_{};

@@ -1,4 +1,5 @@
 // The upkeep of a Buffer's second copy: making it, refreshing it, guarding it, and doing without it.
+#include <cstring>
 #include "memory/buffer.hpp"
 #include "runtime/error.hpp"
 
@@ -45,6 +46,10 @@ void Buffer::refresh_copy(const Visit& visit) {
 
 void Buffer::transfer(Side to, std::size_t offset, std::size_t bytes, const char* reason) {
   if (guarded_ && to == Side::host) guarded_->allow(Allowed::all);
+  if (guarded_ && to == Side::host && zeroed_) {
+    std::memset(address(to) + offset, 0, bytes);
+    return;
+  }
   try {
     device_->queue.copy(address(to) + offset, address(other(to)) + offset, bytes, to, reason);
   } catch (const Error&) {
@@ -83,7 +88,7 @@ void Buffer::serve_unasked_touch(GuardedPages& pages) {
   }
   pages.refill([&](std::byte* to) { device_->queue.copy(to, address(Side::device), bytes_, Side::host, reason); });
   copy_on(Side::host).current = true;
-  ++device_->counters.host_operations[reason];
+  device_->counters.note_host_operation(reason, 0);
 }
 
 void Buffer::drop_device_copy() { device_->pool.give_back(std::exchange(copy_on(Side::device), {}).chunk); }
@@ -92,6 +97,7 @@ void Buffer::resize(std::size_t bytes) {
   if (!is_guarded() || bytes == bytes_) return;
   refresh_copy({Side::host, Access::read, 0, bytes_, "matrix values"});
   drop_device_copy();
+  zeroed_ = false;
   bytes_ = bytes;
   close_pages();
 }

@@ -47,9 +47,14 @@ struct Counters {
   Traffic in_place;  ///< An estimate: kernels' reads and writes of arrays in the host's memory.
   Traffic messages;  ///< Through the pinned buffers that MPI is given.
   ByName host_operations;
+  ByName host_bytes;      ///< An estimate of the bytes that those operations worked on.
   ByName bytes_moved_by;  ///< Copied and prefetched, by the operation that asked.
   ByName spmv_kernels;
 
+  void note_host_operation(const char* name, Count bytes) {
+    ++host_operations[name];
+    if (bytes > 0) host_bytes[name] += bytes;
+  }
   Count waits() const { return stream_waits + device_waits + signal_waits; }
   Count copied() const { return copied_to_device + copied_to_host; }
   Count prefetched() const { return prefetched_to_device + prefetched_to_host; }

@@ -52,7 +52,9 @@ void Pool::give_back(const Chunk& chunk) noexcept {
   cached_bytes_ += chunk.bytes;
   // A chunk too large to keep goes first, and spares the others.
   const auto place = by_age_.insert(chunk.bytes > cache_limit_ ? by_age_.begin() : by_age_.end(), chunk);
-  by_size_.emplace(SizeClass{chunk.kind, chunk.bytes}, place);
+  // The latest of a size is taken first, so that a step's temporary arrays find their pages where they left them.
+  const SizeClass size{chunk.kind, chunk.bytes};
+  by_size_.emplace_hint(by_size_.lower_bound(size), size, place);
   shrink_to(cache_limit_);
 }
 

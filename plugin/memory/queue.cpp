@@ -122,7 +122,7 @@ void Queue::drain() {
 }
 
 void Queue::drain_for_fill() {
-  if (busy_ || !filling_) drain();
+  if (!is_drained_for_fill()) drain();
   filling_ = true;
 }
 

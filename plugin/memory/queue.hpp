@@ -52,6 +52,8 @@ class Queue {
   /// if busy(). The run lasts until end_fill().
   void drain_for_fill();
   void end_fill() { filling_ = false; }
+  /// Whether drain_for_fill() would do nothing.
+  bool is_drained_for_fill() const { return filling_ && !busy_; }
   /// Orders a stream of the user's after our work so far, or our later work after theirs. The host does not wait.
   void hand_to(Stream stream);
   void take_from(Stream stream);

@@ -3,19 +3,22 @@
 namespace cudamanaged {
 
 OfferRecordable offer_identity, offer_jacobi;
+void register_block_jacobi();
 void register_factorisations();
+void register_jacobi_set_up();
 
 namespace {
 
 struct Preconditioner {
   PCType type;
   OfferRecordable* offer;  ///< Null for one that cannot be recorded.
-  void (*registration)();  ///< Null for one of PETSc's own.
+  void (*registration)();  ///< Null for one of PETSc's own that needs no help.
 };
 
 constexpr Preconditioner preconditioners[] = {
     {PCNONE, offer_identity, nullptr},
-    {PCJACOBI, offer_jacobi, nullptr},
+    {PCJACOBI, offer_jacobi, register_jacobi_set_up},
+    {PCBJACOBI, nullptr, register_block_jacobi},
     {PCILU, nullptr, register_factorisations},  // ICC and LU come with it.
 };
 

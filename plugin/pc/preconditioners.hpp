@@ -3,6 +3,8 @@
 
 #include "exec/recordable.hpp"
 
+#include "intrusions/linker_tables.hpp"
+
 namespace cudamanaged {
 
 /// How a solver is about to apply its preconditioner.
@@ -20,5 +22,7 @@ std::unique_ptr<Recordable> recordable_preconditioner(const Application& applica
 
 /// Registers the plugin's own types of PC and of factorisation with PETSc.
 void register_preconditioners();
+/// Lets fieldsplit keep its `selfp` matrix, and refill it on the device.
+void redirect_schur_approximation(Redirections& redirections);
 
 }  // namespace cudamanaged

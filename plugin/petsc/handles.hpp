@@ -53,6 +53,9 @@ bool has_base_type(Handle handle, const char* type) {
   return same;
 }
 
+/// Whether a type's name, which may be null, is that of one of our Vec or Mat types.
+inline bool names_our_type(const char* type) { return type && std::strstr(type, "cudamanaged"); }
+
 /// Only a PETSc built for GPUs remembers VecBindToCPU() and MatBindToCPU().
 template <class Handle>
 bool bound_to_host([[maybe_unused]] Handle handle) {

@@ -7,6 +7,11 @@
 namespace cudamanaged {
 namespace {
 
+constexpr const char* the_switch = "-cudamanaged";
+constexpr const char* min_rows = "-cudamanaged_min_rows";
+/// Below this, a CPU core ends an iteration before the GPU's launches do.
+constexpr PetscInt64 default_min_rows_a_rank = 10'000;
+
 /// Choices are in the order of the enumeration. PETSc's error for any other value lists them.
 template <class Enum, std::size_t N>
 PetscErrorCode choose(PetscOptionItems PetscOptionsObject, const char* name, const char* help,
@@ -28,10 +33,16 @@ PetscErrorCode flag(PetscOptionItems PetscOptionsObject, const char* name, const
 
 PetscErrorCode read_into(Options* options) {
   PetscInt pool_mebibytes = PETSC_DECIDE;
+  PetscInt rows = PETSC_DECIDE;
+  bool is_on = false;
   constexpr PetscInt most_mebibytes = PetscInt{1} << 30;
 
   PetscFunctionBegin;
   PetscOptionsBegin(PETSC_COMM_WORLD, nullptr, "Options of the cudamanaged Vec and Mat types", nullptr);
+  PetscCall(
+      flag(PetscOptionsObject, the_switch, "Give every Vec, Mat and DM these types, and fuse the solvers", &is_on));
+  PetscCall(PetscOptionsBoundedInt(min_rows, "Smaller objects stay PETSc's; -1 is 10000 for each rank", nullptr, rows,
+                                   &rows, nullptr, PETSC_DECIDE));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_memory", "Kind of memory for arrays",
                    std::array{"auto", "managed", "pinned", "device", "mirrored"}, &options->memory));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_backend", "Where kernels run", std::array{"auto", "cuda", "host"},
@@ -61,6 +72,18 @@ PetscErrorCode read_into(Options* options) {
 }
 
 }  // namespace
+
+bool switch_is_on() {
+  PetscBool is_on = PETSC_FALSE;
+  call(PetscOptionsGetBool(nullptr, nullptr, the_switch, &is_on, nullptr));
+  return is_on;
+}
+
+PetscInt64 switch_min_rows(int ranks) {
+  PetscInt rows = PETSC_DECIDE;
+  call(PetscOptionsGetInt(nullptr, nullptr, min_rows, &rows, nullptr));
+  return rows < 0 ? default_min_rows_a_rank * ranks : rows;
+}
 
 Options read_options() {
   Options options;

@@ -21,6 +21,11 @@ struct Options {
   bool view = false;
 };
 
+/// Whether -cudamanaged is given. Unlike the rest, this option is read at each use, and starts no GPU.
+bool switch_is_on();
+/// The global size from which the switch takes an object that is spread over so many ranks.
+PetscInt64 switch_min_rows(int ranks);
+
 /// Reads the -cudamanaged_* options, and lists them under -help.
 Options read_options();
 

@@ -26,7 +26,7 @@ PetscScalar* open_on_host(VecState& state, Access access, const char* reason, bo
   visit.sparse = visit.sparse || sparse;
   state.require_restored(access, visit.reason);
   PetscScalar* const array = state.acquire(visit);
-  ++device.counters.host_operations[visit.reason];
+  device.counters.note_host_operation(visit.reason, visit.sparse ? 0 : visit.bytes);
   if (access != Access::read) state.storage().buffer.hold(Side::host);
   if (!state.window && !sparse) KeptPointers::note_pointer_to(state.view().storage);
   return array;

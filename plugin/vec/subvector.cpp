@@ -2,6 +2,7 @@
 #include <array>
 
 #include "vec/exchange.hpp"
+#include "vec/index_sets.hpp"
 #include "vec/ops.hpp"
 #include "vec/type.hpp"
 
@@ -12,6 +13,26 @@ void move_entries(const char* name, Exchange& exchange, Exchange::Direction dire
   Operation operation(name, {reads(from), to});
   exchange.run(operation, direction, operation.array(0), operation.array(1), Merge::insert);
   operation.finish(0);
+}
+
+/// The exchange that gathers an index set's entries from Vecs of one layout. It is attached to the set.
+struct Gathering {
+  static constexpr const char* attached_as = "cudamanaged_gathering";
+  using Key = std::tuple<std::size_t, MPI_Comm, PetscInt, PetscInt>;
+
+  Key key;
+  std::shared_ptr<Exchange> exchange;
+};
+
+/// Collective.
+std::shared_ptr<Exchange> exchange_for(Vec whole, IS indices) {
+  const Gathering::Key key{fingerprint(indices), comm_of(whole), whole->map->rstart, whole->map->n};
+  const auto* const known = attached<Gathering>(indices, Gathering::attached_as);
+  if (on_all_ranks(comm_of(whole), known && known->key == key) && known) return known->exchange;
+  const IndexList wanted(indices);
+  auto exchange = std::make_shared<Exchange>(make_sf(whole->map, wanted.size(), wanted.data()));
+  attach(indices, Gathering::attached_as, std::make_unique<Gathering>(Gathering{key, exchange}));
+  return exchange;
 }
 
 void get_subvector(Vec whole, IS indices, Vec* result) {
@@ -43,8 +64,7 @@ void get_subvector(Vec whole, IS indices, Vec* result) {
     part = create_vec(comm_of(whole), block_size, size, global_size, slice);
     if (whole->lock != 0) call(VecLockReadPush(part));
   } else {
-    const IndexList wanted(indices);
-    const auto exchange = std::make_shared<Exchange>(make_sf(whole->map, size, wanted.data()));
+    const std::shared_ptr<Exchange> exchange = exchange_for(whole, indices);
     part = create_vec(comm_of(whole), block_size, size, global_size, View::zeros);
     move_entries("VecGetSubVector", *exchange, Exchange::Direction::to_copies, whole, writes(part));
     VecState::of(part).gathered_by = exchange;

@@ -46,6 +46,8 @@ VecState& take_over(Vec vec, const VecState::Parent& parent, View view, bool gho
   set_entry_ops(ops);
   set_coo_ops(ops);
   set_subvector_ops(ops);
+  set_stride_ops(ops);
+  set_error_norm_op(ops);
   call(VecBindToCPU(vec, PETSC_FALSE));         // Host types are born bound.
   call(PetscObjectStateIncrease(object(vec)));  // The parent has cached norms of zero.
   return VecState::attach(vec, parent, std::move(view));
@@ -149,7 +151,7 @@ OwnedVec create_vec(MPI_Comm comm, PetscInt block_size, PetscInt local_size, Pet
   return vec;
 }
 
-void convert_vec(Vec vec) {
+void convert_vec(Vec vec, Holds holds) {
   constexpr const char* reason = "VecCUDAManagedConvert";
   if (VecState* const state = VecState::find(vec)) {
     if (!state->view().storage || !state->storage().given || state->local_form) return;
@@ -171,8 +173,10 @@ void convert_vec(Vec vec) {
   const auto size = static_cast<std::size_t>((local ? local : vec)->map->n);
   if (local) watch_ghost_scatter(vec, local);
   // An array that the user gave the Vec stays theirs.
-  const View view =
-      header.array_allocated ? View::copy_of(header.array, size, reason) : View::borrow(header.array, size);
+  const View view = !header.array_allocated   ? View::borrow(header.array, size)
+                    : holds == Holds::nothing ? View()
+                    : holds == Holds::zeros   ? View::zeros(size)
+                                              : View::copy_of(header.array, size, reason);
   if (!shares_allocation(vec)) call(PetscFree(header.array_allocated));
   if (local) {
     take_over_ghosted(vec, parent_of(vec), local, parent_of(local), view);

@@ -19,7 +19,11 @@ Vec local_form_of(Vec vec);
 OwnedVec create_vec(MPI_Comm comm, PetscInt block_size, PetscInt local_size, PetscInt global_size,
                     const std::function<View(std::size_t)>& make_view);
 
+/// What is in an array that PETSc allocated for a Vec. Zeros need no copy, and with nothing to keep the Vec
+/// is left with no array.
+enum class Holds { values, zeros, nothing };
+
 /// Makes a Vec of any host type ours, with its values and ghosts. Collective.
-void convert_vec(Vec vec);
+void convert_vec(Vec vec, Holds holds = Holds::values);
 
 }  // namespace cudamanaged

@@ -9,7 +9,7 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from petsc_suite import apply_listing, select_variants
+from petsc_suite import apply_listing, select_ordinary, select_variants
 from variants import read_variants, unmet_requirements
 
 
@@ -21,6 +21,7 @@ def main():
     parser.add_argument("--have", default="", help="a requirement of our own that holds")
     parser.add_argument("--sources", type=Path, nargs="*", default=[], help="our own programs")
     parser.add_argument("--petsc-tree", type=Path, help="take PETSc's tests from here")
+    parser.add_argument("--ordinary", action="store_true", help="its ordinary tests, not those of its CUDA types")
     parser.add_argument("--listing", type=Path, help="those of them that cannot pass, with the reasons")
     options = parser.parse_args()
 
@@ -28,7 +29,9 @@ def main():
     testparse = importlib.import_module("testparse")
     macros = set(re.findall(r"#\s*define (\w+)", options.conf.read_text())) | {f"PETSC_HAVE_{options.have.upper()}"}
     variants = [variant for source in options.sources for variant in read_variants(source, testparse)]
-    if options.petsc_tree:
+    if options.ordinary:
+        variants += select_ordinary(options.petsc_tree, testparse, macros)
+    elif options.petsc_tree:
         variants += select_variants(options.petsc_tree, testparse)
 
     calls, listed = [], []

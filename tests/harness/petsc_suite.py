@@ -1,4 +1,4 @@
-"""Picks the tests in a PETSc source tree that choose `cuda` or `aijcusparse` by option, and gives them our types."""
+"""Picks tests from a PETSc source tree: those of its CUDA types, to be given ours, and ordinary ones, for the switch."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from types import ModuleType
 
-from variants import Variant, read_variants
+from variants import Variant, read_variants, unmet_requirements
 
 VEC_TYPE = re.compile(r"(-\w*vec_?type (?:seq|mpi)?cuda)\b")
 MAT_TYPE = re.compile(r"\b((?:seq|mpi)?aij)cusparse\b")
@@ -22,13 +22,25 @@ STOCK_NAMES = (
 )
 
 
+# An ordinary test's stored output has the host types' names, and no line from a fused solver.
+HOST_NAMES = (
+    "sed -E -e 's/(aij|seq|mpi)cudamanaged/\\1/g' -e 's/(factorization:|solver type:) cudamanaged/\\1 petsc/' "
+    "-e '/^ *fused: /d' -e '/^cudamanaged: a solve has /d'"
+)
+ORDINARY_PACKAGES = ("vec", "mat", "ksp", "snes", "ts", "dm", "tao")
+LEAST_LINES, MOST_LINES, MOST_RANKS = 3, 5, 4
+
+
+def with_first_filter(variant: Variant, first: str) -> Variant:
+    own = variant.filter.removeprefix("Error:")
+    return replace(variant, filter=f"{variant.filter.removesuffix(own)}{first} | {own or 'cat'}")
+
+
 def with_our_types(variant: Variant) -> Variant:
     args = VEC_TYPE.sub(r"\1managed", MAT_TYPE.sub(r"\1cudamanaged", SOLVER_TYPE.sub(r"\1 cudamanaged", variant.args)))
     needs_stock = STOCK_ONLY.search(args) or variant.source.endswith(".cu")
     requires = [word for word in variant.requires.split() if needs_stock or word != "cuda"]
-    own = variant.filter.removeprefix("Error:")
-    prefix = variant.filter.removesuffix(own)
-    return replace(variant, args=args, requires=" ".join(requires), filter=f"{prefix}{STOCK_NAMES} | {own or 'cat'}")
+    return with_first_filter(replace(variant, args=args, requires=" ".join(requires)), STOCK_NAMES)
 
 
 def select_variants(tree: Path, testparse: ModuleType) -> Iterator[Variant]:
@@ -40,6 +52,24 @@ def select_variants(tree: Path, testparse: ModuleType) -> Iterator[Variant]:
         for variant in read_variants(source, testparse):
             if VEC_TYPE.search(variant.args) or MAT_TYPE.search(variant.args):
                 yield replace(with_our_types(variant), name=f"{folder}/{variant.name}")
+
+
+def select_ordinary(tree: Path, testparse: ModuleType, macros: set[str]) -> Iterator[Variant]:
+    """Evenly spaced lines of each C program that has several which this PETSc can run, since building takes longest."""
+    for source in sorted(path for package in ORDINARY_PACKAGES for path in tree.glob(f"src/{package}/**/*.c")):
+        if "/*TEST\n" not in source.read_text(errors="replace"):
+            continue
+        lines = [
+            variant
+            for variant in read_variants(source, testparse)
+            if not (variant.TODO or variant.command or unmet_requirements(variant, macros))
+            and "cuda" not in variant.requires
+            and int(variant.nsize) <= MOST_RANKS
+        ]
+        count = min(len(lines), MOST_LINES) if len(lines) >= LEAST_LINES else 0
+        for variant in (lines[k * len(lines) // count] for k in range(count)):
+            name = f"{source.parent.relative_to(tree / 'src')}/{variant.name}"
+            yield with_first_filter(replace(variant, name=name), HOST_NAMES)
 
 
 def apply_listing(variant: Variant, listing: str) -> str:

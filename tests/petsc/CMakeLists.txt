@@ -1,12 +1,13 @@
-# PETSc's own tests of its CUDA types, on ours.
+# PETSc's own tests, in two suites.
 cmake_path(ABSOLUTE_PATH CUDAMANAGED_PETSC_SOURCE BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE tree)
 if(NOT EXISTS ${tree}/src/vec/vec/tests)
   message(FATAL_ERROR "CUDAMANAGED_PETSC_SOURCE must be PETSc's source with its tests, and ${tree} is not")
 endif()
 find_library(PETSC_LAPACK NAMES lapack openblas flapack liblapack.so.3 HINTS ${PETSC_STATIC_LIBRARY_DIRS} REQUIRED)
 
+# The caller sets `suite`, the regular expression for the names that are `wanted`, and the `options` to run with.
 function(add_variant name ranks reason source)
-  if(NOT name MATCHES "${CUDAMANAGED_PETSC_TESTS}")
+  if(NOT name MATCHES "${wanted}")
     return()
   endif()
   file(RELATIVE_PATH target ${tree} ${source})
@@ -17,14 +18,14 @@ function(add_variant name ranks reason source)
     add_executable(${target} ${source} ${ARGN})
     target_compile_options(${target} PRIVATE -w $<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
     target_link_libraries(${target} PRIVATE PETSc::PETSc CUDA::cudart ${PETSC_LAPACK} m)
-    set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+    set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/petsc
                                                EXPORT_COMPILE_COMMANDS OFF)
   endif()
-  add_variant_test(petsc ${name} ${ranks} ${target})
-  set_property(TEST petsc/${name} APPEND PROPERTY ENVIRONMENT PETSC_DIR=${tree} wPETSC_DIR=${tree})
-  set_property(TEST petsc/${name} APPEND PROPERTY ENVIRONMENT_MODIFICATION
-               "PETSC_OPTIONS=string_append: -dll_append \"$<TARGET_FILE:petsccudamanaged>\" -options_left 0 -checkfunctionlist")
+  add_variant_test(${suite} ${name} ${ranks} ${target})
+  set_property(TEST ${suite}/${name} APPEND PROPERTY ENVIRONMENT PETSC_DIR=${tree} wPETSC_DIR=${tree})
+  set_property(TEST ${suite}/${name} APPEND PROPERTY ENVIRONMENT_MODIFICATION
+               "PETSC_OPTIONS=string_append: ${options} -options_left 0 -checkfunctionlist")
 endfunction()
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS listed.txt)
-read_variants(--petsc-tree ${tree} --listing ${CMAKE_CURRENT_SOURCE_DIR}/listed.txt)
+add_subdirectory(cuda)
+add_subdirectory(ordinary)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "kernels/core/for_each.hpp"
 #include "runtime/error.hpp"
@@ -59,11 +60,49 @@ Array<std::int32_t> concatenate(const DevicePtr& device, std::vector<Array<std::
   return whole;
 }
 
+/// A term takes 16 bytes and more while it is sorted, and there are several for each entry of the product. So a batch
+/// is a small share of them, unless that would leave the GPU idle.
+std::size_t terms_in_batch(const Platform& platform, const std::vector<std::int32_t>& terms_by_row) {
+  const auto terms =
+      static_cast<std::size_t>(std::accumulate(terms_by_row.begin(), terms_by_row.end(), std::int64_t{0}));
+  return std::min(std::clamp(terms / 16, std::size_t{1} << 18, std::size_t{1} << 24), platform.memory_bytes / 256);
+}
+
+/// Where the device is the CPU, marking the columns that a row has met is several times quicker than sorting its terms.
+DeviceCsr pattern_by_marking(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b) {
+  std::vector<std::int32_t> met_in_row;
+  const auto for_each_column = [&](std::int32_t row, const auto& visit) {
+    for (std::int32_t k = a.row_start[row]; k < a.row_start[row + 1]; ++k) {
+      for (std::int32_t l = b.row_start[a.column[k]]; l < b.row_start[a.column[k] + 1]; ++l) {
+        if (std::exchange(met_in_row[b.column[l]], row) != row) visit(b.column[l]);
+      }
+    }
+  };
+  Array<std::int32_t> row_start(device, MemoryKind::device, a.rows + std::size_t{1});
+  std::int64_t entries = row_start.data()[0] = 0;
+  met_in_row.assign(b.columns, -1);
+  for (std::int32_t row = 0; row < a.rows; ++row) {
+    for_each_column(row, [&](std::int32_t) { ++entries; });
+    require_countable(entries);
+    row_start.data()[row + 1] = static_cast<std::int32_t>(entries);
+  }
+  Array<std::int32_t> columns(device, MemoryKind::device, entries);
+  std::int32_t* next = columns.data();
+  met_in_row.assign(b.columns, -1);
+  for (std::int32_t row = 0; row < a.rows; ++row) {
+    for_each_column(row, [&](std::int32_t column) { *next++ = column; });
+    std::sort(columns.data() + row_start.data()[row], next);
+  }
+  return {b.columns, std::move(row_start), std::move(columns)};
+}
+
 }  // namespace
 
 DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b) {
-  const std::size_t batch = std::min(std::size_t{1} << 24, device->platform.memory_bytes / 256);
+  if (device->platform.platform_class == Platform::Class::host) return pattern_by_marking(device, a, b);
   std::vector<std::int32_t> first_term = count_terms(device, a, b);  // Each batch turns its counts into offsets.
+  for (const std::int32_t terms : first_term) require_countable(terms);
+  const std::size_t batch = terms_in_batch(device->platform, first_term);
   Array<std::int32_t> row_start(device, MemoryKind::device, a.rows + std::size_t{1});
   std::vector<Array<std::int32_t>> columns;
   std::int32_t entries = 0;
@@ -71,7 +110,6 @@ DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const De
     std::size_t terms = 0;
     for (; end < a.rows; ++end) {
       const std::int32_t in_row = first_term[end];
-      require_countable(in_row);
       if (terms > 0 && in_row > 0 && terms + in_row > batch) break;
       first_term[end] = static_cast<std::int32_t>(std::exchange(terms, terms + in_row));
     }
@@ -86,7 +124,19 @@ DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const De
 }
 
 void run_serial(const MultiplyMatrices& kernel) {
-  for (std::int32_t row = 0; row < kernel.c.rows; ++row) kernel.multiply_row(row, 0, 1, [] {});
+  const DeviceRows& a = kernel.a.pattern;
+  const DeviceRows& b = kernel.b.pattern;
+  const DeviceRows& c = kernel.c;
+  std::vector<Scalar> sums(c.columns);  // The terms are added in the GPU's order, but need no search.
+  for (std::int32_t row = 0; row < c.rows; ++row) {
+    for (std::int32_t k = a.row_start[row]; k < a.row_start[row + 1]; ++k) {
+      const Scalar factor = kernel.a.values[k];
+      for (std::int32_t l = b.row_start[a.column[k]]; l < b.row_start[a.column[k] + 1]; ++l)
+        sums[b.column[l]] += factor * kernel.b.values[l];
+    }
+    for (std::int32_t k = c.row_start[row]; k < c.row_start[row + 1]; ++k)
+      kernel.c_values[k] = std::exchange(sums[c.column[k]], 0);
+  }
 }
 
 }  // namespace cudamanaged

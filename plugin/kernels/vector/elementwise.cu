@@ -1,6 +1,7 @@
 #include "kernels/core/for_each.cuh"
 #include "kernels/vector/elementwise.hpp"
 #include "kernels/vector/formulas.hpp"
+#include "kernels/vector/selections.hpp"
 
 namespace cudamanaged {
 
@@ -22,6 +23,11 @@ template int run_on_gpu(const ForEach<Map<formula::Divide>>&, const Gpu&);
 template int run_on_gpu(const ForEach<Map<formula::Max>>&, const Gpu&);
 template int run_on_gpu(const ForEach<Map<formula::Min>>&, const Gpu&);
 template int run_on_gpu(const ForEach<Map<formula::MaxAbs>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::OneForZero>>&, const Gpu&);
+template int run_on_gpu(const ForEach<Map<formula::FollowSign>>&, const Gpu&);
+template int run_on_gpu(const ForEach<GatherFromParts>&, const Gpu&);
+template int run_on_gpu(const ForEach<Noise>&, const Gpu&);
+template int run_on_gpu(const ForEach<ChangeSelected>&, const Gpu&);
 template int run_on_gpu(const ForEach<Swap>&, const Gpu&);
 template int run_on_gpu(const ForEach<LinearCombination>&, const Gpu&);
 template int run_on_gpu(const ForEach<Gather>&, const Gpu&);

@@ -102,6 +102,41 @@ struct Gather {
   std::vector<Operand> operands() const { return {writing(out, size), reading(in, in_size), reading(index, size)}; }
 };
 
+/// A Gather from up to three arrays, which the index numbers one after another.
+struct GatherFromParts {
+  std::size_t size;
+  Scalar* out;
+  Tuple<const Scalar*, 3> in;
+  Tuple<std::size_t, 3> in_size;
+  const std::int32_t* index;
+
+  CUDAMANAGED_INLINE Scalar load(std::size_t i) const {
+    if (index[i] < 0) return 0;
+    const auto at = static_cast<std::size_t>(index[i]);
+    const std::size_t two = in_size.at[0] + in_size.at[1];
+    return at < in_size.at[0] ? in.at[0][at] : at < two ? in.at[1][at - in_size.at[0]] : in.at[2][at - two];
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, Scalar value) const { out[i] = value; }
+  std::vector<Operand> operands() const {
+    return {writing(out, size), reading(index, size), reading(in.at[0], in_size.at[0]),
+            reading(in.at[1], in_size.at[1]), reading(in.at[2], in_size.at[2])};
+  }
+};
+
+/// The numbers between about -1 and 1 that PETSc hashes from global indices, to start its eigenvalue estimates.
+struct Noise : NoLoad {
+  std::size_t size;
+  Scalar* out;
+  std::size_t first_index;
+
+  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
+    auto bits = static_cast<std::uint32_t>(first_index + i);
+    for (int round = 0; round < 2; ++round) bits = (bits ^ bits >> 16U) * 0x45d9f3bU;
+    out[i] = static_cast<Real>((static_cast<double>(bits ^ bits >> 16U) - 0x1p31) * 5e-10);
+  }
+  std::vector<Operand> operands() const { return {writing(out, size)}; }
+};
+
 /// Sets, or adds to, out[i] the sum of the inputs source[k], for k from first[i] up to first[i + 1]. Inputs are
 /// numbered through `own` and then `received`. A null `first` means one input each, and a null `source` that k is it.
 struct Assemble {

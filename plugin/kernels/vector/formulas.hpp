@@ -81,6 +81,15 @@ struct Divide : Takes<2, 1> {
   }
 };
 
+struct OneForZero : Takes<1, 0> {
+  CUDAMANAGED_INLINE Scalar operator()(Scalar x) const { return is_zero(x) ? Scalar(1) : x; }
+};
+
+/// -x where y is negative.
+struct FollowSign : Takes<2, 0> {
+  CUDAMANAGED_INLINE Scalar operator()(Scalar x, Scalar y) const { return real_part(y) < 0 ? -x : x; }
+};
+
 struct Max : Takes<2, 1> {
   CUDAMANAGED_INLINE Scalar operator()(Scalar x, Scalar y) const {
     return real_part(x) < real_part(y) ? real_part(y) : real_part(x);

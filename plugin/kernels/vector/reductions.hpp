@@ -38,6 +38,11 @@ struct BothNorms : OneInput, Summing<Real, 2> {
   }
 };
 
+/// Positive if an entry is zero.
+struct Zeros : OneInput, Summing<Real, 1> {
+  CUDAMANAGED_INLINE Real term(std::size_t i, int) const { return is_zero(x[i]) ? 1 : 0; }
+};
+
 struct MaxNorm : OneInput, Largest {
   CUDAMANAGED_INLINE Real term(std::size_t i, int) const { return magnitude(x[i]); }
 };

@@ -14,10 +14,7 @@ using SetValues = PetscErrorCode (*)(Mat, const PetscScalar*, InsertMode);
 
 template <class Function>
 Function parents(Mat mat, const char* name) {
-  OwnedMat probe;
-  call(MatCreate(PETSC_COMM_SELF, probe.out()));
-  call(MatSetType(probe, distribution_of(mat) == Distribution::parallel ? MATMPIAIJ : MATSEQAIJ));
-  return composed<Function>(probe.get(), name);
+  return parents_function<Function>(distribution_of(mat), name);
 }
 
 std::vector<PetscInt> to_global(ISLocalToGlobalMapping mapping, const PetscInt* local, std::size_t count) {

@@ -12,7 +12,7 @@ namespace {
 
 void create_dense(MPI_Comm comm, VecType type, PetscInt m, PetscInt n, PetscInt global_m, PetscInt global_n,
                   PetscInt lda, PetscScalar* data, Mat* result) {
-  if (type && std::string_view(type).find(VECCUDAMANAGED) != std::string_view::npos) {
+  if (names_our_type(type)) {
     Device& device = *context().device;
     if (data) device.wait_for_user();
     // The matrix's memory should be of the type that our Vecs report. A debug build would not let the two meet.

@@ -14,6 +14,7 @@ void zero_entries(Mat mat) {
   Edit edit("MatZeroEntries", parts);
   for (SeqMatrix* part : parts) {
     edit.for_each(Map<formula::Constant>{part->entries(), part->write(edit, Access::write), {}, {{}, Scalar(0)}});
+    part->note_zeroed();
   }
   edit.finish(0);
 }

@@ -6,28 +6,6 @@
 namespace cudamanaged {
 namespace {
 
-/// PETSc refills a result in place, at times with no accessor and no change of state.
-void expect_refill(Mat result) {
-  if (!is_ours(result)) return;
-  const bool parallel = distribution_of(result) == Distribution::parallel;
-  for (Mat part : parallel ? parts_of(result) : std::array<Mat, 2>{result}) {
-    if (part && is_ours(part)) HostWork::before_array_access(part, true);
-  }
-}
-
-template <class... Args>
-void prepare_results(Args...) {}
-
-void prepare_results(MatReuse reuse, Mat* result) {
-  if (reuse == MAT_REUSE_MATRIX) expect_refill(*result);
-}
-
-void prepare_results(IS, IS, MatReuse reuse, Mat* result) { prepare_results(reuse, result); }
-
-void prepare_results(PetscInt count, const IS*, const IS*, MatReuse reuse, Mat** results) {
-  for (PetscInt k = 0; k < count && reuse == MAT_REUSE_MATRIX; ++k) expect_refill((*results)[k]);
-}
-
 template <Distribution distribution, auto Member,
           class Function = std::decay_t<decltype(std::declval<_MatOps>().*Member)>>
 struct Wrapped;
@@ -40,9 +18,26 @@ struct Wrapped<distribution, Member, PetscErrorCode (*)(Mat, Args...)> {
   static PetscErrorCode run(Mat mat, Args... args) {
     return guard(name, [&] {
       const HostWork work(mat, name, touch);
-      prepare_results(args...);
       call((parent_ops(distribution).*Member)(mat, args...));
     });
+  }
+};
+
+/// A call of PETSc's own takes tens of nanoseconds, so all but the first of a fill must add next to nothing.
+template <Distribution distribution>
+struct SetValues {
+  static inline decltype(_MatOps::setvalues) parents = nullptr;
+
+  static PetscErrorCode run(Mat mat, PetscInt m, const PetscInt* rows, PetscInt n, const PetscInt* columns,
+                            const PetscScalar* values, InsertMode mode) {
+    MatState* const state = MatState::find(mat);
+    return (state && state->fill.continues() ? parents : entry<first>)(mat, m, rows, n, columns, values, mode);
+  }
+  static void first(Mat mat, PetscInt m, const PetscInt* rows, PetscInt n, const PetscInt* columns,
+                    const PetscScalar* values, InsertMode mode) {
+    const HostWork work(mat, "MatSetValues", Touch::fills);
+    call(parents(mat, m, rows, n, columns, values, mode));
+    work.begin_fill(mat);
   }
 };
 
@@ -59,7 +54,8 @@ struct Wrapper {
 
   // Not `equal`: PETSc compares that pointer to learn that we are AIJ.
   void wrap_all() {
-    wrap<&_MatOps::setvalues>("MatSetValues", Touch::fills);
+    SetValues<distribution>::parents = parent_ops(distribution).setvalues;
+    if (ops.setvalues == SetValues<distribution>::parents) ops.setvalues = SetValues<distribution>::run;
     wrap<&_MatOps::getvalues>("MatGetValues", Touch::few);
     wrap<&_MatOps::getrow>("MatGetRow", Touch::few);
     wrap<&_MatOps::setvaluesrow>("MatSetValuesRow", Touch::fills);
@@ -69,10 +65,7 @@ struct Wrapper {
     wrap<&_MatOps::imaginarypart>("MatImaginaryPart");
     wrap<&_MatOps::eliminatezeros>("MatEliminateZeros");
     wrap<&_MatOps::sor>("MatSOR");
-    wrap<&_MatOps::transpose>("MatTranspose");
     wrap<&_MatOps::permute>("MatPermute");
-    wrap<&_MatOps::createsubmatrix>("MatCreateSubMatrix");
-    wrap<&_MatOps::createsubmatrices>("MatCreateSubMatrices");
     wrap<&_MatOps::creategraph>("MatCreateGraph");
     wrap<&_MatOps::getrowminabs>("MatGetRowMinAbs");
     wrap<&_MatOps::getcolumnreductions>("MatGetColumnReductions");
@@ -85,6 +78,13 @@ struct Wrapper {
 };
 
 }  // namespace
+
+void expect_refill(Mat result) {
+  if (!is_ours(result)) return;
+  for (Mat part : sequential_parts_of(result)) {
+    if (part && is_ours(part)) HostWork::before_array_access(part, true);
+  }
+}
 
 void set_host_ops(_MatOps& ops, Distribution distribution) {
   if (distribution == Distribution::parallel) {

@@ -7,6 +7,13 @@ namespace {
 
 std::optional<Side> side_for(Mat mat) { return bound_to_host(mat) ? std::optional(Side::host) : std::nullopt; }
 
+/// Between two grids of which only the fine one's Vecs are ours, the short Vec crosses and the long one stays.
+std::optional<Side> side_for(Mat mat, Vec x, Vec y) {
+  if (bound_to_host(mat) || x->map->N == y->map->N) return side_for(mat);
+  const VecState* const longer = VecState::find(x->map->N > y->map->N ? x : y);
+  return longer && !longer->wants_host() ? std::optional(Side::device) : std::nullopt;
+}
+
 /// y = base + sign * op(A) x
 template <Distribution distribution>
 void apply(const char* name, Mat mat, bool transposed, Real sign, Vec x, Vec base, Vec y) {
@@ -16,7 +23,7 @@ void apply(const char* name, Mat mat, bool transposed, Real sign, Vec x, Vec bas
   call(VecSetErrorIfLocked(y, base ? 4 : 3));
   Operation operation(name,
                       {revisits(reads(x)), reads(base), revisits(writes(y), distribution == Distribution::parallel)},
-                      side_for(mat));
+                      side_for(mat, x, y));
   operation.require_disjoint(0, 2);
   const AddToBase result{{}, static_cast<std::size_t>(y->map->n), operation.array(1), operation.array(2), sign};
   std::size_t entries = 0;

@@ -112,15 +112,17 @@ class ProductPlan {
 
 void numeric(Mat result) {
   const Mat_Product& product = *result->product;
-  require(is_ours(result) && is_ours(product.A) && is_ours(product.B), Failure::wrong_type,
+  Mat a = expanded(product.A);
+  Mat b = expanded(product.B);
+  require(is_ours(result) && is_ours(a) && is_ours(b), Failure::wrong_type,
           "A matrix has changed its type since the product's symbolic phase; use MAT_INITIAL_MATRIX");
-  static_cast<ProductPlan*>(product.data)->compute(Parts(result), Parts(product.A), Parts(product.B));
+  static_cast<ProductPlan*>(product.data)->compute(Parts(result), Parts(a), Parts(b));
 }
 
 void symbolic(Mat result) {
   Mat_Product& product = *result->product;
-  const Parts a(product.A);
-  const Parts b(product.B);
+  const Parts a(expanded(product.A));
+  const Parts b(expanded(product.B));
   const PetscLayout inner = product.type == MATPRODUCT_AtB ? a.mat->rmap : a.mat->cmap;  // NOLINT(misc-misplaced-const)
   const bool conforms = inner->n == b.mat->rmap->n && (product.type != MATPRODUCT_PtAP || a.mat->rmap->n == inner->n);
   require(on_all_ranks(comm_of(result), conforms), Failure::wrong_size, "The factors' local sizes do not match");
@@ -145,30 +147,18 @@ void symbolic(Mat result) {
   result->ops->productnumeric = entry<numeric>;
 }
 
-void choose_algorithm(Mat result) {
+/// Null if the product can run on the device.
+const char* obstacle_to(Mat result) {
   const Mat_Product& product = *result->product;
-  const bool supported =
-      product.type == MATPRODUCT_AB || product.type == MATPRODUCT_AtB || product.type == MATPRODUCT_PtAP;
-  const bool on_device =
-      is_ours(product.A) && is_ours(product.B) && !bound_to_host(product.A) && !bound_to_host(product.B);
-  const char* const obstacle = !supported                ? "only AB, AtB and PtAP have kernels"
-                               : !on_device              ? "a factor is of another type, or bound to the host"
-                               : result->force_diagonals ? "a whole diagonal is asked for"
-                               : distribution_of(product.A) != distribution_of(product.B)
-                                   ? "only one factor is parallel"
-                                   : nullptr;
-  if (obstacle) {
-    inform(result, "The product is left to PETSc, because ", obstacle);
-    return find_product_as_aij(result);
-  }
-  inform(result, "The product runs on the device");
-  mark_host_product(result, false);
-  result->ops->productsymbolic = entry<symbolic>;
+  if (product.type != MATPRODUCT_AB && product.type != MATPRODUCT_AtB && product.type != MATPRODUCT_PtAP)
+    return "only AB, AtB and PtAP have kernels";
+  Mat a = expanded(product.A);
+  Mat b = expanded(product.B);
+  if (!is_ours(a) || !is_ours(b) || bound_to_host(a) || bound_to_host(b))
+    return "a factor is of another type, or bound to the host";
+  if (result->force_diagonals) return "a whole diagonal is asked for";
+  return distribution_of(a) != distribution_of(b) ? "only one factor is parallel" : nullptr;
 }
-
-}  // namespace
-
-void set_product_ops(_MatOps& ops) { ops.productsetfromoptions = entry<choose_algorithm>; }
 
 /// Products of mixed types are looked up by name, so look again under the parent's.
 void find_product_as_aij(Mat result) {
@@ -204,5 +194,19 @@ void find_product_as_aij(Mat result) {
   }
   if (found) call(found(result));
 }
+
+}  // namespace
+
+void choose_product_algorithm(Mat result) {
+  if (const char* const obstacle = obstacle_to(result)) {
+    inform(result, "The product is left to PETSc, because ", obstacle);
+    return find_product_as_aij(result);
+  }
+  inform(result, "The product runs on the device");
+  mark_host_product(result, false);
+  result->ops->productsymbolic = entry<symbolic>;
+}
+
+void set_product_ops(_MatOps& ops) { ops.productsetfromoptions = entry<choose_product_algorithm>; }
 
 }  // namespace cudamanaged

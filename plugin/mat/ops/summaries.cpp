@@ -76,6 +76,24 @@ void norm(Mat mat, NormType type, PetscReal* result) {
   if (frobenius) *result = std::sqrt(*result);
 }
 
+/// PCMG asks this of each Galerkin product, and the answer is nearly always that no row is zero.
+void find_nonzero_rows(Mat mat, IS* rows) {
+  constexpr const char* name = "MatFindNonzeroRows";
+  const Parts parts(mat);
+  bool has_none_zero = false;
+  if (parts.side_for_edits() == Side::device) {
+    Operation operation(name, {}, Side::device);
+    const Arena::Scope room(context().device->arena);
+    const auto size = static_cast<std::size_t>(mat->rmap->n);
+    auto* const sums = room.take<Scalar>(size);
+    fold_rows(operation, parts, Fold::sum_of_magnitudes, sums);
+    has_none_zero = operation.reduce(reduction::Zeros{{size, sums}, {}}).at[0] == 0;
+    operation.finish(0);
+  }
+  *rows = nullptr;
+  if (!on_all_ranks(comm_of(mat), has_none_zero)) run_on_host<&_MatOps::findnonzerorows>(name, mat, rows);
+}
+
 }  // namespace
 
 void set_summary_ops(_MatOps& ops) {
@@ -84,6 +102,7 @@ void set_summary_ops(_MatOps& ops) {
   ops.getrowmin = entry<extremes<Fold::smallest, &_MatOps::getrowmin>>;
   ops.getrowmaxabs = entry<extremes<Fold::largest_magnitude, &_MatOps::getrowmaxabs>>;
   ops.norm = entry<norm>;
+  ops.findnonzerorows = entry<find_nonzero_rows>;
 }
 
 }  // namespace cudamanaged

@@ -16,11 +16,6 @@
 namespace cudamanaged {
 namespace {
 
-using MatFunction = PetscErrorCode (*)(Mat);
-
-MatFunction parent_store_values = nullptr;
-MatFunction parent_retrieve_values = nullptr;
-
 /// -mat_seqaij_type would make the parent a subtype, whose data we do not know.
 void become_parent(Mat mat, Distribution distribution) {
   call(MatSetType(mat, parent_type(distribution)));
@@ -32,24 +27,7 @@ _MatOps probe_ops(Distribution distribution) {
   OwnedMat probe;
   call(MatCreate(PETSC_COMM_SELF, probe.out()));
   become_parent(probe, distribution);
-  if (distribution == Distribution::sequential) {
-    parent_store_values = composed<MatFunction>(probe.get(), function_name::store_values);
-    parent_retrieve_values = composed<MatFunction>(probe.get(), function_name::retrieve_values);
-  }
   return *probe->ops;
-}
-
-void store_values(Mat mat) {
-  const HostWork work(mat, "MatStoreValues");
-  call(parent_store_values(mat));
-}
-
-/// PETSc's own leaves the state as it was, and a device copy would go stale.
-void retrieve_values(Mat mat) {
-  const HostWork work(mat, "MatRetrieveValues");
-  HostWork::before_array_access(mat, true);
-  call(parent_retrieve_values(mat));
-  call(PetscObjectStateIncrease(object(mat)));
 }
 
 /// Reports the side of the arrays that our Vecs give to other packages, which choose their own side by it.
@@ -78,6 +56,13 @@ struct Life {
   static void end_assembly(Mat mat, MatAssemblyType type) {
     std::optional<HostWork> work;
     if (!parallel && assembly_may_compact(mat)) work.emplace(mat, "MatAssemblyEnd", Touch::few);
+    if (parallel) {
+      Halo& halo = Halo::of(mat);
+      halo.fill.end();
+      if (halo.watch.is_expected(mat)) halo.watch.expect(mat, 1);  // The parts see their own new entries.
+    } else if (!SeqMatrix::of(mat).end_fill() && !work) {
+      SeqMatrix::of(mat).expect_empty_assembly();
+    }
     call(parent_ops(distribution).assemblyend(mat, type));
     context().device->queue.end_fill();
     if (type == MAT_FINAL_ASSEMBLY) settle_values(mat);
@@ -103,6 +88,7 @@ struct Life {
     set_product_ops(ops);
     set_host_ops(ops, distribution);
     set_conversion_ops(ops);
+    set_extraction_ops(ops);
     petsc_version::set_memory_type_op(ops, entry<get_memory_type>);
   }
 
@@ -115,10 +101,9 @@ struct Life {
     wear_type_name(object(mat), parallel ? MATMPIAIJCUDAMANAGED : MATSEQAIJCUDAMANAGED);
     call(MatSetVecType(mat, VECCUDAMANAGED));
     call(MatBindToCPU(mat, PETSC_FALSE));  // Host types are born bound.
-    call(PetscObjectComposeFunction(object(mat), function_name::any_product, entry<find_product_as_aij>));
+    call(PetscObjectComposeFunction(object(mat), function_name::any_product, entry<choose_product_algorithm>));
     if (!parallel) {
-      call(PetscObjectComposeFunction(object(mat), function_name::store_values, entry<store_values>));
-      call(PetscObjectComposeFunction(object(mat), function_name::retrieve_values, entry<retrieve_values>));
+      compose_storing_functions(mat);
       watch_array_access(mat, HostWork::before_array_access);
     }
     compose_coo_functions(mat);
@@ -129,6 +114,7 @@ struct Life {
     if (!parallel) {
       SeqMatrix::of(mat).before_host_use("MatConvert", false);
       SeqMatrix::of(mat).before_host_write();
+      uncompose_storing_functions(mat);
     }
     uncompose_coo_functions(mat);
     forget(mat);
@@ -137,11 +123,7 @@ struct Life {
     set_ops(our_ops);
     restore_parents_ops(*mat->ops, our_ops, parent_ops(distribution));
     wear_type_name(object(mat), parent_type(distribution));
-    if (!parallel) {
-      call(PetscObjectComposeFunction(object(mat), function_name::store_values, parent_store_values));
-      call(PetscObjectComposeFunction(object(mat), function_name::retrieve_values, parent_retrieve_values));
-      return;
-    }
+    if (!parallel) return;
     for (Mat part : parts_of(mat)) {
       if (part && is_ours(part)) hand_back(part);
     }

@@ -16,6 +16,11 @@ void adapt_dense_constructor(Redirections& redirections);
 void keep_matrices_through_retyping(Redirections& redirections);
 /// Other packages' factorisations, and PETSc's products on the host, read the values without asking.
 void announce_host_readers(Redirections& redirections);
+// These functions belong to another type, or have no entry in the table that we may replace.
+void redirect_colouring(Redirections& redirections);
+void redirect_copies(Redirections& redirections);
+void redirect_maij(Redirections& redirections);
+void redirect_nests(Redirections& redirections);
 
 /// Removes the composed functions that the parent type does not know of.
 void drop_our_functions(Mat mat);

@@ -9,6 +9,7 @@ using Direction = Exchange::Direction;
 Halo& Halo::catch_up() {
   call(MatMPIAIJGetSeqAIJ(mat_, &diagonal_, &off_diagonal_, &ghost_columns_));
   take_over_parts(mat_);
+  fill.end();
   const bool changed = watch.changed(mat_);
   for (SeqMatrix* part : {&diagonal(), &off_diagonal()}) {
     if (changed) part->watch.assume_changed();  // Some parallel operations leave the parts' states alone.

@@ -5,7 +5,12 @@
 namespace cudamanaged {
 
 /// How much of a matrix's values a call on the host touches.
-enum class Touch { all, few, fills };  // `fills` sets a few, as one of a run of such calls.
+enum class Touch {
+  all,
+  few,
+  fills,      ///< Sets a few, as one of a run of such calls.
+  overwrites  ///< Sets all, and reads none.
+};
 
 /// While it lives, PETSc works on a matrix on the host. Counts that, and makes the values safe to touch.
 class HostWork {
@@ -16,6 +21,8 @@ class HostWork {
   HostWork& operator=(const HostWork&) = delete;
 
   static const HostWork* innermost() { return innermost_; }
+  /// After a call with Touch::fills, lets the calls that follow it go straight to PETSc.
+  void begin_fill(Mat mat) const;
   /// What MatSeqAIJGetArray() and its kin call.
   static void before_array_access(Mat part, bool writes);
 

@@ -18,6 +18,12 @@ std::array<Mat, 2> parts_of(Mat mat) {
   return parts;
 }
 
+std::array<Mat, 2> sequential_parts_of(Mat mat) {
+  return distribution_of(mat) == Distribution::parallel ? parts_of(mat) : std::array<Mat, 2>{mat};
+}
+
+bool is_plain_aij(Mat mat) { return has_type(mat, MATSEQAIJ) || has_type(mat, MATMPIAIJ); }
+
 bool is_ours(Mat mat) {
   const std::string_view type = object(mat)->type_name ? object(mat)->type_name : "";
   return type == MATSEQAIJCUDAMANAGED || type == MATMPIAIJCUDAMANAGED;

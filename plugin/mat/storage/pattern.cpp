@@ -69,6 +69,19 @@ const std::int32_t* Pattern::diagonal(const Csr& csr, Side side) {
   return diagonal_.on(context().device, side, reason, [&] { return find_diagonal(csr); });
 }
 
+const Pattern::Subset* Pattern::find_subset(const std::shared_ptr<Pattern>& other, Side side) const {
+  const auto is_it = [&](const Subset& subset) { return subset.side == side && subset.pattern.lock() == other; };
+  const auto found = std::find_if(subsets_.begin(), subsets_.end(), is_it);
+  return found == subsets_.end() ? nullptr : &*found;
+}
+
+void Pattern::add_subset(Subset subset) {
+  constexpr std::size_t most = 8;
+  subsets_.remove_if([](const Subset& known) { return known.pattern.expired(); });
+  if (subsets_.size() == most) subsets_.pop_front();
+  subsets_.push_back(std::move(subset));
+}
+
 std::size_t Pattern::checksum(const Csr& csr) {
   const auto hash = [](const Index* indices, std::size_t count) {
     std::size_t sum = 0;

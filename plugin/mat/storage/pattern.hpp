@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include "kernels/spmv/device_matrix.hpp"
 #include "memory/buffer.hpp"
 #include "memory/sided.hpp"
@@ -18,7 +19,7 @@ class Pattern {
     Array<std::int32_t> row_start;
   };
 
-  /// The latest other pattern that was found to lie within this one.
+  /// Another pattern that was found to lie within this one.
   struct Subset {
     std::weak_ptr<Pattern> pattern;
     Side side = Side::device;
@@ -43,13 +44,17 @@ class Pattern {
   }
   const Index* shared_column(const Csr& csr) { return share(shared_column_, csr.column, csr.entries()); }
 
-  Subset subset;
+  /// Null unless the other pattern is known to lie within this one.
+  const Subset* find_subset(const std::shared_ptr<Pattern>& other, Side side) const;
+  /// Forgets the subsets that no matrix has any more, and beyond a few the oldest.
+  void add_subset(Subset subset);
 
  private:
   static const Index* share(std::unique_ptr<Buffer>& copy, const Index* indices, std::size_t count);
 
   std::shared_ptr<DevicePattern> on_device_;
   std::optional<Transposed> transposed_;
+  std::list<Subset> subsets_;
   CachedIndices row_start_, column_, diagonal_;
   std::unique_ptr<Buffer> shared_row_start_, shared_column_;
   std::optional<std::size_t> checksum_;

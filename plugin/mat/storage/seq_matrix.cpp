@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "exec/solve_scope.hpp"
+#include "intrusions/seqaij_fields.hpp"
 #include "kernels/vector/formulas.hpp"
 #include "mat/storage/given_csr.hpp"
 #include "mat/storage/host_work.hpp"
@@ -23,8 +24,11 @@ void SeqMatrix::require_countable(PetscInt rows, PetscInt columns, PetscInt entr
 }
 
 SeqMatrix& SeqMatrix::catch_up() {
+  end_fill();
   bool changed = watch.changed(mat_);
   if (changed) move_values(mat_);  // Some of PETSc's products take their arrays over after assembly.
+  changed =
+      changed && !(values_ && values_->is_guarded());  // A guard sees every write, and tells better than the state.
 
   const PetscInt* row_start = nullptr;
   const PetscInt* column = nullptr;
@@ -54,7 +58,8 @@ SeqMatrix& SeqMatrix::catch_up() {
     values_.reset();
     values_ = given_device_values(mat_, values);
     if (!values_) values_ = buffer_for_values(values, entries);
-    changed = true;
+    changed = !values_->one_address();  // An array that has just moved knows where its pages are.
+    note_new_values();
   }
   changed = changed || !values_->is_current(Side::device);  // The guard has seen a write.
   // A host copy that is out of date has not been handed out, so nobody has written it.
@@ -63,6 +68,23 @@ SeqMatrix& SeqMatrix::catch_up() {
     note_new_values();
   }
   return *this;
+}
+
+bool SeqMatrix::end_fill() {
+  if (!fill.end()) return false;
+  watch_array_access(mat_, HostWork::before_array_access);
+  watch.assume_changed();
+  return true;
+}
+
+void SeqMatrix::expect_empty_assembly() {
+  if (!values_ || !values_->one_address() || !watch.is_expected(mat_)) return;
+  watch.expect(mat_, 1);
+  note_new_values();  // The user may have written them through a kept pointer.
+}
+
+void SeqMatrix::note_zeroed() {
+  if (values_->one_address() || device_values_are_private()) values_->note_zeroed();
 }
 
 void SeqMatrix::forget_arrays() {
@@ -176,9 +198,18 @@ void SeqMatrix::before_host_use(const char* operation, bool sparse) {
   if (!mat_->assembled && !mat_->was_assembled) forget_arrays();  // It has been preallocated again.
   if (!values_) return;
   const TransferLog log(*context().device);
+  sparse = sparse && !values_->is_zeroed();  // The host is about to fill them all.
   // On class L, HostWork has waited as far as the call needs.
   static_cast<void>(
       values_->acquire({Side::host, Access::read, 0, values_->bytes(), operation, sparse, true, Wait::done}));
+}
+
+void SeqMatrix::discard_values() {
+  require_restored(Access::write);
+  if (!values_ || !device_values_are_private()) return;
+  const Visit all{Side::host, Access::write, 0, values_->bytes(), "matrix values"};
+  static_cast<void>(values_->acquire(all));
+  values_->release(all);
 }
 
 void SeqMatrix::before_host_write() {

@@ -21,6 +21,8 @@ class SeqMatrix final : public MatState {
   Mat mat() const { return mat_; }
   const Csr& csr() const { return csr_; }
   std::size_t entries() const { return static_cast<std::size_t>(csr_.entries()); }
+  /// The entries as of the latest catch_up(). Unlike entries(), it reads none of PETSc's arrays.
+  std::size_t known_entries() const { return pattern_key_ ? std::get<5>(*pattern_key_) : 0; }
   const std::shared_ptr<Pattern>& pattern() const { return pattern_; }
   void share_pattern(const SeqMatrix& twin) { pattern_ = twin.pattern_; }
   DeviceRows extents(Side side) const { return pattern_->extents(csr_, side); }
@@ -49,14 +51,26 @@ class SeqMatrix final : public MatState {
 
   /// Brings the values to the host, where PETSc is about to work on them.
   void before_host_use(const char* operation, bool sparse);
+  /// The host is about to overwrite all the values, so before_host_use() need not fetch them.
+  void discard_values();
   /// Declares, after before_host_use(), that PETSc will write the values. That spares the guard a fault.
   void before_host_write();
+  /// Declares, after write(), that the operation leaves only zeros. A host that fills them in next need not fetch them.
+  void note_zeroed();
+  /// Ends a run of MatSetValues() calls, if there is one. Returns whether there was.
+  bool end_fill();
+  /// PETSc is about to raise the state for an assembly that brought no entries.
+  void expect_empty_assembly();
+  /// Grows whenever the values may have changed.
+  std::uint64_t version() const { return version_; }
   /// Sets whether the values come from our own products and edits alone, with no request from the user.
   void set_only_ours(bool only_ours) { only_ours_ = only_ours; }
   /// PETSc is about to raise the nonzero state of a pattern that we have just set.
   void expect_same_pattern() { expects_same_pattern_ = true; }
   /// Drops all that is known of the arrays, which PETSc has replaced.
   void forget_arrays();
+
+  std::optional<Array<Scalar>> stored_values;  ///< From MatStoreValues().
 
  private:
   using PatternKey = std::tuple<PetscObjectState, const PetscInt*, const PetscInt*, PetscInt, PetscInt, PetscInt>;
@@ -69,7 +83,10 @@ class SeqMatrix final : public MatState {
   /// True if neither PETSc's host code nor the user can reach the copy of the values that kernels use.
   bool device_values_are_private() const { return values_->has_private_device_copy() && !ever_lent_; }
   void require_restored(Access access) const;
-  void note_new_values() { copies_[0].current = copies_[1].current = false; }
+  void note_new_values() {
+    copies_[0].current = copies_[1].current = false;
+    ++version_;
+  }
   Visit visit(Side side, Access access, const char* reason = "matrix values") const {
     return {side, access, 0, entries() * sizeof(Scalar), reason};
   }
@@ -79,6 +96,7 @@ class SeqMatrix final : public MatState {
   std::shared_ptr<Pattern> pattern_;
   std::shared_ptr<Buffer> values_;
   std::array<Copy, 2> copies_;  ///< In their own order, and transposed.
+  std::uint64_t version_ = 0;
   bool only_ours_ = false;
   bool expects_same_pattern_ = false;
   bool ever_lent_ = false;

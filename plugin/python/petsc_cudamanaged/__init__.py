@@ -1,12 +1,13 @@
 """PETSc Vec and Mat types in CUDA managed memory, for petsc4py. Importing this package registers them."""
 
-from ._lending import mark_modified, set_values_coo, wrap, wrap_csr
+from ._lending import convert, mark_modified, set_values_coo, wrap, wrap_csr
 from ._library import library_path, synchronize
 from ._views import Array, Csr, csr, view
 
 __all__ = [
     "Array",
     "Csr",
+    "convert",
     "csr",
     "library_path",
     "mark_modified",

@@ -5,7 +5,7 @@ from ctypes import byref, c_int64, c_void_p
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 from petsc4py import PETSc
 
 from ._library import Int, call, create, gpu_number, order_streams
@@ -14,6 +14,7 @@ from ._views import DLPACK_CPU, LEGACY_STREAM
 DLPACK_PINNED = 3
 DLPACK_ON_GPU = {2, 13}  # Plain and managed.
 KEPT_AS = "cudamanaged_array"
+GATHERS = "cudamanaged_gathers"
 
 
 class _Lent(NamedTuple):
@@ -66,21 +67,57 @@ def _index(what: str, value: int) -> Any:
     return Int(value)
 
 
-def wrap(array: Any, *, block_size: int = 1, comm: Any = None) -> Any:
+def wrap(array: Any, *, block_size: int = 1, ghosts: ArrayLike | None = None, comm: Any = None) -> Any:
     """A Vec whose local entries are the array's, in the order of memory. The Vec keeps the array alive. Collective.
 
-    After writing to the array, call `mark_modified`.
+    `ghosts` are the global indices, counted in blocks, of the ghosts that the array ends with. After writing to the
+    array, call `mark_modified`.
     """
     lent = _borrow("The array", array, PETSc.ScalarType, written=True)
-    sizes = _index("The block size", block_size), _index("The length", lent.size), Int(PETSc.DETERMINE)
     comm = PETSc.COMM_WORLD if comm is None else comm
-    vec = create("Vec", "VecCreateCUDAManagedWithArray", comm, *sizes, lent.pointer)
+    block = _index("The block size", block_size)
+    if ghosts is None:
+        sizes = _index("The length", lent.size), Int(PETSc.DETERMINE)
+        vec = create("Vec", "VecCreateCUDAManagedWithArray", comm, block, *sizes, lent.pointer)
+    else:
+        indices = _ghost_indices(ghosts)
+        sizes = _index("The length without the ghosts", lent.size - block_size * indices.size), Int(PETSc.DETERMINE)
+        listed = Int(indices.size), c_void_p(indices.ctypes.data)
+        vec = create("Vec", "VecCreateGhostBlockCUDAManagedWithArray", comm, block, *sizes, *listed, lent.pointer)
     vec.setAttr(KEPT_AS, lent.keeper)
     return vec
 
 
-def wrap_csr(shape: tuple[int, int], row_start: Any, column: Any, values: Any) -> Any:
-    """A sequential Mat that copies the indices, borrows the values and keeps them alive."""
+def _ghost_indices(ghosts: ArrayLike) -> Any:
+    given = np.asarray(ghosts).ravel()
+    indices = given.astype(PETSc.IntType) if given.dtype.kind in "iu" or given.size == 0 else None
+    if indices is None or not np.array_equal(indices, given):
+        raise TypeError(f"`ghosts` must be integers that fit this PETSc's indices, but has dtype {given.dtype}")
+    return indices
+
+
+def convert(vec: Any) -> Any:
+    """Makes a Vec of a host type ours, in place, with its values and its ghosts. Returns it. Collective."""
+    if not isinstance(vec, PETSc.Vec):
+        raise TypeError(f"Expected a PETSc.Vec, not {type(vec).__name__}")
+    call("VecCUDAManagedConvert", vec)
+    return vec
+
+
+def _has_increasing_columns(row_start: Any, column: Any) -> bool:
+    """Uses only what NumPy, CuPy and PyTorch have in common, so that the indices stay where they are."""
+    falls = column[1:] <= column[:-1]
+    falls[row_start[(row_start > 0) & (row_start < len(column))] - 1] = False
+    return not bool(falls.any())
+
+
+def wrap_csr(shape: tuple[int, int], row_start: Any, column: Any, values: Any, *, comm: Any = None) -> Any:
+    """A Mat from CSR arrays, which keeps the values alive. After writing to them, call `mark_modified`.
+
+    With `comm`, the arrays hold this rank's rows, and `shape` is its number of rows and the global number of columns;
+    the call is then collective. A sequential matrix whose rows have increasing columns stands on `values`. Any other
+    gathers a copy from them, here and in `mark_modified`, and adds the values of a repeated column.
+    """
     starts = _borrow("`row_start`", row_start, PETSc.IntType, written=False)
     columns = _borrow("`column`", column, PETSc.IntType, written=False)
     lent = _borrow("`values`", values, PETSc.ScalarType, written=True)
@@ -89,9 +126,27 @@ def wrap_csr(shape: tuple[int, int], row_start: Any, column: Any, values: Any) -
         raise ValueError(f"`row_start` has {starts.size} entries, but {shape[0]} rows need {shape[0] + 1}")
     if not int(row_start[-1]) == columns.size == lent.size:
         raise ValueError(f"`row_start` ends at {row_start[-1]}, with {columns.size} columns and {lent.size} values")
-    pointers = starts.pointer, columns.pointer, lent.pointer
-    mat = create("Mat", "MatCreateSeqAIJCUDAManagedWithArrays", PETSc.COMM_SELF, *sizes, *pointers)
+    comm = PETSc.Comm(PETSc.COMM_SELF if comm is None else comm)
+    if comm.size == 1 and _has_increasing_columns(row_start, column):
+        pointers = starts.pointer, columns.pointer, lent.pointer
+        mat = create("Mat", "MatCreateSeqAIJCUDAManagedWithArrays", comm, *sizes, *pointers)
+    else:
+        mat = _empty_matrix(shape, comm)
+        call("MatCUDAManagedSetPreallocationCSR", mat, starts.pointer, columns.pointer)
+        set_values_coo(mat, values)
+        mat.setAttr(GATHERS, True)
     mat.setAttr(KEPT_AS, lent.keeper)
+    return mat
+
+
+def _empty_matrix(shape: tuple[int, int], comm: Any) -> Any:
+    """A square matrix has its columns split as its rows are, which solvers need."""
+    rows, columns = shape
+    layout = PETSc.IS().createStride(rows, comm=comm)
+    own_columns = rows if layout.getSize() == columns else None
+    mat = PETSc.Mat().create(comm)
+    mat.setSizes(((rows, None), (own_columns, columns)))
+    mat.setType("aijcudamanaged")
     return mat
 
 
@@ -104,7 +159,10 @@ def _prefix(target: Any) -> str:
 def mark_modified(target: Any) -> None:
     """Reports a write to the array under a Vec or Mat from `wrap` or `wrap_csr`, on its owner's current stream."""
     function = f"{_prefix(target)}CUDAManagedMarkModified"
-    if (array := target.getAttr(KEPT_AS)) is not None:
+    array = target.getAttr(KEPT_AS)
+    if target.getAttr(GATHERS):
+        return set_values_coo(target, array)
+    if array is not None:
         _borrow("The array", array, PETSc.ScalarType, written=True)
     call(function, target)
 

@@ -1,6 +1,7 @@
 // What -cudamanaged_view, -info and errors tell the user.
 #include "conformance/support/solving.hpp"
 #include "conformance/support/user.hpp"
+#include "exec/advice.hpp"
 
 namespace conformance {
 namespace {
@@ -42,6 +43,18 @@ TEST(Report, CountsHalosThroughPinnedBuffers) {
   call(MatMult(mat, x, y));
   EXPECT_EQ(counters().messages.to_host - before.to_host, 10 * sizeof(Scalar));
   EXPECT_EQ(counters().messages.to_device - before.to_device, 10 * sizeof(Scalar));
+}
+
+TEST(Report, AdvisesOnTheThreeCostliest) {
+  Counters counted;
+  EXPECT_THAT(advise(counted), testing::HasSubstr("none"));
+  counted.note_host_operation("MatView", 10);
+  counted.note_host_operation("MatSOR", 9'000'000);
+  for (int k = 0; k < 5000; ++k) counted.note_host_operation("MatSetValues", 0);
+  counted.bytes_moved_by["MatMult"] = 7'000'000;
+  EXPECT_THAT(advise(counted), ContainsRegex("1. MatSOR .*-pc_type jacobi.*2. MatMult .*7000000 bytes.*write that in a "
+                                             "kernel.*3. MatSetValues .5000 calls.*MatSetValuesCOO"));
+  EXPECT_THAT(advise(counted), testing::Not(testing::HasSubstr("MatView")));
 }
 
 TEST(Report, AnErrorNamesItsFileAndLine) {

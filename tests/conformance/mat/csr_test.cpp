@@ -172,5 +172,29 @@ TEST(GivenCsr, RefusesBadIndices) {
   EXPECT_EQ(mat, nullptr);
 }
 
+TEST(CsrPreallocation, TakesUnsortedAndRepeatedColumnsAndRefusesBadOnes) {
+  const PetscInt last = 2 * world_size() - 1;
+  const PetscInt first = 2 * world_rank();
+  const Indices starts{0, 3, 4};
+  const Indices columns{last, 0, last, first};
+  const Values values{1, 2, 4, 8};
+  const OwnedMat reference = make_mat(MATAIJ, 2, 2, [](PetscInt, PetscInt, Indices&) {});
+  call(MatSetOption(reference, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  call(MatSetOption(reference, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
+  for (int k = 0; k < 4; ++k) call(MatSetValue(reference, first + k / 3, columns[k], values[k], ADD_VALUES));
+  assemble(reference);
+
+  const OwnedMat mat = make_mat(MATAIJCUDAMANAGED, 2, 2, stencil(2));
+  call(MatCUDAManagedSetPreallocationCSR(mat, starts.data(), columns.data()));
+  call(MatSetValuesCOO(mat, values.data(), INSERT_VALUES));
+  const bool errs = world_rank() == 0;
+  EXPECT_PETSC_ERROR(MatCUDAManagedSetPreallocationCSR(mat, (errs ? Indices{0, 3, 2} : starts).data(), columns.data()),
+                     PETSC_ERR_ARG_WRONG, "not decrease");
+  EXPECT_PETSC_ERROR(
+      MatCUDAManagedSetPreallocationCSR(mat, starts.data(), (errs ? Indices{0, -1, 0, 0} : columns).data()),
+      PETSC_ERR_ARG_OUTOFRANGE, "outside the matrix");
+  EXPECT_TRUE(agree(mat, reference));
+}
+
 }  // namespace
 }  // namespace conformance

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "memory/counters.hpp"
+
+namespace cudamanaged {
+
+/// The last lines of -cudamanaged_view: the three costliest host operations or copies, each with its remedy.
+std::string advise(const Counters& counted);
+
+}  // namespace cudamanaged

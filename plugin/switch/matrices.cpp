@@ -1,0 +1,179 @@
+#include <petscpc.h>
+
+#include "intrusions/assembly_state.hpp"
+#include "intrusions/seqaij_fields.hpp"
+#include "mat/ops/type.hpp"
+#include "mat/storage/identity.hpp"
+#include "petsc/logging.hpp"
+#include "switch/hooks.hpp"
+#include "switch/switch.hpp"
+
+namespace cudamanaged {
+namespace {
+
+constexpr const char* watched = "cudamanaged_switch";
+
+/// The program may change such values with no word to PETSc, which a copy on the GPU would miss. Collective.
+bool stands_on_users_array(Mat mat) {
+  if (!mat->preallocated) return false;
+  const std::array<Mat, 2> parts = sequential_parts_of(mat);
+  return !on_all_ranks(comm_of(mat), std::all_of(parts.begin(), parts.end(), [](Mat part) {
+                         return !part || !values_of(part) || petsc_owns_values(part);
+                       }));
+}
+
+/// Negative while it is not known. Only a collective call may add up the ranks' sizes.
+PetscInt64 known_size(Mat mat) {
+  const bool is_alone = size_of(comm_of(mat)) == 1;
+  const PetscInt rows = is_alone && mat->rmap->N < 0 ? mat->rmap->n : mat->rmap->N;
+  const PetscInt columns = is_alone && mat->cmap->N < 0 ? mat->cmap->n : mat->cmap->N;
+  return std::max(rows, columns);
+}
+
+void offer(Mat mat) {
+  const bool is_wanted = known_size(mat) >= 0 && is_large(comm_of(mat), known_size(mat));
+  if (is_wanted && attached<bool>(mat, watched)) adopt_mat(mat);
+}
+
+/// PETSc is in the middle of a call of the user's, and may hold pointers into the matrix.
+class InsideCall {
+ public:
+  InsideCall() { ++depth_; }
+  ~InsideCall() { --depth_; }
+  InsideCall(const InsideCall&) = delete;
+  InsideCall& operator=(const InsideCall&) = delete;
+
+  static bool active() { return depth_ > 0; }
+
+ private:
+  static inline int depth_ = 0;
+};
+
+struct Creates {
+  template <class Next, class... Args>
+  static void handle(Next next, Args... args) {
+    next(args...);
+    watch_mat(*last_of(args...));
+  }
+};
+
+/// For a call after which the matrix may have a type and a size.
+struct Shapes {
+  template <class Next, class... Args>
+  static void handle(Next next, Mat mat, Args... args) {
+    {
+      const InsideCall inside;
+      next(mat, args...);
+    }
+    if (!InsideCall::active()) offer(mat);
+  }
+};
+
+struct Assembles {
+  template <class Next>
+  static void handle(Next next, Mat mat, MatAssemblyType type) {
+    type == MAT_FINAL_ASSEMBLY ? Shapes::handle(next, mat, type) : next(mat, type);
+  }
+};
+
+/// For a collective call that fixes the layout, and whose work depends on the type.
+struct Uses {
+  template <class Next, class... Args>
+  static void handle(Next next, Mat mat, Args... args) {
+    const auto has_size = [](PetscLayout layout) { return layout->n >= 0 || layout->N >= 0; };
+    if (mat && attached<bool>(mat, watched) && has_size(mat->rmap) && has_size(mat->cmap)) {
+      if (!object(mat)->type_name) call(MatSetType(mat, MATAIJ));
+      if (is_plain_aij(mat)) {
+        call(PetscLayoutSetUp(mat->rmap));
+        call(PetscLayoutSetUp(mat->cmap));
+      }
+      offer(mat);
+    }
+    Shapes::handle(next, mat, args...);
+  }
+};
+
+struct SetsType {
+  template <class Next>
+  static void handle(Next next, Mat mat, MatType type) {
+    if (!mat || !type || has_named_type(mat, "-mat_type")) return next(mat, type);
+    const std::string_view asked = type;
+    if (is_ours(mat) && (asked == MATAIJ || asked == parent_type(distribution_of(mat)))) return;
+    Shapes::handle(next, mat, without_stock_cuda(type));
+  }
+};
+
+struct Converts {
+  template <class Next>
+  static void handle(Next next, Mat mat, MatType type, MatReuse reuse, Mat* result) {
+    next(mat, mat && has_named_type(mat, "-mat_type") ? type : without_stock_cuda(type), reuse, result);
+    if (reuse != MAT_REUSE_MATRIX) watch_mat(*result);
+  }
+};
+
+/// cuSPARSE factors only PETSc's own CUDA matrices, which the program now has only if an option names them.
+struct NamesSolver {
+  template <class Next, class Handle, class... Args>
+  static void handle(Next next, Handle handle, MatSolverType type, Args... args) {
+    const bool keeps_stock = !handle || has_named_type(handle, "-mat_type") || has_named_type(handle, "-dm_mat_type");
+    next(handle, keeps_stock ? type : without_stock_cuda(type), args...);
+  }
+};
+
+#if defined(PETSC_HAVE_CUDA)
+template <auto OnHost>
+struct CreatesOnGpu {
+  template <class Next, class... Args>
+  static void handle(Next, Args... args) {
+    call(OnHost(args...));
+    take_over(*last_of(args...));
+  }
+};
+#endif
+
+}  // namespace
+
+void adopt_mat(Mat mat) {
+  if (has_type(mat, MATSHELL) && std::string_view(mat->defaultvectype) == VECSTANDARD) {
+    if (!has_named_type(mat, "-vec_type") && !has_named_type(mat, "-mat_vec_type"))
+      call(MatSetVecType(mat, VECCUDAMANAGED));
+    return;
+  }
+  if (!is_plain_aij(mat) || collects_entries(mat) || mat->factortype != MAT_FACTOR_NONE || mat->structure_only) return;
+  if (has_named_type(mat, "-mat_type") || has_named_type(mat, "-mat_seqaij_type")) return;
+  if (stands_on_users_array(mat))
+    return inform(mat, "The switch leaves the matrix alone, because its array is the user's");
+  take_over(mat);
+}
+
+void watch_mat(Mat mat) {
+  attach(mat, watched, std::make_unique<bool>(true));
+  offer(mat);
+}
+
+void switch_matrices(Redirections& redirections) {
+  CUDAMANAGED_HOOK(MatCreate, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateAIJ, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateSeqAIJ, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateFromOptions, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateMPIAIJWithArrays, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateShell, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatSetType, SetsType, users_calls);
+  CUDAMANAGED_HOOK(MatSetSizes, Shapes, users_calls);
+  CUDAMANAGED_HOOK(MatSetFromOptions, Shapes, users_calls);
+  CUDAMANAGED_HOOK(MatLoad, Shapes, users_calls);
+  CUDAMANAGED_HOOK(MatAssemblyEnd, Assembles, all_calls);
+  CUDAMANAGED_HOOK(MatSetUp, Uses, users_calls);
+  CUDAMANAGED_HOOK(MatCreateVecs, Uses, users_calls);
+  CUDAMANAGED_HOOK(MatSetPreallocationCOO, Uses, users_calls);
+  CUDAMANAGED_HOOK(MatSetPreallocationCOOLocal, Uses, users_calls);
+  CUDAMANAGED_HOOK(MatConvert, Converts, users_calls);
+  CUDAMANAGED_HOOK(MatGetFactor, NamesSolver, users_calls);
+  CUDAMANAGED_HOOK(PCFactorSetMatSolverType, NamesSolver, users_calls);
+#if defined(PETSC_HAVE_CUDA)
+  CUDAMANAGED_HOOK(MatCreateAIJCUSPARSE, CreatesOnGpu<MatCreateAIJ>, users_calls);
+  CUDAMANAGED_HOOK(MatCreateSeqAIJCUSPARSE, CreatesOnGpu<MatCreateSeqAIJ>, users_calls);
+#endif
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,23 @@
+// -cudamanaged. It gives our types to the objects that the program or a DM makes, once their size is known. What PETSc
+// makes from those objects follows their type, so PETSc's own calls are left alone.
+#pragma once
+
+#include <petscdm.h>
+
+#include "intrusions/linker_tables.hpp"
+
+namespace cudamanaged {
+
+// These wrap the redirections that the list has already, so they come last.
+void switch_vectors(Redirections& redirections);
+void switch_matrices(Redirections& redirections);
+void switch_dms(Redirections& redirections);
+
+/// Makes a standard Vec that has just been made ours. Does nothing to another, or to one whose type an option names.
+void adopt_new_vec(Vec vec);
+/// Makes an AIJ matrix ours, or gives a shell our Vecs. Does nothing to another, or to one whose type an option names.
+void adopt_mat(Mat mat);
+/// Adopts the matrix as soon as it is known to be large enough.
+void watch_mat(Mat mat);
+
+}  // namespace cudamanaged

@@ -1,0 +1,101 @@
+#include "exec/vec_state.hpp"
+#include "switch/hooks.hpp"
+#include "switch/switch.hpp"
+#include "vec/type.hpp"
+
+namespace cudamanaged {
+namespace {
+
+void adopt(Vec vec, Holds holds) {
+  const bool is_standard = vec->data && !VecState::find(vec) && (has_type(vec, VECSEQ) || has_type(vec, VECMPI));
+  if (is_standard && !has_named_type(vec, "-vec_type")) convert_vec(vec, holds);
+}
+
+/// Only a Vec that has just got its array is offered, so nobody has a pointer to that.
+void offer(Vec vec, Holds holds) {
+  if (is_large(comm_of(vec), vec->map->N)) adopt(vec, holds);
+}
+
+struct Creates {
+  template <class Next, class... Args>
+  static void handle(Next next, Args... args) {
+    next(args...);
+    offer(*last_of(args...), Holds::zeros);
+  }
+};
+
+/// For a call that may give a Vec its array.
+template <Holds holds>
+struct Shapes {
+  template <class Next, class... Args>
+  static void handle(Next next, Vec vec, Args... args) {
+    const bool is_new = vec && !vec->data;
+    next(vec, args...);
+    if (is_new) offer(vec, holds);
+  }
+};
+
+struct SetsType {
+  template <class Next>
+  static void handle(Next next, Vec vec, VecType type) {
+    if (!vec || !type || has_named_type(vec, "-vec_type")) return next(vec, type);
+    const std::string_view asked = type;
+    const bool stays_ours = VecState::find(vec) != nullptr;
+    type = stays_ours && asked == VECSTANDARD ? VECCUDAMANAGED
+           : stays_ours && asked == VECSEQ    ? VECSEQCUDAMANAGED
+           : stays_ours && asked == VECMPI    ? VECMPICUDAMANAGED
+                                              : without_stock_cuda(type);
+    Shapes<Holds::zeros>::handle(next, vec, type);
+  }
+};
+
+/// A library that was loaded after the plugin, such as a Python module, is reached from the next Vec on.
+struct NoticesLibraries {
+  template <class Next, class... Args>
+  static void handle(Next next, Args... args) {
+    redirect_new_libraries();
+    next(args...);
+  }
+};
+
+#if defined(PETSC_HAVE_CUDA)
+struct CreatesOnGpu {
+  template <class Next>
+  static void handle(Next, MPI_Comm comm, PetscInt size, Vec* result) {
+    *result = create_vec(comm, 1, size, size, View::zeros).release();
+  }
+  template <class Next>
+  static void handle(Next, MPI_Comm comm, PetscInt local_size, PetscInt size, Vec* result) {
+    call(VecCreateMPI(comm, local_size, size, result));
+    convert_vec(*result, Holds::zeros);
+  }
+};
+#endif
+
+}  // namespace
+
+void adopt_new_vec(Vec vec) { adopt(vec, Holds::values); }
+
+void switch_vectors(Redirections& redirections) {
+  CUDAMANAGED_HOOK(VecCreate, NoticesLibraries, all_calls);
+  CUDAMANAGED_HOOK(VecCreateSeq, Creates, users_calls);
+  CUDAMANAGED_HOOK(VecCreateMPI, Creates, users_calls);
+  CUDAMANAGED_HOOK(VecCreateFromOptions, Creates, users_calls);
+  CUDAMANAGED_HOOK(VecCreateGhost, Creates, users_calls);
+  CUDAMANAGED_HOOK(VecCreateGhostBlock, Creates, users_calls);
+  CUDAMANAGED_HOOK(VecCreateSeqWithArray, Creates, users_calls);
+  CUDAMANAGED_HOOK(VecCreateMPIWithArray, Creates, users_calls);
+  CUDAMANAGED_HOOK(VecCreateGhostWithArray, Creates, users_calls);
+  CUDAMANAGED_HOOK(VecCreateGhostBlockWithArray, Creates, users_calls);
+  CUDAMANAGED_HOOK(VecSetType, SetsType, users_calls);
+  CUDAMANAGED_HOOK(VecSetSizes, Shapes<Holds::zeros>, users_calls);
+  CUDAMANAGED_HOOK(VecSetFromOptions, Shapes<Holds::zeros>, users_calls);
+  CUDAMANAGED_HOOK(VecSetUp, Shapes<Holds::zeros>, users_calls);
+  CUDAMANAGED_HOOK(VecLoad, Shapes<Holds::values>, users_calls);
+#if defined(PETSC_HAVE_CUDA)
+  CUDAMANAGED_HOOK(VecCreateSeqCUDA, CreatesOnGpu, users_calls);
+  CUDAMANAGED_HOOK(VecCreateMPICUDA, CreatesOnGpu, users_calls);
+#endif
+}
+
+}  // namespace cudamanaged
