@@ -14,7 +14,7 @@ option(CUDAMANAGED_FORTRAN "Build the Fortran module, with the compiler that bui
 option(CUDAMANAGED_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 set(CUDAMANAGED_PETSC_SOURCE "" CACHE PATH "The source of the installed PETSc, to run its tests on our types")
 set(CUDAMANAGED_PETSC_TESTS "." CACHE STRING "A regular expression for the names of its CUDA tests to take")
-set(CUDAMANAGED_SWITCH_TESTS "." CACHE STRING "The same for its ordinary tests, which run under -cudamanaged")
+set(CUDAMANAGED_SWITCH_TESTS "." CACHE STRING "The same for its ordinary tests and tutorials, which run under -cudamanaged")
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

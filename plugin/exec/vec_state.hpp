@@ -70,6 +70,7 @@ class VecState {
     decltype(_VecOps::setvaluesblocked) setvaluesblocked;
     decltype(_VecOps::getvalues) getvalues;
     decltype(_VecOps::assemblyend) assemblyend;
+    decltype(_VecOps::setfromoptions) setfromoptions;
   };
 
   /// Null for a Vec of another type. Names cannot tell: a ghosted Vec of ours may be called "mpi".
@@ -119,7 +120,7 @@ class VecState {
   void require_restored(Access access, const char* operation) const;
 
   Vec const vec;  // NOLINT(misc-misplaced-const): the handle is what never changes
-  const Parent parent;
+  Parent parent;
   StockBridge stock;
   std::optional<Window> window;
   bool receiving_old_values = false;  ///< VecSetType() is about to hand over the values of the previous type.

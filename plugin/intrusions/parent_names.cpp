@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "intrusions/self_test.hpp"
+#include "petsc/options.hpp"
 #include "petsccudamanaged.h"
 
 namespace cudamanaged {
@@ -26,8 +27,12 @@ bool is_parent_name(PetscObject object, const char* name, const void* caller) {
   const std::string_view type = object->type_name;
   const std::string_view parent = name;
   if (type.size() <= parent.size() || type.substr(parent.size()) != VECCUDAMANAGED) return false;
-  return type.substr(0, parent.size()) == parent &&
-         std::none_of(exact_callers().begin(), exact_callers().end(),
+  if (type.substr(0, parent.size()) != parent) return false;
+  if (is_users_call(caller)) {
+    bool is_on = false;
+    return guard(nullptr, [&] { is_on = switch_is_on(); }) == PETSC_SUCCESS && is_on;
+  }
+  return std::none_of(exact_callers().begin(), exact_callers().end(),
                       [caller](const PetscCode& code) { return code.contains(caller); });
 }
 
@@ -93,8 +98,8 @@ void require_working_parent_names() { self_test.require(); }
 
 void answer_to_parent_names(Redirections& redirections) {
   exact_callers();  // Fails here, where an error can be reported.
-  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscObjectTypeCompare, compare, Callers::petsc));
-  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscObjectTypeCompareAny, compare_any, Callers::petsc));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscObjectTypeCompare, compare, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscObjectTypeCompareAny, compare_any, Callers::all));
   redirections.push_back(CUDAMANAGED_REDIRECTION(PetscStrcmpAny, compare_strings, Callers::petsc));
 }
 

@@ -1,5 +1,6 @@
 // PETSc chooses many paths by asking whether an object's type is named exactly "seqaij", "mpiaij", "seq" or "mpi".
-// Ours are those types underneath, so inside PETSc they answer to those names. To users they keep their own.
+// Ours are those types underneath, so inside PETSc they answer to those names. To users they keep their own,
+// except under -cudamanaged, where a program has no reason to expect ours.
 #pragma once
 
 #include "intrusions/linker_tables.hpp"

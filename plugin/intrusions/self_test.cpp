@@ -23,8 +23,10 @@ class Seclusion {
     call(PetscOptionsPush(no_options_));
     call(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
     call(PetscLogEventsPause());
+    PetscLogPrintInfo = PETSC_FALSE;
   }
   ~Seclusion() {
+    PetscLogPrintInfo = prints_info_;
     static_cast<void>(PetscLogEventsResume());
     static_cast<void>(PetscPopErrorHandler());
     static_cast<void>(PetscOptionsPop());
@@ -34,6 +36,7 @@ class Seclusion {
 
  private:
   Owned<PetscOptions, PetscOptionsDestroy> no_options_;
+  PetscBool prints_info_ = PetscLogPrintInfo;
 };
 
 bool passes(bool (*holds)()) {

@@ -68,6 +68,7 @@ class Chebyshev final : public Method {
                : "the preconditioner is not a diagonal scaling, or there is a null space";
   }
 
+  bool takes_any_preconditioner() const override { return false; }
   void release() override {}
 
   void solve(KSP ksp) override {

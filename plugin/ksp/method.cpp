@@ -26,8 +26,11 @@ struct Method::Ops {
     if (petsc_version::scales_diagonally(ksp->pc)) return "the preconditioner scales diagonally";
     if (ksp->calc_sings || ksp->calc_ritz || ksp->err_hist) return "eigenvalues or an error history are wanted";
     if (ksp->chknorm >= 0) return "the first norms are skipped";
-    if (ksp->reason || ksp->max_it == 0) return "there is nothing to iterate";
-    return of(ksp).unsupported(ksp);
+    if (ksp->max_it == 0) return "there is nothing to iterate";
+    if (const char* const why = of(ksp).unsupported(ksp)) return why;
+    // A block of the preconditioner may have failed on one rank alone, and all must take the same way.
+    const bool is_set_up = of(ksp).takes_any_preconditioner() ? on_all_ranks(comm_of(ksp), !ksp->reason) : !ksp->reason;
+    return is_set_up ? nullptr : "the set-up has failed";
   }
 
   static void solve_as_parent(KSP ksp) {

@@ -85,16 +85,6 @@ inline bool on_all_ranks(MPI_Comm comm, bool here) {
   return everywhere != 0;
 }
 
-/// The PETSc object owns the thing from now on.
-template <class Handle, class T>
-void attach(Handle handle, const char* name, std::unique_ptr<T> thing) {
-  const auto destroy = [](auto address) {  // Its parameter's type depends on PETSc's version.
-    delete *static_cast<T**>(static_cast<void*>(address));
-    return PETSC_SUCCESS;
-  };
-  call(PetscObjectContainerCompose(object(handle), name, thing.release(), destroy));
-}
-
 /// Null if there is nothing of that name.
 template <class T, class Handle>
 T* attached(Handle handle, const char* name) {
@@ -136,6 +126,21 @@ class Owned {
  private:
   Handle handle_ = nullptr;
 };
+
+/// The PETSc object owns the thing from now on. Not collective: a container on the object's own communicator would take
+/// one of its message tags, and the ranks that attach nothing would fall out of step.
+template <class Handle, class T>
+void attach(Handle handle, const char* name, std::unique_ptr<T> thing) {
+  const auto destroy = [](auto address) {  // Its parameter's type depends on PETSc's version.
+    delete *static_cast<T**>(static_cast<void*>(address));
+    return PETSC_SUCCESS;
+  };
+  Owned<PetscContainer, PetscContainerDestroy> container;
+  call(PetscContainerCreate(PETSC_COMM_SELF, container.out()));
+  call(PetscContainerSetPointer(container, thing.release()));
+  call(PetscContainerSetCtxDestroy(container, destroy));
+  call(PetscObjectCompose(object(handle), name, object(container.get())));
+}
 
 using OwnedVec = Owned<Vec, VecDestroy>;
 using OwnedMat = Owned<Mat, MatDestroy>;

@@ -74,6 +74,7 @@ PetscErrorCode read_into(Options* options) {
 }  // namespace
 
 bool switch_is_on() {
+  if (PCMPIServerActive) return false;  // The linear solver server needs its arrays in memory that ranks share.
   PetscBool is_on = PETSC_FALSE;
   call(PetscOptionsGetBool(nullptr, nullptr, the_switch, &is_on, nullptr));
   return is_on;

@@ -61,6 +61,14 @@ void end_assembly(Vec vec) {
   state.note_change();  // Ranks that set nothing must drop the same cached norms.
 }
 
+/// -vec_assembly_legacy puts another assembly in the table.
+void set_from_options(Vec vec, PetscOptionItems options) {
+  VecState::Parent& parent = VecState::of(vec).parent;
+  if (parent.setfromoptions) call(parent.setfromoptions(vec, options));
+  if (vec->ops->assemblyend != entry<end_assembly>)
+    parent.assemblyend = std::exchange(vec->ops->assemblyend, entry<end_assembly>);
+}
+
 /// Each of PETSc's generators can write on one side only.
 void set_random(Vec vec, PetscRandom source) {
   const bool on_gpu = has_type(source, PETSCCURAND) && context().device->platform.is_gpu;
@@ -80,6 +88,7 @@ void set_entry_ops(_VecOps& ops) {
   ops.getvalues = entry<get_values>;
   ops.setrandom = entry<set_random>;
   ops.assemblyend = entry<end_assembly>;
+  ops.setfromoptions = entry<set_from_options>;
 }
 
 }  // namespace cudamanaged

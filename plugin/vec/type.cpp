@@ -25,7 +25,8 @@ void duplicate_many(Vec original, PetscInt count, Vec** copies) {
 
 VecState::Parent parent_of(Vec vec) {
   const _VecOps& ops = *vec->ops;
-  return {ops.destroy, ops.duplicate, ops.setvalues, ops.setvaluesblocked, ops.getvalues, ops.assemblyend};
+  return {ops.destroy,   ops.duplicate,   ops.setvalues,     ops.setvaluesblocked,
+          ops.getvalues, ops.assemblyend, ops.setfromoptions};
 }
 
 VecState& take_over(Vec vec, const VecState::Parent& parent, View view, bool ghosted = false) {
@@ -117,6 +118,7 @@ void duplicate(Vec original, Vec* copy) {
   const VecState& state = VecState::of(original);
   OwnedVec made = state.local_form ? duplicate_ghosted(state) : duplicate_plain(original);
   *made->ops = *original->ops;  // A DM sets its own viewers.
+  VecState::of(made).parent.assemblyend = state.parent.assemblyend;
   *copy = made.release();
 }
 

@@ -7,3 +7,6 @@ add_executable(bench ${sources})
 target_link_libraries(bench PRIVATE cavity_simple cudamanagedsim Threads::Threads
                                     $<TARGET_NAME_IF_EXISTS:CUDA::cupti>)
 target_compile_definitions(bench PRIVATE CUDAMANAGED_CUPTI=$<TARGET_EXISTS:CUDA::cupti>)
+
+add_executable(bench-against-host against_host/main.cpp)
+target_link_libraries(bench-against-host PRIVATE cudamanagedsim)

@@ -43,3 +43,7 @@ add_petsc_test(programs/fail-each-call 2 time_step -dll_append $<TARGET_FILE:cud
 
 set(test_launcher ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_the_check.py)
 add_petsc_test(programs/cudamanaged-check 1 cudamanaged-check)
+
+set(test_launcher ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_launcher.py
+                  $<IF:$<BOOL:${PETSC_HAS_NO_MPI}>,none,${MPIEXEC_EXECUTABLE}> ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cudamanaged-run)
+add_petsc_test(programs/cudamanaged-run 1 poisson)

@@ -11,8 +11,7 @@ void difference(Mat jacobian, MatFDColoring colouring, Vec x, void* argument) {
   if (!jacobian || !colouring || !is_ours(jacobian)) return call(MatFDColoringApply(jacobian, colouring, x, argument));
   const bool will_run = colouring->matid == id_of(jacobian) && colouring->f && colouring->setupcalled;
   if (will_run && jacobian->assembled) {
-    call(jacobian->ops->zeroentries(jacobian));
-    const HostWork work(jacobian, "MatFDColoringApply");
+    const HostWork work(jacobian, "MatFDColoringApply", Touch::overwrites);
     expect_refill(jacobian);
   }
   const HostPreference preference;

@@ -17,6 +17,7 @@ struct Factorising<Function, PetscErrorCode (*)(Mat, Mat, Args...)> {
     std::optional<HostWork> work;
     if (factor && mat && is_ours(mat) && !has_type(factor, MATSOLVERCUDAMANAGED)) work.emplace(mat, "factorisation");
     call(Function(factor, mat, args...));
+    if (work) drop_our_functions(factor);  // ILU(0) copies the matrix's.
   }
 };
 

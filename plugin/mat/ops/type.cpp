@@ -35,6 +35,19 @@ void get_memory_type(Mat mat, PetscMemType* type) {
   *type = context().device->queue.has_peer() && !bound_to_host(mat) ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
 }
 
+/// The keys under which PETSc looks for a product with our matrices. A virtual transpose's general rule would be tried
+/// before ours, and refuses the triple product that AIJ offers by name.
+std::array<std::string, 3> product_keys() {
+  return {function_name::any_product,
+          function_name::product_of({MATTRANSPOSEVIRTUAL, MATSEQAIJCUDAMANAGED, MATSEQAIJCUDAMANAGED}),
+          function_name::product_of({MATTRANSPOSEVIRTUAL, MATMPIAIJCUDAMANAGED, MATMPIAIJCUDAMANAGED})};
+}
+
+void compose_products(Mat mat, PetscErrorCode (*choose)(Mat)) {
+  static const auto& keys = *new auto(product_keys());  // Never destroyed: a leaked matrix may be freed at exit.
+  for (const std::string& key : keys) call(PetscObjectComposeFunction(object(mat), key.c_str(), choose));
+}
+
 template <Distribution distribution>
 struct Life {
   static constexpr bool parallel = distribution == Distribution::parallel;
@@ -42,7 +55,7 @@ struct Life {
   static void forget(Mat mat) {
     MatState::discard(mat);
     if (!parallel) watch_array_access(mat, nullptr);
-    call(PetscObjectComposeFunction(object(mat), function_name::any_product, nullptr));
+    compose_products(mat, nullptr);
     if (std::string_view(mat->defaultvectype) == VECCUDAMANAGED) call(MatSetVecType(mat, VECSTANDARD));
   }
 
@@ -101,7 +114,7 @@ struct Life {
     wear_type_name(object(mat), parallel ? MATMPIAIJCUDAMANAGED : MATSEQAIJCUDAMANAGED);
     call(MatSetVecType(mat, VECCUDAMANAGED));
     call(MatBindToCPU(mat, PETSC_FALSE));  // Host types are born bound.
-    call(PetscObjectComposeFunction(object(mat), function_name::any_product, entry<choose_product_algorithm>));
+    compose_products(mat, entry<choose_product_algorithm>);
     if (!parallel) {
       compose_storing_functions(mat);
       watch_array_access(mat, HostWork::before_array_access);
@@ -164,8 +177,8 @@ void register_mat_types() {
 }
 
 void drop_our_functions(Mat mat) {
-  for (const char* name : {function_name::any_product, function_name::preallocate_coo_local})
-    call(PetscObjectComposeFunction(object(mat), name, nullptr));
+  compose_products(mat, nullptr);
+  call(PetscObjectComposeFunction(object(mat), function_name::preallocate_coo_local, nullptr));
 }
 
 void take_over(Mat mat) {

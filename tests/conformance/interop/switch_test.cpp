@@ -119,6 +119,39 @@ TEST(Switch, ANamedTypeWins) {
   }
 }
 
+TEST(Switch, AProgramStillFindsTheTypeThatItAskedFor) {
+  const OwnedMat mat = make_mat(MATAIJCUDAMANAGED, 4, 4, stencil(2));
+  const auto is_aij = [&] {
+    PetscBool found = PETSC_FALSE;
+    call(PetscObjectTypeCompareAny(object(mat.get()), &found, MATSEQAIJ, MATMPIAIJ, ""));
+    return found;
+  };
+  EXPECT_FALSE(is_aij());
+  const ScopedOptions scope(takes_all);
+  EXPECT_TRUE(is_aij());
+}
+
+TEST(Switch, KeepsTheLegacyAssembly) {
+  const ScopedOptions scope(concat(takes_all, "-vec_assembly_legacy"));
+  OwnedVec vec;
+  call(VecCreateFromOptions(PETSC_COMM_WORLD, nullptr, 1, 1, PETSC_DETERMINE, vec.out()));
+  const OwnedVec copy = duplicate(vec);
+  call(VecSetValue(copy, 0, 1, ADD_VALUES));
+  call(VecAssemblyBegin(copy));
+  call(VecAssemblyEnd(copy));
+  EXPECT_EQ(norm_of(copy), world_size());
+}
+
+TEST(Attachments, KeepTheRanksTagsInStep) {
+  const OwnedVec vec = ours({1});
+  if (world_rank() == 0) attach(vec.get(), "note", std::make_unique<int>(1));
+  PetscMPIInt tag = 0;
+  call(PetscObjectGetNewTag(object(vec.get()), &tag));
+  PetscMPIInt least = 0;
+  call_mpi(MPI_Allreduce(&tag, &least, 1, MPI_INT, MPI_MIN, PETSC_COMM_WORLD));
+  EXPECT_EQ(tag, least);
+}
+
 TEST(Switch, TakesTheStockCudaNames) {
   const ScopedOptions scope("-cudamanaged");
   EXPECT_TRUE(is_our_vec(make_vec(VECCUDA, {1, 2})));

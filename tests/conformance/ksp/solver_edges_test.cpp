@@ -132,5 +132,24 @@ TEST(FusedBcgs, ASolveThatIsExactBeforeItMayStopHasConverged) {
   }
 }
 
+TEST(FusedEdges, ABlockThatFailsOnOneRankStopsAll) {
+  for (const std::string type : {KSPCG, KSPBCGS, KSPGMRES}) {
+    const auto run = [](const char* mat_type, const std::string& ksp_type) {
+      const OwnedMat mat = make_mat(mat_type, 4, 4, scattered(0));
+      if (world_rank() == 0) call(MatSetValue(mat, 0, 0, 0, INSERT_VALUES));
+      assemble(mat);
+      const Solver solver(mat, "-pc_type bjacobi -sub_pc_type lu -ksp_type " + ksp_type);
+      solver.solve();
+      PetscMPIInt tag = 0;
+      PetscMPIInt least = 0;
+      call(PetscObjectGetNewTag(object(mat.get()), &tag));
+      call_mpi(MPI_Allreduce(&tag, &least, 1, MPI_INT, MPI_MIN, PETSC_COMM_WORLD));
+      EXPECT_EQ(tag, least) << "The ranks took different ways";
+      return solver.outcome().reason;
+    };
+    EXPECT_EQ(run(MATAIJCUDAMANAGED, "fused" + type), run(MATAIJ, type)) << type;
+  }
+}
+
 }  // namespace
 }  // namespace conformance

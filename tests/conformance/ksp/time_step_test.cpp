@@ -91,7 +91,7 @@ class PressureStep {
     call(MatSetNullSpace(mat_, constants));
     // The coarsest matrix is singular. In single precision, the rounding in its last pivot would derail `aij` too.
     solver.emplace(mat_, options +
-                             " -pc_type gamg -pc_gamg_recompute_esteig false -mg_levels_pc_jacobi_fixdiagonal false"
+                             " -pc_type gamg"
                              " -pc_gamg_aggressive_square_graph false -mg_coarse_sub_pc_factor_zeropivot 1e-4"
                              " -mg_coarse_sub_pc_factor_shift_amount 1");
     call(MatNullSpaceRemove(constants, solver->b));
