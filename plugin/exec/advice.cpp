@@ -72,13 +72,15 @@ const char* remedy_for(std::string_view cause, bool ran_on_host) {
 }
 
 struct Cost {
+  static constexpr Counters::Count of_a_call = 1000;
+
   std::string_view cause;
   Counters::Count host_calls = 0;
   Counters::Count host_bytes = 0;
   Counters::Count moved_bytes = 0;
 
   /// The bus and a CPU core take about as long for a byte, and a call takes about as long as a kilobyte.
-  Counters::Count total() const { return 1000 * host_calls + host_bytes + moved_bytes; }
+  Counters::Count total() const { return of_a_call * host_calls + host_bytes + moved_bytes; }
 };
 
 std::vector<Cost> costliest_first(const Counters& counted) {
@@ -91,7 +93,7 @@ std::vector<Cost> costliest_first(const Counters& counted) {
   std::vector<Cost> costs;
   for (auto& [cause, cost] : by_cause) {
     cost.cause = cause;
-    if (cost.total() > 0) costs.push_back(cost);
+    if (cost.total() >= Cost::of_a_call) costs.push_back(cost);
   }
   std::stable_sort(costs.begin(), costs.end(), [](const Cost& a, const Cost& b) { return a.total() > b.total(); });
   return costs;
@@ -103,7 +105,8 @@ std::string advise(const Counters& counted) {
   constexpr std::size_t most = 3;
   const std::vector<Cost> costs = costliest_first(counted);
   std::ostringstream out;
-  out << "  advice:" << (costs.empty() ? " none, since nothing ran on the host or was copied" : "") << "\n";
+  out << "  advice:" << (costs.empty() ? " none, since nothing ran on the host and next to nothing was copied" : "")
+      << "\n";
   for (std::size_t k = 0; k < std::min(most, costs.size()); ++k) {
     const Cost& cost = costs[k];
     out << "    " << k + 1 << ". " << cost.cause << " (" << cost.host_calls << " calls on the host, "

@@ -16,7 +16,15 @@ std::string_view vec_type_of(DM dm) {
 }
 
 bool has_our_vecs(DM dm) { return names_our_type(vec_type_of(dm).data()); }
-bool may_change(DM dm) { return vec_type_of(dm) == VECSTANDARD && !has_named_type(dm, "-dm_vec_type"); }
+/// Coordinates are read on the host, and are longer than the solution, which may be small.
+bool holds_coordinates(DM dm) {
+  const std::string_view prefix = object(dm)->prefix ? object(dm)->prefix : "";
+  return prefix.find("cdm_") != std::string_view::npos;
+}
+
+bool may_change(DM dm) {
+  return vec_type_of(dm) == VECSTANDARD && !holds_coordinates(dm) && !has_named_type(dm, "-dm_vec_type");
+}
 
 void give_our_vecs(DM dm) {
   if (may_change(dm)) call(DMSetVecType(dm, VECCUDAMANAGED));
@@ -48,6 +56,7 @@ void adopt_for(DM dm, Mat mat) {
     call(MatSetVecType(mat, VECCUDAMANAGED));
     call(MatMAIJGetAIJ(mat, &mat));
   }
+  if (holds_coordinates(dm) && !has_our_vecs(dm)) return;
   watch_mat(mat);  // One that still collects its entries in a table is adopted when it is assembled.
   if (has_our_vecs(dm)) adopt_mat(mat);
 }

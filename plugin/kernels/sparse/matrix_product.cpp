@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "kernels/core/for_each.hpp"
 #include "runtime/error.hpp"
@@ -60,12 +59,11 @@ Array<std::int32_t> concatenate(const DevicePtr& device, std::vector<Array<std::
   return whole;
 }
 
-/// A term takes 16 bytes and more while it is sorted, and there are several for each entry of the product. So a batch
-/// is a small share of them, unless that would leave the GPU idle.
-std::size_t terms_in_batch(const Platform& platform, const std::vector<std::int32_t>& terms_by_row) {
-  const auto terms =
-      static_cast<std::size_t>(std::accumulate(terms_by_row.begin(), terms_by_row.end(), std::int64_t{0}));
-  return std::min(std::clamp(terms / 16, std::size_t{1} << 18, std::size_t{1} << 24), platform.memory_bytes / 256);
+/// A term takes 24 bytes while it is sorted. A batch takes about as much memory as one factor, unless that would leave
+/// the GPU idle.
+std::size_t terms_in_batch(const Platform& platform, const DeviceRows& a, const DeviceRows& b) {
+  const std::size_t share = (static_cast<std::size_t>(a.entries) + b.entries) / 4;
+  return std::min(std::clamp(share, std::size_t{1} << 18, std::size_t{1} << 24), platform.memory_bytes / 256);
 }
 
 /// Where the device is the CPU, marking the columns that a row has met is several times quicker than sorting its terms.
@@ -102,7 +100,7 @@ DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const De
   if (device->platform.platform_class == Platform::Class::host) return pattern_by_marking(device, a, b);
   std::vector<std::int32_t> first_term = count_terms(device, a, b);  // Each batch turns its counts into offsets.
   for (const std::int32_t terms : first_term) require_countable(terms);
-  const std::size_t batch = terms_in_batch(device->platform, first_term);
+  const std::size_t batch = terms_in_batch(device->platform, a, b);
   Array<std::int32_t> row_start(device, MemoryKind::device, a.rows + std::size_t{1});
   std::vector<Array<std::int32_t>> columns;
   std::int32_t entries = 0;
@@ -129,10 +127,12 @@ void run_serial(const MultiplyMatrices& kernel) {
   const DeviceRows& c = kernel.c;
   std::vector<Scalar> sums(c.columns);  // The terms are added in the GPU's order, but need no search.
   for (std::int32_t row = 0; row < c.rows; ++row) {
+    if (c.row_start[row] == c.row_start[row + 1]) continue;
     for (std::int32_t k = a.row_start[row]; k < a.row_start[row + 1]; ++k) {
       const Scalar factor = kernel.a.values[k];
-      for (std::int32_t l = b.row_start[a.column[k]]; l < b.row_start[a.column[k] + 1]; ++l)
-        sums[b.column[l]] += factor * kernel.b.values[l];
+      for (std::int32_t l = b.row_start[a.column[k]]; l < b.row_start[a.column[k] + 1]; ++l) {
+        if (kernel.takes(b.column[l])) sums[b.column[l]] += factor * kernel.b.values[l];
+      }
     }
     for (std::int32_t k = c.row_start[row]; k < c.row_start[row + 1]; ++k)
       kernel.c_values[k] = std::exchange(sums[c.column[k]], 0);

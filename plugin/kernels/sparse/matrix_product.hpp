@@ -56,19 +56,24 @@ struct MultiplyMatrices {
   SparseValues a, b;
   DeviceRows c;
   Scalar* c_values;
+  std::int32_t first_column = 0;  ///< C holds the product's columns from this one up to its own last.
+
+  CUDAMANAGED_INLINE bool takes(std::int32_t column) const { return column >= first_column && column < c.columns; }
 
   /// One member's share of a row of C. The team must `meet` between rows of B, which share columns.
   template <class Meet>
   CUDAMANAGED_INLINE void multiply_row(std::int32_t row, int member, int team, const Meet& meet) const {
     const std::int32_t begin = c.row_start[row];
     const std::int32_t end = c.row_start[row + 1];
+    if (begin == end) return;
     for (std::int64_t k = begin + member; k < end; k += team) c_values[k] = 0;
     for (std::int32_t k = a.pattern.row_start[row]; k < a.pattern.row_start[row + 1]; ++k) {
       const std::int32_t inner = a.pattern.column[k];
       const Scalar factor = a.values[k];
       meet();
       for (std::int64_t l = b.pattern.row_start[inner] + member; l < b.pattern.row_start[inner + 1]; l += team) {
-        c_values[DeviceRows::find(c.column, begin, end, b.pattern.column[l])] += factor * b.values[l];
+        const std::int32_t column = b.pattern.column[l];
+        if (takes(column)) c_values[DeviceRows::find(c.column, begin, end, column)] += factor * b.values[l];
       }
     }
   }

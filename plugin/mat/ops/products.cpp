@@ -1,5 +1,5 @@
-// A B, A^T B and P^T A P. Each rank multiplies whole rows on its device; in parallel the result is then assembled
-// as from coordinates, which carries entries to the ranks that own them.
+// A B, A^T B and P^T A P. Each rank multiplies whole rows on its device; in parallel the last two are then
+// assembled as from coordinates, which carries entries to the ranks that own them.
 #include "intrusions/composed_functions.hpp"
 #include "mat/ops/type.hpp"
 #include "mat/storage/joined_rows.hpp"
@@ -46,11 +46,16 @@ class ProductPlan {
 
     DeviceCsr local = product_pattern(device, left, right);
     entries_ = local.view().entries;
-    a.halo ? distribute(result, a, b, std::move(local)) : set_pattern(result, local);
+    if (!a.halo) {
+      set_pattern(result, local);
+    } else {
+      type_ == MATPRODUCT_AB ? split(result, b, std::move(local)) : distribute(result, a, b, std::move(local));
+    }
   }
 
   void compute(const Parts& result, const Parts& a, const Parts& b) {
-    const bool fits = a_rows_.fits(a) && b_rows_.fits(b) && (structure_ || result.entries() >= entries_);
+    const bool fits = a_rows_.fits(a) && b_rows_.fits(b) && (structure_ || result.entries() >= entries_) &&
+                      (!others_ || result[1].entries() == others_order_.size());
     require(on_all_ranks(comm_of(result.mat), fits), Failure::wrong_state,
             "A nonzero pattern has changed since the product's symbolic phase; use MAT_INITIAL_MATRIX");
     if (structure_) structure_->require_same_pattern(result);
@@ -79,20 +84,55 @@ class ProductPlan {
     } else {
       step(result.diagonal().rows(Side::device), result.diagonal().write(edit, Access::write));
     }
+    if (others_ && others_order_.size() > 0) {
+      edit.run(MultiplyMatrices{left, right, others_->pattern()->rows(), others_->values_to_write(),
+                                result[0].csr().columns});
+      edit.for_each(Gather{others_order_.size(), result[1].write(edit, Access::write), others_->values(),
+                           others_order_.size(), others_order_.data()});
+    }
     edit.finish(flops);
     for (SeqMatrix* part : result) part->set_only_ours(true);
   }
 
  private:
+  /// Every row of A B is the rank's own. Its diagonal part is computed in place, and only the rest is put in order.
+  void split(Mat result, const Parts& b, std::optional<DeviceCsr> pattern) {
+    OwnedCsr diagonal = std::exchange(pattern, std::nullopt)->download();
+    OwnedCsr others{diagonal.columns};
+    OwnedCsr off_diagonal;
+    std::vector<std::int32_t> order;
+    diagonal.columns = b.diagonal().csr().columns;
+    const auto global = [&](std::int32_t entry) { return b_rows_.global_column(b, others.column[entry]); };
+    Index kept = 0;
+    for (Index row = 0, k = 0; row < diagonal.view().rows; diagonal.row_start[++row] = kept) {
+      for (; k < diagonal.row_start[row + 1]; ++k) {
+        if (diagonal.column[k] < diagonal.columns) {
+          diagonal.column[kept++] = diagonal.column[k];
+        } else {
+          order.push_back(static_cast<std::int32_t>(others.column.size()));
+          others.column.push_back(diagonal.column[k]);
+        }
+      }
+      const auto first = order.begin() + others.row_start.back();
+      std::sort(first, order.end(), [&](std::int32_t x, std::int32_t y) { return global(x) < global(y); });
+      std::transform(first, order.end(), std::back_inserter(off_diagonal.column), global);
+      others.end_row();
+      off_diagonal.end_row();
+    }
+    const DevicePtr& device = context().device;
+    others_ = intermediate_on({device, others.view()});
+    others_order_ = {device, order, "matrix indices"};
+    const DeviceCsr on_device(device, std::exchange(diagonal, {}).view());
+    set_pattern(result, on_device, off_diagonal);
+  }
+
   void distribute(Mat result, const Parts& a, const Parts& b, DeviceCsr pattern) {
     const OwnedCsr local = pattern.download();
     local_ = intermediate_on(std::move(pattern));
     std::vector<PetscInt> rows(entries_);
     std::vector<PetscInt> columns(entries_);
     for (std::int32_t row = 0; row < local.view().rows; ++row) {
-      const PetscInt global = type_ == MATPRODUCT_AB    ? a.mat->rmap->rstart + row
-                              : type_ == MATPRODUCT_AtB ? a_rows_.global_column(a, row)
-                                                        : b_rows_.global_column(b, row);
+      const PetscInt global = type_ == MATPRODUCT_AtB ? a_rows_.global_column(a, row) : b_rows_.global_column(b, row);
       for (Index k = local.row_start[row]; k < local.row_start[row + 1]; ++k) {
         rows[k] = global;
         columns[k] = b_rows_.global_column(b, local.column[k]);
@@ -105,7 +145,8 @@ class ProductPlan {
   MatProductType type_;
   JoinedRows a_rows_, b_rows_;
   std::optional<Intermediate> ap_, transposed_, local_;
-  Array<std::int32_t> transposed_index_;
+  std::optional<Intermediate> others_;  ///< The columns of A B that other ranks own.
+  Array<std::int32_t> transposed_index_, others_order_;
   std::optional<CooStructure> structure_;
   std::size_t entries_ = 0;
 };

@@ -217,6 +217,15 @@ TEST(Switch, TakesEveryKindOfDM) {
   }
 }
 
+TEST(Switch, LeavesCoordinatesOnTheHost) {
+  const ScopedOptions scope(takes_all);
+  const OwnedDM dm = line(size);
+  Vec coordinates = nullptr;
+  call(DMDASetUniformCoordinates(dm, 0, 1, 0, 1, 0, 1));
+  call(DMGetCoordinates(dm, &coordinates));
+  EXPECT_FALSE(is_our_vec(coordinates));
+}
+
 TEST(Switch, LeavesADMItsNamedTypesAndMatIS) {
   const ScopedOptions scope(concat(takes_all, "-line_dm_vec_type standard -line_dm_mat_type is"));
   const OwnedDM dm = line(size);

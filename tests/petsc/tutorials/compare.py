@@ -1,6 +1,6 @@
 """Runs a tutorial as it is and under cudamanaged-run. It must multiply with our kernels, and print the same numbers.
 
-    compare.py LAUNCHER COMMAND...
+compare.py LAUNCHER COMMAND...
 """
 
 import math
