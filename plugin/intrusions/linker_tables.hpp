@@ -16,7 +16,7 @@ struct Redirection {
 
 /// The replacement has the function's own type.
 #define CUDAMANAGED_REDIRECTION(function, replacement, callers) \
-  Redirection { #function, reinterpret_cast < void (*)()>(static_cast <decltype(&(function))>(replacement)), callers }
+  Redirection { #function, reinterpret_cast<void (*)()>(static_cast<decltype(&(function))>(replacement)), callers }
 
 using Redirections = std::vector<Redirection>;
 

@@ -69,9 +69,8 @@ class Cg final : public Method {
     const auto measure = [&](bool update) {
       if (state_.coefficients.stopped) return;
       if (update && !folded) {
-        run.pass(state_, {updates(r), reads(w)}, 2, [&](const Arrays& a) {
-          return cg::Descend{{}, run.size, a[0], a[1]};
-        });
+        run.pass(state_, {updates(r), reads(w)}, 2,
+                 [&](const Arrays& a) { return cg::Descend{{}, run.size, a[0], a[1]}; });
       }
       if (!folded) run.precondition(r, z);
       const bool in_passing = update && folded;
@@ -86,9 +85,8 @@ class Cg final : public Method {
       for (int k = 0; k < run.stride(); ++k) {
         run.pass(state_, {reads(z), reads(run.diagonal), updates(p), updates(x)}, 5,
                  [&](const Arrays& a) { return cg::Direction{{}, run.size, a[0], a[1], a[2], a[3]}; });
-        run.product(state_, p, nullptr, {writes(w), reads(p)}, 2, [&](const Arrays& a) {
-          return cg::Curvature{{}, run.size, a[0], a[1]};
-        });
+        run.product(state_, p, nullptr, {writes(w), reads(p)}, 2,
+                    [&](const Arrays& a) { return cg::Curvature{{}, run.size, a[0], a[1]}; });
         measure(true);
       }
     };

@@ -24,7 +24,7 @@ class Gmres final : public Method {
 
  private:
   /// The parent has setters for these tolerances, but no getters.
-  template <PetscReal Gmres::*Tolerance>
+  template <PetscReal Gmres::* Tolerance>
   static void listen(KSP ksp, const char* name) {
     static PetscErrorCode (*parents)(KSP, PetscReal) = nullptr;
     parents = composed<decltype(parents)>(ksp, name);
@@ -103,9 +103,7 @@ class Gmres final : public Method {
     if (on_right && !folded) run.precondition(basis_[k], work_[0]);
     run.product(state_, scales_on_right || (on_right && !folded) ? work_[0] : basis_[k],
                 folded || on_right ? nullptr : work_[0].get(), {writes(w), reads(on_right ? nullptr : run.diagonal)}, 2,
-                [&](const Arrays& a) {
-                  return gmres::Expand{{}, run.size, a[0], a[1]};
-                });
+                [&](const Arrays& a) { return gmres::Expand{{}, run.size, a[0], a[1]}; });
 
     for (int first = 0; first <= k; first += gmres::batch) {
       const int count = std::min(k + 1 - first, gmres::batch);

@@ -1,4 +1,4 @@
-"""Picks tests from a PETSc source tree: those of its CUDA types, to be given ours, and ordinary ones, for the switch."""
+"""Picks tests from a PETSc source tree: those of its CUDA types, for our types, and ordinary ones, for the switch."""
 
 import re
 import shlex
