@@ -1,6 +1,7 @@
 // Chebyshev estimates its eigenvalues by a solve on noise, which PETSc writes on the host. With our Vecs it is told to
 // take the right-hand side instead, and is given the same noise for that.
 #include <petsc/private/kspimpl.h>
+#include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 
 #include "exec/operation.hpp"

@@ -1,5 +1,6 @@
 // PETSc's block Jacobi places its blocks' Vecs on the host's array, except to apply a rank's only block. With our Vecs
 // they stand on slices instead.
+#include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 #include <petscksp.h>
 

@@ -1,5 +1,6 @@
 // PETSc's Jacobi looks for zeros on its diagonal in a loop on the host. With our Vecs it is told not to, and a kernel
 // mends the diagonal afterwards.
+#include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 
 #include "exec/operation.hpp"

@@ -80,7 +80,7 @@ bool switch_is_on() {
   return is_on;
 }
 
-PetscInt64 switch_min_rows(int ranks) {
+std::int64_t switch_min_rows(int ranks) {
   PetscInt rows = PETSC_DECIDE;
   call(PetscOptionsGetInt(nullptr, nullptr, min_rows, &rows, nullptr));
   return rows < 0 ? default_min_rows_a_rank * ranks : rows;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include "kernels/spmv/plan.hpp"
 #include "memory/device.hpp"
 
@@ -24,7 +25,7 @@ struct Options {
 /// Whether -cudamanaged is given. Unlike the rest, this option is read at each use, and starts no GPU.
 bool switch_is_on();
 /// The global size from which the switch takes an object that is spread over so many ranks.
-PetscInt64 switch_min_rows(int ranks);
+std::int64_t switch_min_rows(int ranks);
 
 /// Reads the -cudamanaged_* options, and lists them under -help.
 Options read_options();

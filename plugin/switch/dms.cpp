@@ -1,6 +1,8 @@
 // A DM changes side with its first large global Vec or matrix. Its Vec type records that, and passes to the DMs that
 // are made from it. Its Mat type stays, so that PETSc makes the matrices that it would have, and those of type AIJ are
 // adopted.
+#include <petsc/private/matimpl.h>
+
 #include "exec/vec_state.hpp"
 #include "mat/storage/identity.hpp"
 #include "switch/hooks.hpp"
@@ -9,13 +11,13 @@
 namespace cudamanaged {
 namespace {
 
-std::string_view vec_type_of(DM dm) {
+VecType vec_type_of(DM dm) {
   VecType type = nullptr;
   call(DMGetVecType(dm, &type));
   return type;
 }
 
-bool has_our_vecs(DM dm) { return names_our_type(vec_type_of(dm).data()); }
+bool has_our_vecs(DM dm) { return names_our_type(vec_type_of(dm)); }
 /// Coordinates are read on the host, and are longer than the solution, which may be small.
 bool holds_coordinates(DM dm) {
   const std::string_view prefix = object(dm)->prefix ? object(dm)->prefix : "";
@@ -23,7 +25,8 @@ bool holds_coordinates(DM dm) {
 }
 
 bool may_change(DM dm) {
-  return vec_type_of(dm) == VECSTANDARD && !holds_coordinates(dm) && !has_named_type(dm, "-dm_vec_type");
+  return std::string_view(vec_type_of(dm)) == VECSTANDARD && !holds_coordinates(dm) &&
+         !has_named_type(dm, "-dm_vec_type");
 }
 
 void give_our_vecs(DM dm) {

@@ -21,7 +21,7 @@ TEST(GhostedLending, UpdatesTheUsersArrayInAnyMemory) {
   for (const PetscInt block : {1, 3}) {
     const PetscInt size = block * own_blocks;
     const Values start = Random(4).for_rank().values(size + 2 * block);
-    Values expected = start;
+    Values expected(start.begin(), start.end());
     OwnedVec reference;
     call(VecCreateGhostBlockWithArray(PETSC_COMM_WORLD, block, size, PETSC_DETERMINE, 2, ghosts().data(),
                                       expected.data(), reference.out()));
