@@ -18,10 +18,11 @@ bool holds() {
   });
   const PetscInt ghost = 0;
   OwnedVec global;
-  OwnedVec local;
+  Vec local = nullptr;
   call(VecCreateGhost(PETSC_COMM_SELF, 2, 2, 1, &ghost, global.out()));
-  call(VecGhostGetLocalForm(global, local.out()));
+  call(VecGhostGetLocalForm(global, &local));
   PetscSF scatter = ghost_scatter_of(global, local);
+  call(VecGhostRestoreLocalForm(global, &local));
   PetscInt leaves = 0;
   if (scatter) call(PetscSFGetGraph(scatter, nullptr, &leaves, nullptr, nullptr));
   return leaves == 1;

@@ -79,9 +79,10 @@ bool holds() {
   if (!redirections_reach_petsc()) return true;
   const OwnedVec vec = probe_vector();
   call(PetscObjectChangeTypeName(object(vec.get()), VECSEQCUDAMANAGED));
-  OwnedVec local;
-  call(VecGhostGetLocalForm(vec, local.out()));  // A Vec of type seq is its own local form.
-  const bool answers_to_parent = local.get() == vec.get();
+  Vec local = nullptr;
+  call(VecGhostGetLocalForm(vec, &local));  // A Vec of type seq is its own local form.
+  const bool answers_to_parent = local == vec.get();
+  call(VecGhostRestoreLocalForm(vec, &local));
 
   const OwnedMat mat = probe_matrix(MATSEQAIJ);
   call(PetscObjectChangeTypeName(object(mat.get()), MATSEQAIJCUDAMANAGED));

@@ -7,6 +7,7 @@
 #include "mat/ops/type.hpp"
 #include "pc/factorisation.hpp"
 #include "petsccudamanaged.h"
+#include "petsc/versions.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -88,7 +89,7 @@ void solve(Mat factor, Vec b, Vec x) {
 /// PETSc's default cannot solve in place.
 template <Solve what, PetscErrorCode (*OnHost)(Mat, Vec, Vec)>
 void solve_columns(Mat factor, Mat b, Mat x) {
-  if (factor->factorerrortype != MAT_FACTOR_NOERROR) return call(MatSetInf(x));
+  if (factor->factorerrortype != MAT_FACTOR_NOERROR) return petsc_version::mark_as_failed(x);
   if (b != x) call(MatCopy(b, x, DIFFERENT_NONZERO_PATTERN));
   OwnedVec in;
   OwnedVec out;

@@ -28,6 +28,15 @@ void set_memory_type_op([[maybe_unused]] Ops& ops, [[maybe_unused]] PetscErrorCo
 #endif
 }
 
+/// Fills the result of a failed solve with infinities.
+inline void mark_as_failed(Mat result) {
+#if PETSC_VERSION_GE(3, 26, 0)
+  call(MatFlag(result, 1));
+#else
+  call(MatSetInf(result));
+#endif
+}
+
 inline bool scales_diagonally([[maybe_unused]] PC preconditioner) {
   PetscBool scaled = PETSC_FALSE;
 #if PETSC_VERSION_LT(3, 26, 0)
