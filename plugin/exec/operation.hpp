@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory_resource>
+#include <utility>
 
 #include "exec/vec_state.hpp"
 #include "kernels/core/reduce.hpp"
@@ -31,15 +32,17 @@ void require_length(const char* operation, Vec vec, PetscLayout layout);
 /// touches its Vecs on the host between most operations.
 class HostPreference {
  public:
-  HostPreference() { ++depth_; }
-  ~HostPreference() { --depth_; }
+  /// False suspends an outer preference.
+  explicit HostPreference(bool prefers) : outer_(std::exchange(active_, prefers)) {}
+  ~HostPreference() { active_ = outer_; }
   HostPreference(const HostPreference&) = delete;
   HostPreference& operator=(const HostPreference&) = delete;
 
-  static bool active() { return depth_ > 0; }
+  static bool active() { return active_; }
 
  private:
-  static inline int depth_ = 0;
+  static inline bool active_ = false;
+  bool outer_;
 };
 
 /// One call's work on some Vecs of any type: picks the side, gets the arrays, and leaves them safe to touch.

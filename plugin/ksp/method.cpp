@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "exec/operation.hpp"
 #include "exec/vec_state.hpp"
 #include "petsc/logging.hpp"
 #include "petsc/versions.hpp"
@@ -42,6 +43,7 @@ struct Method::Ops {
 
   static void solve(KSP ksp) {
     Method& method = of(ksp);
+    const HostPreference none(false);  // A fused product has no form for the host.
     const bool has_our_vecs = VecState::find(ksp->vec_sol) != nullptr;
     method.has_met_our_vecs_ = method.has_met_our_vecs_ || has_our_vecs;
     if (method.by_switch_ && !method.has_met_our_vecs_) return solve_as_parent(ksp);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "exec/operation.hpp"
 #include "exec/solve_scope.hpp"
 #include "ksp/register.hpp"
 #include "petsc/logging.hpp"
@@ -51,6 +52,7 @@ void shadow_vectors(SolveScope& scope, KSP ksp, Vec b, Vec x) {
 template <PetscErrorCode (*Solve)(KSP, Vec, Vec)>
 PetscErrorCode solve(KSP ksp, Vec b, Vec x) {
   const bool is_outermost = !SolveScope::active();
+  const HostPreference none(false);
   SolveScope scope;
   if (ksp && existing_context()) {
     const PetscErrorCode code =

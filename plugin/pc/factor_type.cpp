@@ -6,8 +6,8 @@
 #include "mat/ops/ops.hpp"
 #include "mat/ops/type.hpp"
 #include "pc/factorisation.hpp"
-#include "petsccudamanaged.h"
 #include "petsc/versions.hpp"
+#include "petsccudamanaged.h"
 
 namespace cudamanaged {
 namespace {

@@ -14,7 +14,7 @@ void difference(Mat jacobian, MatFDColoring colouring, Vec x, void* argument) {
     const HostWork work(jacobian, "MatFDColoringApply", Touch::overwrites);
     expect_refill(jacobian);
   }
-  const HostPreference preference;
+  const HostPreference preference(true);
   call(MatFDColoringApply(jacobian, colouring, x, argument));
 }
 

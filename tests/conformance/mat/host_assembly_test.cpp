@@ -3,6 +3,9 @@
 
 #include "conformance/support/matrices.hpp"
 
+#include "conformance/support/solving.hpp"
+#include "exec/operation.hpp"
+
 namespace conformance {
 namespace {
 
@@ -111,6 +114,20 @@ PetscErrorCode squares(void*, Vec x, Vec f, void*) {
     for (PetscScalar& value : values) value *= value;
     assign(f, values);
   });
+}
+
+TEST(HostAssembly, ASolveInsideColouringRunsOnTheDevice) {
+  const auto run = [](const char* type, const std::string& method) {
+    const OwnedMat mat = grid(type);
+    const Solver solver(mat, "-pc_type none -ksp_monitor ascii:/dev/null -ksp_type " + method);
+    const HostPreference as_in_colouring(true);
+    const Activity activity;
+    solver.solve();
+    EXPECT_EQ(activity.host_operations().count("KSPSolve") + activity.host_operations().count("MatMult"), 0);
+    return solver.outcome();
+  };
+  for (const char* method : {KSPBCGS, KSPFUSEDBCGS})
+    EXPECT_TRUE(agree(run(MATAIJCUDAMANAGED, method), run(MATAIJ, KSPBCGS)));
 }
 
 TEST(HostAssembly, ColouringKeepsItsVecsOnTheHost) {
