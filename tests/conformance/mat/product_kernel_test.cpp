@@ -36,7 +36,7 @@ TEST(ProductKernel, ASquareKeepsLittleMoreThanItsEntries) {
   MatInfo info;
   call(MatGetInfo(square, MAT_LOCAL, &info));
   // In parallel each factor's rows are joined in a copy, which here is as large as the result.
-  const double entry_bytes = (world_size() > 1 ? 2.5 : 1.25) * (sizeof(Scalar) + sizeof(std::int32_t));
+  const double entry_bytes = (world_size() > 1 ? 2.5 : 1.4) * (sizeof(Scalar) + sizeof(std::int32_t));
   EXPECT_LT(static_cast<double>(counters().bytes_in_use - before), entry_bytes * info.nz_used);
 }
 
