@@ -26,9 +26,11 @@ Pool::Chunk Pool::take(MemoryKind kind, std::size_t bytes, Source source) {
   const bool fits = cached != by_size_.end() && cached->first.first == kind &&
                     cached->first.second / (source == Source::any_larger ? most_excess : 1) <= chunk.bytes;
   if (fits && source != Source::fresh) {
-    chunk = *cached->second;
-    by_age_.erase(cached->second);
-    by_size_.erase(cached);
+    // The latest of a size goes first, so that a step's temporary arrays find their pages where they left them.
+    const auto latest = std::prev(by_size_.upper_bound(cached->first));
+    chunk = *latest->second;
+    by_age_.erase(latest->second);
+    by_size_.erase(latest);
     cached_bytes_ -= chunk.bytes;
   } else {
     void* start = runtime_.allocate(kind, chunk.bytes);
@@ -52,9 +54,7 @@ void Pool::give_back(const Chunk& chunk) noexcept {
   cached_bytes_ += chunk.bytes;
   // A chunk too large to keep goes first, and spares the others.
   const auto place = by_age_.insert(chunk.bytes > cache_limit_ ? by_age_.begin() : by_age_.end(), chunk);
-  // The latest of a size is taken first, so that a step's temporary arrays find their pages where they left them.
-  const SizeClass size{chunk.kind, chunk.bytes};
-  by_size_.emplace_hint(by_size_.lower_bound(size), size, place);
+  by_size_.emplace(SizeClass{chunk.kind, chunk.bytes}, place);
   shrink_to(cache_limit_);
 }
 
