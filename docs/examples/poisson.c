@@ -106,6 +106,9 @@ int main(int argc, char** argv) {
       suffix: wsl2
       args: -dll_append "$simulator" -sim_profile wsl2 -pc_type gamg
     test:
+      suffix: logged
+      args: -dll_append "$plugin" -cudamanaged -pc_type gamg -log_view
+    test:
       suffix: verify
       args: -dll_append "$simulator" -sim_profile linux -cudamanaged_verify -ksp_type {{cg fusedcg}}
 

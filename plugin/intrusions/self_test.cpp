@@ -22,12 +22,12 @@ class Seclusion {
     call(PetscOptionsCreate(no_options_.out()));
     call(PetscOptionsPush(no_options_));
     call(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
-    call(PetscLogEventsPause());
+    swap_log_handlers();
     PetscLogPrintInfo = PETSC_FALSE;
   }
   ~Seclusion() {
     PetscLogPrintInfo = prints_info_;
-    static_cast<void>(PetscLogEventsResume());
+    swap_log_handlers();
     static_cast<void>(PetscPopErrorHandler());
     static_cast<void>(PetscOptionsPop());
   }
@@ -35,7 +35,11 @@ class Seclusion {
   Seclusion& operator=(const Seclusion&) = delete;
 
  private:
+  /// PetscLogEventsPause() would make it an error to begin an event that the program is in.
+  void swap_log_handlers() { std::swap_ranges(log_handlers_.begin(), log_handlers_.end(), PetscLogHandlers); }
+
   Owned<PetscOptions, PetscOptionsDestroy> no_options_;
+  std::array<PetscLogHandlerHot, PETSC_LOG_HANDLER_MAX> log_handlers_{};
   PetscBool prints_info_ = PetscLogPrintInfo;
 };
 

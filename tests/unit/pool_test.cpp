@@ -27,6 +27,17 @@ TEST(Pool, ReusesChunksAndKeepsNoMoreThanItsLimit) {
   EXPECT_LT(device.counters.allocations, 500U);
 }
 
+TEST(Pool, HandsOutTheLatestChunkOfASize) {
+  Device device(make_host_runtime(), {MemoryKind::device, 1 << 16});
+  const Pool::Chunk earlier = device.pool.take(MemoryKind::device, 1000);
+  const Pool::Chunk later = device.pool.take(MemoryKind::device, 1000);
+  device.pool.give_back(earlier);
+  device.pool.give_back(later);
+  const Pool::Chunk again = device.pool.take(MemoryKind::device, 1000);
+  EXPECT_EQ(again.start, later.start);
+  device.pool.give_back(again);
+}
+
 TEST(Pool, RefusesSizesThatOverflow) {
   EXPECT_EQ(checked_bytes(std::size_t{1} << 32, 8), std::size_t{1} << 35);
   EXPECT_THROW(checked_bytes(std::numeric_limits<std::size_t>::max() / 4, 8), Error);
