@@ -17,6 +17,9 @@ inline constexpr bool ghosts_accept_subtypes = PETSC_VERSION_GE(3, 25, 0);
 /// Whether a product's destroy function is given the address of its data pointer, or the pointer.
 inline constexpr bool product_destroy_takes_address = PETSC_VERSION_GE(3, 25, 0);
 
+/// Whether MatRetrieveValues() raises the matrix's state.
+inline constexpr bool retrieving_raises_state = PETSC_VERSION_GE(3, 26, 0);
+
 /// What VecPointwiseDivide() makes of 0 / 0.
 inline constexpr int zero_by_zero = PETSC_VERSION_GE(3, 26, 0) ? 1 : 0;
 

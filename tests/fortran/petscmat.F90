@@ -1,6 +1,7 @@
 ! As much of PETSc's module as ours uses. PETSc's own can be read only by the compiler that built it.
 #include <petsc/finclude/petscmat.h>
 module petscmat
+  use, intrinsic :: iso_c_binding
   implicit none
   PetscInt, parameter :: PETSC_DECIDE = -1
   type :: tVec

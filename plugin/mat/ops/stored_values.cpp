@@ -4,6 +4,7 @@
 #include "kernels/vector/formulas.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/storage/parts.hpp"
+#include "petsc/versions.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -48,7 +49,7 @@ void retrieve(Mat mat) {
           "The matrix's nonzero pattern has changed since MatStoreValues()");
   Edit edit(name, parts, {}, Side::device);
   edit.for_each(Map<formula::Identity>{stored->size(), parts[0].write(edit, Access::write), {{stored->data()}}, {}});
-  edit.finish(0, Edit::Then::nothing);
+  edit.finish(0, petsc_version::retrieving_raises_state ? Edit::Then::raises_state : Edit::Then::nothing);
 }
 
 }  // namespace
