@@ -23,7 +23,7 @@ const auto& exact_callers() {
 }
 
 bool is_parent_name(PetscObject object, const char* name, const void* caller) {
-  if (!object || !object->type_name || !name || ExactNames::wanted()) return false;
+  if (!object || !object->type_name || !name || ExactNames::active()) return false;
   const std::string_view type = object->type_name;
   const std::string_view parent = name;
   if (type.size() <= parent.size() || type.substr(parent.size()) != VECCUDAMANAGED) return false;

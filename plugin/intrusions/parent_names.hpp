@@ -4,6 +4,7 @@
 #pragma once
 
 #include "intrusions/linker_tables.hpp"
+#include "petsc/marked_scope.hpp"
 
 namespace cudamanaged {
 
@@ -12,16 +13,6 @@ void answer_to_parent_names(Redirections& redirections);
 void require_working_parent_names();
 
 /// While it lives, our types answer to their own names alone.
-class ExactNames {
- public:
-  ExactNames() { ++depth_; }
-  ~ExactNames() { --depth_; }
-  ExactNames(const ExactNames&) = delete;
-  ExactNames& operator=(const ExactNames&) = delete;
-  static bool wanted() { return depth_ > 0; }
-
- private:
-  static inline int depth_ = 0;
-};
+using ExactNames = MarkedScope<struct ExactNamesTag>;
 
 }  // namespace cudamanaged

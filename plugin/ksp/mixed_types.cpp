@@ -7,6 +7,7 @@
 #include "exec/vec_state.hpp"
 #include "ksp/register.hpp"
 #include "mat/storage/identity.hpp"
+#include "vec/type.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -17,8 +18,6 @@ bool is_sparse_on_host(Mat mat) {
                                  MATMPISBAIJ, ""));
   return found;
 }
-
-bool is_standard(Vec vec) { return vec && !VecState::find(vec) && (has_type(vec, VECSEQ) || has_type(vec, VECMPI)); }
 
 }  // namespace
 

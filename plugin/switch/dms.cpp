@@ -55,7 +55,7 @@ struct CreatesLocalVec {
 
 void adopt_for(DM dm, Mat mat) {
   if (has_named_type(dm, "-dm_mat_type")) return;
-  if (has_type(mat, MATSEQMAIJ) || has_type(mat, MATMPIMAIJ)) {
+  if (is_maij(mat)) {
     call(MatSetVecType(mat, VECCUDAMANAGED));
     call(MatMAIJGetAIJ(mat, &mat));
   }

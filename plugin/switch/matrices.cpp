@@ -5,6 +5,7 @@
 #include "mat/ops/type.hpp"
 #include "mat/storage/identity.hpp"
 #include "petsc/logging.hpp"
+#include "petsc/marked_scope.hpp"
 #include "switch/hooks.hpp"
 #include "switch/switch.hpp"
 
@@ -36,24 +37,13 @@ void offer(Mat mat) {
 }
 
 /// PETSc is in the middle of a call of the user's, and may hold pointers into the matrix.
-class InsideCall {
- public:
-  InsideCall() { ++depth_; }
-  ~InsideCall() { --depth_; }
-  InsideCall(const InsideCall&) = delete;
-  InsideCall& operator=(const InsideCall&) = delete;
-
-  static bool active() { return depth_ > 0; }
-
- private:
-  static inline int depth_ = 0;
-};
+using InsideCall = MarkedScope<struct InsideCallTag>;
 
 struct Creates {
   template <class Next, class... Args>
   static void handle(Next next, Args... args) {
     next(args...);
-    watch_mat(*last_of(args...));
+    watch_mat(*std::get<Mat*>(std::tuple(args...)));
   }
 };
 
@@ -141,9 +131,9 @@ void adopt_mat(Mat mat) {
   }
   if (!is_plain_aij(mat) || collects_entries(mat) || mat->factortype != MAT_FACTOR_NONE || mat->structure_only) return;
   if (has_named_type(mat, "-mat_type") || has_named_type(mat, "-mat_seqaij_type")) return;
-  if (stands_on_users_array(mat))
-    return inform(mat, "The switch leaves the matrix alone, because its array is the user's");
-  take_over(mat);
+  if (!stands_on_users_array(mat)) return take_over(mat);
+  inform(mat, "The switch leaves the matrix alone, because its array is the user's");
+  call(PetscObjectCompose(object(mat), watched, nullptr));
 }
 
 void watch_mat(Mat mat) {
@@ -155,6 +145,9 @@ void switch_matrices(Redirections& redirections) {
   CUDAMANAGED_HOOK(MatCreate, Creates, users_calls);
   CUDAMANAGED_HOOK(MatCreateAIJ, Creates, users_calls);
   CUDAMANAGED_HOOK(MatCreateSeqAIJ, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateSeqAIJFromTriple, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateMPIAIJWithSeqAIJ, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateMPIAIJSumSeqAIJ, Creates, users_calls);
   CUDAMANAGED_HOOK(MatCreateFromOptions, Creates, users_calls);
   CUDAMANAGED_HOOK(MatCreateMPIAIJWithArrays, Creates, users_calls);
   CUDAMANAGED_HOOK(MatCreateShell, Creates, users_calls);

@@ -7,8 +7,7 @@ namespace cudamanaged {
 namespace {
 
 void adopt(Vec vec, Holds holds) {
-  const bool is_standard = vec->data && !VecState::find(vec) && (has_type(vec, VECSEQ) || has_type(vec, VECMPI));
-  if (is_standard && !has_named_type(vec, "-vec_type")) convert_vec(vec, holds);
+  if (vec->data && is_standard(vec) && !has_named_type(vec, "-vec_type")) convert_vec(vec, holds);
 }
 
 /// Only a Vec that has just got its array is offered, so nobody has a pointer to that.

@@ -12,6 +12,11 @@ void register_vec_types();
 /// VecSetType() and VecMPISetGhost() keep a Vec's ghosts and its user's array, as they do for the standard types.
 void keep_vectors_through_retyping(Redirections& redirections);
 
+/// Whether the Vec, which may be null, is one of PETSc's own seq or mpi Vecs.
+inline bool is_standard(Vec vec) {
+  return vec && !VecState::find(vec) && (has_type(vec, VECSEQ) || has_type(vec, VECMPI));
+}
+
 /// Null unless the Vec is a ghosted one of type mpi. The Vec keeps it alive.
 Vec local_form_of(Vec vec);
 

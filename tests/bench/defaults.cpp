@@ -23,19 +23,22 @@ struct Row {
 
 constexpr const char* bcgs = "-ksp_type bcgs -pc_type jacobi";
 constexpr const char* gamg = "-ksp_type cg -pc_type gamg";
-constexpr Row rows[] = {{"no options (gmres, ilu): solve", Work::solve, 100, "", "", 0},
-                        {"no options: MatSetValues, solve", Work::step_from_host, 100, "", "", 0},
-                        {"bcgs, jacobi: step", Work::step, 100, bcgs, "", 0},
-                        {"fusedbcgs, jacobi: step", Work::step, 100, bcgs, "-ksp_type fusedbcgs", 3.5},
-                        {"bcgs, jacobi: lent step", Work::lent_step, 100, bcgs, "", 2},
-                        {"fusedbcgs, jacobi: lent step", Work::lent_step, 100, bcgs, "-ksp_type fusedbcgs", 3},
-                        {"bcgs, jacobi: MatSetValues, solve", Work::step_from_host, 100, bcgs, "", 0},
-                        {"cg, gamg: first solve", Work::first_solve, 128, gamg, "", 0},
-                        {"cg, gamg: step", Work::step, 128, gamg, "", 2.4},
-                        {"cg, sor: solve", Work::solve, 100, "-ksp_type cg -pc_type sor", "", 0},
-                        {"cg, pbjacobi: solve", Work::solve, 100, "-ksp_type cg -pc_type pbjacobi", "", 0}};
+constexpr Row rows[] = {
+    {"no options (gmres, ilu): solve", Work::solve, 100, "", "", 0},
+    {"no options: MatSetValues, solve", Work::step_from_host, 100, "", "", 1.1},
+    {"bcgs, jacobi: step", Work::step, 100, bcgs, "", 2.8},
+    {"fusedbcgs, jacobi: step", Work::step, 100, bcgs, "-ksp_type fusedbcgs", 4.5},
+    {"bcgs, jacobi: lent step", Work::lent_step, 100, bcgs, "", 2},
+    {"fusedbcgs, jacobi: lent step", Work::lent_step, 100, bcgs, "-ksp_type fusedbcgs", 3},
+    {"bcgs, jacobi: MatSetValues, solve", Work::step_from_host, 100, bcgs, "", 0},
+    {"cg, gamg: first solve", Work::first_solve, 128, gamg, "", 0},
+    {"cg, gamg: step", Work::step, 128, gamg, "", 2.4},
+    {"fusedcg, gamg: step", Work::step, 128, gamg, "-ksp_type fusedcg -mg_levels_ksp_type fusedchebyshev", 6},
+    {"gmres, asm: step", Work::step, 100, "-pc_type asm", "", 1.2},
+    {"cg, sor: solve", Work::solve, 100, "-ksp_type cg -pc_type sor", "", 0},
+    {"cg, pbjacobi: solve", Work::solve, 100, "-ksp_type cg -pc_type pbjacobi", "", 0}};
 
-/// Hides the options that the other parts of the benchmark are given.
+/// The options of one measurement, and no others.
 class OnlyOptions {
  public:
   explicit OnlyOptions(const std::string& options) {

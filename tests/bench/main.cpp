@@ -61,10 +61,6 @@ namespace {
 
 void run() {
   call(PetscCUDAManagedInitializePackage());
-  // For both sides: these steps would run on the host.
-  call(PetscOptionsInsertString(nullptr,
-                                "-pc_jacobi_fixdiagonal false -mg_levels_pc_jacobi_fixdiagonal false "
-                                "-pc_gamg_recompute_esteig false -options_left 0"));
   const Device& device = *context().device;
   require(PetscDefined(HAVE_CUDA) && device.platform.is_gpu, Failure::unsupported,
           "The benchmark needs a GPU, and a PETSc built with CUDA");

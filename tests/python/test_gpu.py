@@ -86,3 +86,21 @@ def test_unfit_device_arrays_are_refused_by_name():
         cm.wrap(torch.zeros(4, dtype=torch.float16, device="cuda"))
     with pytest.raises(ValueError, match="strides"):
         cm.wrap(cupy.zeros(8, Scalar)[::2])
+
+
+def test_a_cupy_matrix_with_unsorted_columns_is_wrapped():
+    values = cupy.array([1, 2, 4, 8], Scalar)
+    mat = cm.wrap_csr((3, 3), cupy.array([0, 3, 3, 4], Int), cupy.array([2, 0, 2, 1], Int), values)
+    assert row_sums(mat) == [7, 0, 8]
+    values *= 2
+    cm.mark_modified(mat)
+    assert row_sums(mat) == [14, 0, 16]
+
+
+def test_ghosts_are_updated_in_a_cupy_array():
+    ranks = PETSc.COMM_WORLD.size
+    array = cupy.full(3, PETSc.COMM_WORLD.rank + 1, Scalar)
+    array[2] = -1
+    vec = cm.wrap(array, ghosts=[2 * ranks - 1])
+    vec.ghostUpdate()
+    assert array[2].item() == ranks

@@ -146,18 +146,14 @@ contains
     s%cells = s%plane*(s%n*(rank + 1)/ranks - s%first_y)
     s%diffusion = s%n/reynolds
 
-    ! Jacobi's check of the diagonal runs on the host, and so do new eigenvalue estimates.
     call set_default('-momentum_ksp_type', 'bcgs')
     call set_default('-momentum_ksp_max_it', '5')
     call set_default('-momentum_ksp_rtol', '1e-10')
     call set_default('-momentum_ksp_initial_guess_nonzero', 'true')
     call set_default('-momentum_pc_type', 'jacobi')
-    call set_default('-momentum_pc_jacobi_fixdiagonal', 'false')
     call set_default('-pressure_ksp_type', 'cg')
     call set_default('-pressure_ksp_rtol', '0.01')
     call set_default('-pressure_pc_type', 'gamg')
-    call set_default('-pressure_pc_gamg_recompute_esteig', 'false')
-    call set_default('-pressure_mg_levels_pc_jacobi_fixdiagonal', 'false')
   end subroutine
 
   subroutine create_system(prefix, matrix, solver)

@@ -170,19 +170,12 @@ PetscErrorCode create_solver(const char* prefix, Mat matrix, KSP* solver) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/// Jacobi's check of the diagonal runs on the host, and so do new eigenvalue estimates.
 PetscErrorCode set_default_options() {
-  constexpr const char* defaults[][2] = {{"-momentum_ksp_type", KSPBCGS},
-                                         {"-momentum_ksp_max_it", "5"},
-                                         {"-momentum_ksp_rtol", "1e-10"},
-                                         {"-momentum_ksp_initial_guess_nonzero", "true"},
-                                         {"-momentum_pc_type", PCJACOBI},
-                                         {"-momentum_pc_jacobi_fixdiagonal", "false"},
-                                         {"-pressure_ksp_type", KSPCG},
-                                         {"-pressure_ksp_rtol", "0.01"},
-                                         {"-pressure_pc_type", PCGAMG},
-                                         {"-pressure_pc_gamg_recompute_esteig", "false"},
-                                         {"-pressure_mg_levels_pc_jacobi_fixdiagonal", "false"}};
+  constexpr const char* defaults[][2] = {
+      {"-momentum_ksp_type", KSPBCGS}, {"-momentum_ksp_max_it", "5"},
+      {"-momentum_ksp_rtol", "1e-10"}, {"-momentum_ksp_initial_guess_nonzero", "true"},
+      {"-momentum_pc_type", PCJACOBI}, {"-pressure_ksp_type", KSPCG},
+      {"-pressure_ksp_rtol", "0.01"},  {"-pressure_pc_type", PCGAMG}};
   PetscFunctionBeginUser;
   for (const auto& option : defaults) {
     PetscBool given = PETSC_FALSE;

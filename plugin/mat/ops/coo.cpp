@@ -12,11 +12,6 @@ namespace {
 using Preallocate = PetscErrorCode (*)(Mat, PetscCount, PetscInt*, PetscInt*);
 using SetValues = PetscErrorCode (*)(Mat, const PetscScalar*, InsertMode);
 
-template <class Function>
-Function parents(Mat mat, const char* name) {
-  return parents_function<Function>(distribution_of(mat), name);
-}
-
 std::vector<PetscInt> to_global(ISLocalToGlobalMapping mapping, const PetscInt* local, std::size_t count) {
   std::vector<PetscInt> global(local, local + count);
   if (mapping) call(ISLocalToGlobalMappingApply(mapping, static_cast<PetscInt>(count), local, global.data()));
@@ -45,7 +40,7 @@ void set_values(Mat mat, const PetscScalar* values, InsertMode mode) {
   constexpr const char* name = "MatSetValuesCOO";
   if (has_host_coo_maps(mat)) {  // The matrix was preallocated before it became ours.
     const HostWork work(mat, name);
-    return call(parents<SetValues>(mat, function_name::set_values_coo)(mat, values, mode));
+    return call(parents_function<SetValues>(distribution_of(mat), function_name::set_values_coo)(mat, values, mode));
   }
   auto* const structure = attached<CooStructure>(mat, device_coo_key());
   require(structure != nullptr, Failure::wrong_state, "Call MatSetPreallocationCOO() before MatSetValuesCOO()");
@@ -89,11 +84,11 @@ void hide_coo_maps_from_other_types(Mat mat) {
 
 void uncompose_coo_functions(Mat mat) {
   call(PetscObjectComposeFunction(object(mat), function_name::preallocate_coo,
-                                  parents<Preallocate>(mat, function_name::preallocate_coo)));
+                                  parents_function<Preallocate>(distribution_of(mat), function_name::preallocate_coo)));
   call(PetscObjectComposeFunction(object(mat), function_name::preallocate_coo_local, nullptr));
   if (!attached<void>(mat, device_coo_key()))
     call(PetscObjectComposeFunction(object(mat), function_name::set_values_coo,
-                                    parents<SetValues>(mat, function_name::set_values_coo)));
+                                    parents_function<SetValues>(distribution_of(mat), function_name::set_values_coo)));
 }
 
 }  // namespace cudamanaged

@@ -75,7 +75,7 @@ void multiply(Mat maij, Vecs... vecs) {
 /// PETSc gives the two parts of a parallel one a negative number of components.
 void create(Mat inner, PetscInt components, Mat* result) {
   call(MatCreateMAIJ(inner, components, result));
-  if (components <= 1 || !(has_type(*result, MATSEQMAIJ) || has_type(*result, MATMPIMAIJ))) return;
+  if (components <= 1 || !is_maij(*result)) return;
   attach(*result, Expansion::attached_as, std::make_unique<Expansion>(*result, components));
   _MatOps& ops = *(*result)->ops;
   ops.mult = entry<multiply<&_MatOps::mult, Vec, Vec>>;
@@ -87,8 +87,7 @@ void create(Mat inner, PetscInt components, Mat* result) {
 }  // namespace
 
 Mat expanded(Mat mat) {
-  const bool is_maij = has_type(mat, MATSEQMAIJ) || has_type(mat, MATMPIMAIJ);
-  auto* const expansion = is_maij ? attached<Expansion>(mat, Expansion::attached_as) : nullptr;
+  auto* const expansion = is_maij(mat) ? attached<Expansion>(mat, Expansion::attached_as) : nullptr;
   Mat ours = expansion ? expansion->catch_up(mat) : nullptr;
   return ours ? ours : mat;
 }

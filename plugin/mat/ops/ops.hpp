@@ -36,6 +36,8 @@ void choose_product_algorithm(Mat result);
 /// Says whether the algorithm chosen for a product reads its factors on the host.
 void mark_host_product(Mat result, bool on_host);
 
+/// Returns false, having done nothing, unless `to` is plain AIJ with the pattern of `from`. Collective.
+bool copy_to_plain_twin(Mat from, Mat to, MatStructure structure);
 /// PETSc is about to refill a result in place, perhaps with no accessor and no change of state.
 void expect_refill(Mat result);
 /// For a MAIJ matrix on one of ours, an equal matrix of ours, which the MAIJ one keeps. Otherwise the matrix itself.

@@ -24,6 +24,8 @@ std::array<Mat, 2> sequential_parts_of(Mat mat) {
 
 bool is_plain_aij(Mat mat) { return has_type(mat, MATSEQAIJ) || has_type(mat, MATMPIAIJ); }
 
+bool is_maij(Mat mat) { return has_type(mat, MATSEQMAIJ) || has_type(mat, MATMPIMAIJ); }
+
 bool is_ours(Mat mat) {
   const std::string_view type = object(mat)->type_name ? object(mat)->type_name : "";
   return type == MATSEQAIJCUDAMANAGED || type == MATMPIAIJCUDAMANAGED;

@@ -18,5 +18,6 @@ std::array<Mat, 2> parts_of(Mat mat);
 std::array<Mat, 2> sequential_parts_of(Mat mat);
 /// Whether the type is exactly seqaij or mpiaij.
 bool is_plain_aij(Mat mat);
+bool is_maij(Mat mat);
 
 }  // namespace cudamanaged

@@ -136,8 +136,8 @@ void CooStructure::require_checksums(Mat mat, const std::vector<std::size_t>& ch
 void CooStructure::require_same_pattern(const Parts& parts) const { require_checksums(parts.mat, checksums_of(parts)); }
 
 void CooStructure::assemble_plain(const char* name, Mat mat, const Scalar* values, bool add) {
-  std::vector<Mat> parts{mat};
-  if (distribution_of(mat) == Distribution::parallel) parts = {parts_of(mat)[0], parts_of(mat)[1]};
+  const std::array<Mat, 2> both = sequential_parts_of(mat);
+  const std::vector<Mat> parts(both.begin(), std::find(both.begin(), both.end(), nullptr));
   std::vector<Csr> patterns;
   std::vector<std::size_t> checksums;
   for (Mat part : parts) {

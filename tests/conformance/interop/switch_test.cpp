@@ -4,6 +4,7 @@
 #include <petscdmda.h>
 #include <petscdmplex.h>
 #include <petscdmstag.h>
+#include <numeric>
 
 #include "conformance/support/solving.hpp"
 #include "exec/vec_state.hpp"
@@ -87,6 +88,19 @@ std::vector<bool> mats_made() {
     call(MatSetSizes(*mat, PETSC_DECIDE, PETSC_DECIDE, size, size));
     call(MatSetUp(*mat));
   });
+  make([](Mat* mat) {
+    std::vector<PetscInt> diagonal(size);
+    std::iota(diagonal.begin(), diagonal.end(), 0);
+    call(MatCreateSeqAIJFromTriple(PETSC_COMM_SELF, size, size, diagonal.data(), diagonal.data(), Values(size).data(),
+                                   mat, size, PETSC_FALSE));
+  });
+  make([](Mat* mat) {
+    OwnedMat term;
+    call(MatCreateSeqAIJ(PETSC_COMM_SELF, size, size, 1, nullptr, term.out()));
+    for (PetscInt row = 0; row < size; ++row) call(MatSetValue(term, row, row, 1, INSERT_VALUES));
+    assemble(term);
+    call(MatCreateMPIAIJSumSeqAIJ(PETSC_COMM_WORLD, term, PETSC_DECIDE, PETSC_DECIDE, MAT_INITIAL_MATRIX, mat));
+  });
   return ours;
 }
 
@@ -156,6 +170,48 @@ TEST(Switch, TakesTheStockCudaNames) {
   const ScopedOptions scope("-cudamanaged");
   EXPECT_TRUE(is_our_vec(make_vec(VECCUDA, {1, 2})));
   EXPECT_TRUE(is_ours(make_mat(MATAIJCUSPARSE, 4, 4, stencil(2))));
+}
+
+TEST(Switch, TakesTheStockCudaConstructors) {
+#if defined(PETSC_HAVE_CUDA)
+  const ScopedOptions scope("-cudamanaged");
+  std::array<OwnedVec, 2> vecs;
+  std::array<OwnedMat, 2> mats;
+  call(VecCreateSeqCUDA(PETSC_COMM_SELF, 4, vecs[0].out()));
+  call(VecCreateMPICUDA(PETSC_COMM_WORLD, 4, PETSC_DETERMINE, vecs[1].out()));
+  call(MatCreateSeqAIJCUSPARSE(PETSC_COMM_SELF, 4, 4, 1, nullptr, mats[0].out()));
+  call(MatCreateAIJCUSPARSE(PETSC_COMM_WORLD, 4, 4, PETSC_DETERMINE, PETSC_DETERMINE, 1, nullptr, 0, nullptr,
+                            mats[1].out()));
+  for (const std::size_t k : {0, 1}) {
+    EXPECT_TRUE(is_our_vec(vecs[k]) && all_equal(vecs[k], 0));
+    for (PetscInt row = mats[k]->rmap->rstart; row < mats[k]->rmap->rend; ++row)
+      call(MatSetValue(mats[k], row, row, 2, INSERT_VALUES));
+    assemble(mats[k]);
+    call(MatGetRowSum(mats[k], vecs[k]));
+    EXPECT_TRUE(is_ours(mats[k]) && all_equal(vecs[k], 2));
+  }
+#else
+  GTEST_SKIP() << "Needs a CUDA build of PETSc";
+#endif
+}
+
+TEST(Switch, TakesAMatrixThatIsJoinedFromItsParts) {
+  for (const char* options : {takes_all, "-cudamanaged -cudamanaged_min_rows 5"}) {
+    const ScopedOptions scope(options);
+    const PetscInt columns = 4 * world_size();
+    std::array<Mat, 2> parts{};
+    call(MatCreateSeqAIJ(PETSC_COMM_SELF, 4, 4, 1, nullptr, parts.data()));
+    call(MatCreateSeqAIJ(PETSC_COMM_SELF, 4, columns, 1, nullptr, &parts[1]));
+    for (PetscInt row = 0; row < 4; ++row) call(MatSetValue(parts[0], row, row, 2, INSERT_VALUES));
+    for (Mat part : parts) assemble(part);
+    OwnedMat mat;
+    call(MatCreateMPIAIJWithSeqAIJ(PETSC_COMM_WORLD, columns, columns, parts[0], parts[1], nullptr, mat.out()));
+    EXPECT_EQ(is_ours(mat), options == takes_all || columns >= 5);
+    const auto [x, y] = vecs_for(mat);
+    call(VecSet(x, 3));
+    call(MatMult(mat, x, y));
+    EXPECT_TRUE(all_equal(y, 6));
+  }
 }
 
 TEST(Switch, LeavesOtherFormatsAndTheUsersArrays) {
