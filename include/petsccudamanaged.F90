@@ -30,6 +30,7 @@ module petsccudamanaged
   character(*), parameter, public :: MATSEQAIJCUDAMANAGED = 'seqaijcudamanaged'
   character(*), parameter, public :: MATMPIAIJCUDAMANAGED = 'mpiaijcudamanaged'
   character(*), parameter, public :: MATSOLVERCUDAMANAGED = 'cudamanaged'
+  character(*), parameter, public :: MATORDERINGMULTICOLOR = 'multicolor'
   character(*), parameter, public :: KSPFUSEDCG = 'fusedcg'
   character(*), parameter, public :: KSPFUSEDBCGS = 'fusedbcgs'
   character(*), parameter, public :: KSPFUSEDGMRES = 'fusedgmres'

@@ -11,6 +11,7 @@
 #define MATSEQAIJCUDAMANAGED "seqaijcudamanaged"
 #define MATMPIAIJCUDAMANAGED "mpiaijcudamanaged"
 #define MATSOLVERCUDAMANAGED "cudamanaged"
+#define MATORDERINGMULTICOLOR "multicolor"
 #define KSPFUSEDCG "fusedcg"
 #define KSPFUSEDBCGS "fusedbcgs"
 #define KSPFUSEDGMRES "fusedgmres"

@@ -15,7 +15,8 @@ struct Remedy {
 
 constexpr const char* use_coo = "assemble on the GPU with MatSetPreallocationCOO() and MatSetValuesCOO()";
 constexpr const char* happens_once = "keep the matrix and its pattern from step to step, so that this happens once";
-constexpr const char* use_other_preconditioner = "choose a preconditioner that runs on the GPU: jacobi, ilu or gamg";
+constexpr const char* use_other_preconditioner =
+    "choose a preconditioner that runs on the GPU: jacobi, ilu, sor or gamg";
 constexpr const char* use_reuse = "call it with MAT_REUSE_MATRIX, which runs on the GPU";
 constexpr const char* use_our_vecs =
     "give every Vec in this call the type cudamanaged, on memory that the GPU can reach";
@@ -31,7 +32,7 @@ constexpr Remedy remedies[] = {
     {"matrix product pattern", happens_once},
     {"COO", happens_once},
     {"exchange indices", "keep the scatter or the index set from step to step, so that this happens once"},
-    {"MatSOR", "use -pc_type jacobi or ilu, or in multigrid -mg_levels_pc_type jacobi"},
+    {"MatSOR", "give both Vecs the type cudamanaged, and the matrix a whole diagonal with no zero"},
     {"MatInvert", use_other_preconditioner},
     {"MatCreateGraph", "keep GAMG's hierarchy: reuse the KSP, and keep the matrix's pattern"},
     {"MatCreateSubMatri", use_reuse},
@@ -105,12 +106,20 @@ std::string advise(const Counters& counted) {
   constexpr std::size_t most = 3;
   const std::vector<Cost> costs = costliest_first(counted);
   std::ostringstream out;
-  out << "  advice:" << (costs.empty() ? " none, since nothing ran on the host and next to nothing was copied" : "")
+  out << "  advice:"
+      << (costs.empty() && counted.narrow_levels.empty()
+              ? " none, since nothing ran on the host and next to nothing was copied"
+              : "")
       << "\n";
   for (std::size_t k = 0; k < std::min(most, costs.size()); ++k) {
     const Cost& cost = costs[k];
     out << "    " << k + 1 << ". " << cost.cause << " (" << cost.host_calls << " calls on the host, "
         << cost.moved_bytes << " bytes moved): " << remedy_for(cost.cause, cost.host_calls > 0) << "\n";
+  }
+  for (const auto& [method, levels] : counted.narrow_levels) {
+    out << "    " << method << " has " << levels << " levels of few rows each, so the GPU mostly waits: try "
+        << (method == "SOR" ? "-pc_sor_multicolor" : "-pc_factor_mat_ordering_type multicolor")
+        << " under that preconditioner's prefix, though it may need more iterations\n";
   }
   return out.str();
 }

@@ -187,7 +187,11 @@ void Operation::release_and_wait() {
   for (Held& operand : operands_) release(operand);
   if (!launched || queue.latest() == Queue::Latest::finished) return;
 
-  if (device_.platform.limited() || writes_exposed_ || (reads_exposed_ && queue.latest() == Queue::Latest::running)) {
+  const bool must_wait =
+      device_.platform.limited() || writes_exposed_ || (reads_exposed_ && queue.latest() == Queue::Latest::running);
+  if (must_wait && PutOffWaits::active() && borrowed_.empty()) {
+    PutOffWaits::owe();
+  } else if (must_wait) {
     queue.wait();
   } else if (reads_exposed_ && queue.latest() == Queue::Latest::will_signal) {
     int nothing = 0;

@@ -4,6 +4,7 @@
 #include <memory_resource>
 #include <utility>
 
+#include "exec/put_off_waits.hpp"
 #include "exec/vec_state.hpp"
 #include "kernels/core/reduce.hpp"
 #include "kernels/vector/elementwise.hpp"
@@ -102,7 +103,9 @@ class Operation {
   void reads_exposed_memory() { reads_exposed_ = true; }
   void writes_exposed_memory() { writes_exposed_ = true; }
   /// Whether finish() would be content with a signal.
-  bool awaits_reading() const { return reads_exposed_ && !writes_exposed_ && !device_.platform.limited(); }
+  bool awaits_reading() const {
+    return reads_exposed_ && !writes_exposed_ && !device_.platform.limited() && !PutOffWaits::active();
+  }
 
   /// Gives the arrays back, and waits if the user could otherwise race with the kernels.
   void finish(double flops);

@@ -9,6 +9,11 @@ namespace cudamanaged {
 struct ChebyshevPolynomial {
   PetscReal scale = 0;
   PetscReal second_omega = 0;
+
+  /// The weight of a step, from that of the one before.
+  PetscReal omega_at(PetscInt step, PetscReal before) const {
+    return step == 0 ? 1 : step == 1 ? second_omega : 1 / (1 - before * (1 - 1 / second_omega) / 2);
+  }
 };
 
 /// Runs two steps of PETSc's own `solve`, with the solver's data, on 0 x = 1. Their results show the polynomial.

@@ -1,4 +1,5 @@
-// A smoother of one kernel a step, each moving the matrix and 5 words a row.
+// With Jacobi, a smoother of one kernel a step, each moving the matrix and 5 words a row. With another recordable
+// preconditioner, one whose steps only launch.
 //
 // GAMG gives its eigenvalue estimates only to a KSP named `chebyshev`, and does so before the options choose our
 // type. So the parent's data is carried across that change of type, and the KSP then takes the parent's name back.
@@ -9,6 +10,7 @@
 #include "ksp/method.hpp"
 #include "ksp/register.hpp"
 #include "ksp/system.hpp"
+#include "pc/inner_solvers.hpp"
 #include "petsccudamanaged.h"
 
 namespace cudamanaged {
@@ -52,6 +54,12 @@ class Chebyshev final : public Method {
     call(PetscObjectCompose(object(ksp), carried_as, nullptr));
   }
 
+  static ChebyshevPolynomial polynomial_of_either(KSP ksp) {
+    if (!is_fused(ksp)) return polynomial_of(ksp, ksp->ops->solve);
+    of<Chebyshev>(ksp).learn(ksp);
+    return of<Chebyshev>(ksp).polynomial_;
+  }
+
  private:
   static void set_from_options(KSP ksp, PetscOptionItems options) {
     wear_type_name(object(ksp), KSPCHEBYSHEV);
@@ -63,19 +71,42 @@ class Chebyshev final : public Method {
     call(KSPChebyshevGetKind(ksp, &kind));
     if (kind != KSP_CHEBYSHEV_FIRST) return "the polynomial is not of the first kind";
     if (ksp->normtype != KSP_NORM_NONE) return "norms are wanted";
-    return System(ksp, ksp->work[2]).folds_preconditioner()
-               ? nullptr
-               : "the preconditioner is not a diagonal scaling, or there is a null space";
+    const System system(ksp, ksp->work[2]);
+    folds_preconditioner_ = system.folds_preconditioner();
+    return folds_preconditioner_ ? nullptr : system.obstacle(ksp->work[2]);
   }
 
   bool takes_any_preconditioner() const override { return false; }
   void release() override {}
 
   void solve(KSP ksp) override {
+    learn(ksp);
+    folds_preconditioner_ ? smooth_in_one_kernel(ksp) : smooth_by_launches(ksp);
+    ksp->its = ksp->max_it;
+    ksp->reason = KSP_CONVERGED_ITS;
+  }
+
+  void learn(KSP ksp) {
     if (SolverSettings::Bytes now = settings->of(ksp); now != learnt_for_) {
       polynomial_ = polynomial_of(ksp, parent.solve);
       learnt_for_ = std::move(now);
     }
+  }
+
+  void smooth_by_launches(KSP ksp) {
+    path = "a product, the preconditioner and one kernel a step";
+    const std::unique_ptr<Recordable> steps =
+        recordable_chebyshev(ksp, polynomial_, ksp->transpose_solve, ksp->vec_rhs);
+    Uses uses{revisits(reads(ksp->vec_rhs)), revisits(ksp->guess_zero ? writes(ksp->vec_sol) : updates(ksp->vec_sol))};
+    add_uses(uses, steps.get());
+    Operation operation("KSPSolve", uses.data(), uses.size(), Side::device);
+    BuiltIn unused;
+    steps->bind(operation, unused);
+    steps->apply(nullptr, operation.array(0), operation.array(1));
+    operation.finish(steps->flops());
+  }
+
+  void smooth_in_one_kernel(KSP ksp) {
     Vec x = ksp->vec_sol;
     Vec b = ksp->vec_rhs;
     Vec* const work = ksp->work;
@@ -90,7 +121,7 @@ class Chebyshev final : public Method {
       Vec current = ksp->guess_zero ? nullptr : x;
       Real omega = 1;
       for (PetscInt k = 0; k < ksp->max_it; ++k) {
-        if (k > 0) omega = k == 1 ? polynomial_.second_omega : 1 / (1 - omega * (1 - 1 / polynomial_.second_omega) / 2);
+        omega = polynomial_.omega_at(k, omega);
         Vec next = k + 1 == ksp->max_it && ends_in_x ? x : work[k % 2];
         if (k + 1 == ksp->max_it) system.end_with_next_step();
         if (current) {
@@ -116,12 +147,11 @@ class Chebyshev final : public Method {
                   steps);
     }
     if (!ends_in_x) call(VecCopy(work[0], x));
-    ksp->its = ksp->max_it;
-    ksp->reason = KSP_CONVERGED_ITS;
   }
 
   SolverSettings::Bytes learnt_for_;
   ChebyshevPolynomial polynomial_;
+  bool folds_preconditioner_ = false;
 };
 
 void set_type(KSP ksp, KSPType type) {
@@ -139,6 +169,7 @@ void let_chebyshev_be_left(Redirections& redirections) {
 }
 
 void register_chebyshev() {
+  polynomial_of_solver = Chebyshev::polynomial_of_either;
   construct_plain = krylov_constructor(KSPCHEBYSHEV);
   call(KSPRegister(KSPCHEBYSHEV, entry<construct_watched>));
   Method::register_type<Chebyshev::construct>(KSPFUSEDCHEBYSHEV, KSPCHEBYSHEV);

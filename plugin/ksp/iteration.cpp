@@ -70,14 +70,14 @@ void Iteration::set_limits(Progress& progress) const {
 const Graphs::Graph& Iteration::graph_for(const Stretch& stretch, const Uses& uses,
                                           const std::function<void()>& steps) {
   held_->device_state = graphs_.state.data();
-  std::vector<const void*> addresses = held_->built_in;
-  for (const Scalar* array : held_arrays(uses)) addresses.push_back(array);
+  BuiltIn built_in = held_->built_in;
+  for (const Scalar* array : held_arrays(uses)) built_in.add(array);
 
   Graphs::Graph& graph = graphs_.by_phase[stretch.phase];
   const int variant = stretch.variant * (graph_length + 1) + stretch.length;
-  if (!graph.recording || graph.addresses != addresses || graph.variant != variant) {
+  if (!graph.recording || graph.built_in != built_in || graph.variant != variant) {
     std::unique_ptr<Recording> recording = context().device->queue.record(steps);
-    graph = {std::move(addresses), matrix_operator_->bound().pattern(), variant, std::exchange(flops_, 0),
+    graph = {std::move(built_in), matrix_operator_->bound().pattern(), variant, std::exchange(flops_, 0),
              std::move(recording)};
   }
   return graph;

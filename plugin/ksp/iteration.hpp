@@ -10,7 +10,7 @@ namespace cudamanaged {
 /// What a KSP keeps on the device from one solve to the next.
 struct Graphs {
   struct Graph {
-    std::vector<const void*> addresses;      ///< All that its kernels have built in.
+    BuiltIn built_in;
     std::shared_ptr<DevicePattern> pattern;  ///< Kept, so that no other can take its address.
     int variant = 0;
     double flops = 0;

@@ -35,6 +35,7 @@ class Method {
   /// Leaves a plain KSP of the parent type, with its settings. Does nothing to one that is not fused, or that
   /// -cudamanaged has fused.
   static void uninstall(KSP ksp);
+  static bool is_fused(KSP ksp) { return attached<Method>(ksp, attached_as) != nullptr; }
   template <class Kind = Method>
   static Kind& of(KSP ksp) {
     return static_cast<Kind&>(*attached<Method>(ksp, attached_as));

@@ -1,29 +1,20 @@
-// KSPSolve() with its vectors on the device, for those that would otherwise cross the bus at every iteration.
+// KSPSolve() with its vectors on the device, for those that would otherwise cross the bus at every iteration, and
+// with no wait that only code outside the solve needs.
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 
-#include <algorithm>
+#include <optional>
 
 #include "exec/operation.hpp"
 #include "exec/solve_scope.hpp"
 #include "ksp/register.hpp"
+#include "pc/known_code.hpp"
+#include "pc/preconditioners.hpp"
 #include "petsc/logging.hpp"
 
 namespace cudamanaged {
 namespace {
-
-template <class Function>
-bool is_users(Function function) {
-  return function && !is_exported_by_petsc(reinterpret_cast<const void*>(function));
-}
-
-/// The user's monitor may read the solution through their own pointer, and their hooks may write either Vec.
-bool has_users_observer(KSP ksp) {
-  const bool usual_test = ksp->converged == KSPConvergedDefault || ksp->converged == KSPConvergedSkip;
-  return (!usual_test && is_users(ksp->converged)) || ksp->numberreasonviews > 0 ||
-         std::any_of(ksp->monitor, ksp->monitor + ksp->numbermonitors, [](auto monitor) { return is_users(monitor); });
-}
 
 bool wants_shadow(Vec vec) {
   const VecState* const state = vec ? VecState::find(vec) : nullptr;
@@ -54,22 +45,37 @@ PetscErrorCode solve(KSP ksp, Vec b, Vec x) {
   const bool is_outermost = !SolveScope::active();
   const HostPreference none(false);
   SolveScope scope;
+  std::optional<PutOffWaits> waits;
   if (ksp && existing_context()) {
-    const PetscErrorCode code =
-        guard("KSPSolve", [&] { shadow_vectors(scope, ksp, b ? b : ksp->vec_rhs, x ? x : ksp->vec_sol); });
+    const PetscErrorCode code = guard("KSPSolve", [&] {
+      Vec right_side = b ? b : ksp->vec_rhs;
+      Vec solution = x ? x : ksp->vec_sol;
+      waits.emplace(runs_only_known_code(ksp, right_side, solution));
+      shadow_vectors(scope, ksp, right_side, solution);
+    });
     if (code != PETSC_SUCCESS) return code;
   }
   const PetscErrorCode code = Solve(ksp, b, x);
   if (code != PETSC_SUCCESS) return code;
   return guard("KSPSolve", [&] {
     scope.end();
+    if (waits) waits->end();
     if (is_outermost) warn_of_mixed_types(ksp);
   });
+}
+
+/// The set-up is outside the guard, for the same reason.
+PetscErrorCode set_up(PC pc) {
+  std::optional<PutOffWaits> waits;
+  const PetscErrorCode code =
+      PutOffWaits::active() && pc ? guard("PCSetUp", [&] { wait_if_set_up_is_due(pc, waits); }) : PETSC_SUCCESS;
+  return code == PETSC_SUCCESS ? PCSetUp(pc) : code;
 }
 
 }  // namespace
 
 void shadow_solves(Redirections& redirections) {
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PCSetUp, set_up, Callers::all));
   redirections.push_back(CUDAMANAGED_REDIRECTION(KSPSolve, solve<KSPSolve>, Callers::all));
   redirections.push_back(CUDAMANAGED_REDIRECTION(KSPSolveTranspose, solve<KSPSolveTranspose>, Callers::all));
 }

@@ -2,6 +2,7 @@
 
 #include <petsc/private/matimpl.h>
 
+#include <petsc/private/pcimpl.h>
 #include <algorithm>
 
 #include "mat/storage/identity.hpp"
@@ -25,9 +26,9 @@ bool all_on_device(const Uses& uses) {
 System::System(KSP solver, Vec spare)
     : ksp(solver), size(static_cast<std::size_t>(spare->map->n)), parallel_(size_of(comm_of(solver)) > 1) {
   call(PCGetOperators(ksp->pc, &matrix_, nullptr));
-  call(PCSetUp(ksp->pc));  // KSPSetUp() leaves new values of the matrix to the first PCApply().
+  set_up_preconditioner(ksp->pc);  // KSPSetUp() leaves new values of the matrix to the first PCApply().
   const bool transposed = ksp->transpose_solve;
-  preconditioner_ = recordable_preconditioner({ksp->pc, transposed, ksp->vec_rhs, spare});
+  if (!ksp->pc->failedreason) preconditioner_ = recordable_preconditioner({ksp->pc, transposed, ksp->vec_rhs, spare});
   // PETSc removes the null space from a preconditioner's result, and only from one on the left.
   if (ksp->pc_side == PC_LEFT) null_space_ = transposed ? matrix_->transnullsp : matrix_->nullsp;
   if (null_space_) removal_ = null_space_removal(null_space_, size);
@@ -42,11 +43,7 @@ std::array<Recordable*, 2> System::unfolded() const {
 }
 
 Uses System::with_operators(Uses uses) const {
-  for (const Recordable* each : unfolded()) {
-    if (!each) continue;
-    const Uses more = each->uses();
-    uses.insert(uses.end(), more.begin(), more.end());
-  }
+  for (const Recordable* each : unfolded()) add_uses(uses, each);
   return uses;
 }
 

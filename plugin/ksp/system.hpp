@@ -70,8 +70,8 @@ class System {
  protected:
   struct Held {
     Operation& operation;
-    Recordable::Addresses built_in = {};  ///< By the operators, into their launches.
-    void* device_state = nullptr;         ///< Set while a graph is recorded, whose steps conclude themselves.
+    BuiltIn built_in = {};         ///< By the operators, into their launches.
+    void* device_state = nullptr;  ///< Set while a graph is recorded, whose steps conclude themselves.
     bool ending = false;
   };
 

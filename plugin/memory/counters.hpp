@@ -50,6 +50,7 @@ struct Counters {
   ByName host_bytes;      ///< An estimate of the bytes that those operations worked on.
   ByName bytes_moved_by;  ///< Copied and prefetched, by the operation that asked.
   ByName spmv_kernels;
+  ByName narrow_levels;  ///< The levels of the latest sweep of each kind that had many, with few rows in each.
 
   void note_host_operation(const char* name, Count bytes) {
     ++host_operations[name];

@@ -6,6 +6,8 @@
 
 #include "exec/vec_state.hpp"
 #include "intrusions/type_lists.hpp"
+#include "pc/inner_solvers.hpp"
+#include "pc/known_code.hpp"
 #include "petsc/handles.hpp"
 #include "vec/type.hpp"
 
@@ -86,6 +88,8 @@ void apply(PC pc, Vec x, Vec y) {
     make_vecs(vecs, solvers[k]);
     const Placement from(vecs[0], *in, offset);
     const Placement to(vecs[1], *out, offset);
+    // Our own call of KSPSolve() is not redirected.
+    const PutOffWaits waits(PutOffWaits::active() && runs_only_known_code(solvers[k], vecs[0], vecs[1]));
     OnBlock(pc, solvers[k], vecs[0], vecs[1]);
     offset += vecs[0]->map->n;
   }
@@ -98,6 +102,39 @@ void replace(PC pc, Blocks& blocks) {
   constexpr auto ours = entry<apply<Member, OnBlock>>;
   if (*pc->ops.*Member != ours) blocks.plain.*Member = std::exchange(*pc->ops.*Member, ours);
 }
+
+class Together final : public Recordable {
+ public:
+  struct Block {
+    std::size_t offset;
+    std::unique_ptr<Recordable> solver;
+  };
+
+  explicit Together(std::vector<Block> blocks) : blocks_(std::move(blocks)) {}
+
+  Uses uses() const override {
+    Uses all;
+    for (const Block& block : blocks_) add_uses(all, block.solver.get());
+    return all;
+  }
+  void bind(Operation& operation, BuiltIn& built_in) override {
+    for (const Block& block : blocks_) {
+      built_in.add(block.offset);
+      block.solver->bind(operation, built_in);
+    }
+  }
+  void apply(Gate* gate, const Scalar* x, Scalar* y) const override {
+    for (const Block& block : blocks_) block.solver->apply(gate, x + block.offset, y + block.offset);
+  }
+  double flops() const override {
+    double sum = 0;
+    for (const Block& block : blocks_) sum += block.solver->flops();
+    return sum;
+  }
+
+ private:
+  std::vector<Block> blocks_;
+};
 
 void set_up(PC pc) {
   call(set_up_plain(pc));
@@ -119,6 +156,30 @@ void construct(PC pc) {
 }
 
 }  // namespace
+
+std::unique_ptr<Recordable> offer_block_jacobi(const Application& application) {
+  PC pc = application.preconditioner;
+  auto* const blocks = attached<Blocks>(pc, Blocks::attached_as);
+  const VecState* const in = VecState::find(application.in);
+  const VecState* const out = VecState::find(application.out);
+  if (!blocks || !in || !out || size_of(comm_of(pc)) > 1) return nullptr;
+  PetscInt count = 0;
+  KSP* solvers = nullptr;
+  call(PCBJacobiGetSubKSP(pc, &count, nullptr, &solvers));
+  blocks->vecs.resize(count);
+  std::vector<Together::Block> recorded;
+  std::size_t offset = 0;
+  for (PetscInt k = 0; k < count; ++k) {
+    std::array<OwnedVec, 2>& vecs = blocks->vecs[k];
+    make_vecs(vecs, solvers[k]);
+    const Placement from(vecs[0], *in, offset);
+    const Placement to(vecs[1], *out, offset);
+    recorded.push_back({offset, recordable_solver(solvers[k], application.transposed, vecs[0], vecs[1])});
+    if (!recorded.back().solver) return nullptr;
+    offset += vecs[0]->map->n;
+  }
+  return std::make_unique<Together>(std::move(recorded));
+}
 
 void register_block_jacobi() {
   construct_plain = preconditioner_constructor(PCBJACOBI);

@@ -1,11 +1,12 @@
-// The Mat that MatGetFactor() returns for our matrices. It leaves every awkward case, such as a missing diagonal or a
-// pivot that needs a shift, to PETSc's own factorisation, so that the outcome is that of `aij`.
+// The Mat that MatGetFactor() returns for our matrices. It leaves an awkward pattern, such as one with a missing
+// diagonal, to PETSc's own factorisation, so that the outcome is that of `aij`.
 #include <algorithm>
 
 #include "intrusions/composed_functions.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/ops/type.hpp"
 #include "pc/factorisation.hpp"
+#include "pc/preconditioners.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
 
@@ -63,11 +64,19 @@ void compute(Mat factor, Mat mat, const MatFactorInfo* info) {
   Factor& self = Factor::of(factor);
   factor->assembled = PETSC_TRUE;
   factor->factorerrortype = MAT_FACTOR_NOERROR;
-  self.host_is_current =
-      !self.on_device || !is_ours(mat) || !self.on_device->factor(SeqMatrix::of(mat).catch_up(), *info);
-  if (!self.host_is_current) return;
+  self.host_is_current = !self.on_device || !is_ours(mat);
+  if (!self.host_is_current) {
+    const std::optional<Factorisation::ZeroPivot> zero = self.on_device->factor(SeqMatrix::of(mat).catch_up(), *info);
+    if (!zero) return;
+    require(!mat->erroriffailure, Failure::zero_pivot, "Zero pivot row ", zero->row, " value ", zero->size,
+            " tolerance ", info->zeropivot);
+    inform(mat, "Detected zero pivot in factorization in row ", zero->row, " value ", zero->size);
+    factor->factorerrortype = MAT_FACTOR_NUMERIC_ZEROPIVOT;
+    factor->factorerror_zeropivot_value = zero->size;
+    factor->factorerror_zeropivot_row = zero->row;
+    return;
+  }
 
-  if (self.on_device) inform(factor, "These values are factored on the host, because a pivot may need a shift");
   if (!self.on_host) analyse_on_host(factor, mat, info);
   const HostWork work(mat, "numeric factorisation");
   call(MatFactorClearError(self.on_host));
@@ -198,6 +207,15 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
 }
 
 }  // namespace
+
+std::unique_ptr<Recordable> offer_factors(const Application& application) {
+  Mat factor = nullptr;
+  call(PCFactorGetMatrix(application.preconditioner, &factor));
+  if (!factor || !has_type(factor, MATSOLVERCUDAMANAGED) || !factor->assembled || factor->factorerrortype)
+    return nullptr;
+  const Factor& self = Factor::of(factor);
+  return self.host_is_current ? nullptr : self.on_device->recordable(application.transposed);
+}
 
 void register_factorisations() {
   for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC, MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY}) {

@@ -1,125 +1,177 @@
 #include "pc/factorisation.hpp"
 
 #include <algorithm>
+
 #include <numeric>
 
+#include "kernels/sweep/dense_lu.hpp"
 #include "kernels/sweep/fill.hpp"
 #include "kernels/vector/formulas.hpp"
+#include "pc/pivot_shifts.hpp"
 
 namespace cudamanaged {
+namespace {
 
-Factorisation::Permutation::Permutation(IS order, std::int32_t size) : host(size), host_inverse(size) {
-  std::iota(host.begin(), host.end(), 0);
-  if (order) {
-    const IndexList indices(order);
-    require(indices.size() == size, Failure::wrong_size, "The ordering has ", indices.size(), " entries, not ", size);
-    std::copy_n(indices.data(), size, host.begin());
-  }
-  for (std::int32_t k = 0; k < size; ++k) host_inverse.at(host[k]) = k;
-  if (std::is_sorted(host.begin(), host.end())) return;
-  device = {context().device, host, "matrix indices"};
-  device_inverse = {context().device, host_inverse, "matrix indices"};
+constexpr const char* reason = "matrix indices";
+
+/// Empty for the identity.
+Order upload_order(IS order, std::int32_t size) {
+  if (!order) return {};
+  PetscInt length = 0;
+  PetscBool is_identity = PETSC_FALSE;
+  call(ISGetLocalSize(order, &length));
+  require(length == size, Failure::wrong_size, "The ordering has ", length, " entries, not ", size);
+  call(ISIdentity(order, &is_identity));
+  if (is_identity) return {};
+  const IndexList indices(order);
+  std::vector<bool> seen(size);
+  std::for_each(indices.data(), indices.data() + size, [&](PetscInt index) {
+    require(index >= 0 && index < size && !seen[index], Failure::bad_argument,
+            "The ordering is no permutation: it has ", index, " twice, or out of range");
+    seen[index] = true;
+  });
+  return upload_indices(context().device, indices.data(), size);
 }
+
+/// The pattern with its fill, which the host finds. With no `levels`, every entry is there.
+SquarePattern with_fill(const SquarePattern& pattern, std::optional<std::int32_t> levels) {
+  const DevicePtr& device = context().device;
+  RearrangedCsr plain{pattern.indices().download()};
+  plain.value_index.resize(plain.column.size());
+  std::iota(plain.value_index.begin(), plain.value_index.end(), 0);
+  pattern.value_index().download(plain.value_index.data(), pattern.value_index().size(), reason);
+  const RearrangedCsr filled = levels ? add_fill(plain, *levels) : fill_completely(plain);
+  return SquarePattern::of(device, {device, filled.view()}, {device, filled.value_index, reason}).value();
+}
+
+}  // namespace
+
+class Factorisation::Solver final : public Recordable {
+ public:
+  Solver(Factorisation& factors, bool transposed) : factors_(factors), transposed_(transposed && !factors.symmetric_) {}
+
+  void bind(Operation&, BuiltIn& built_in) override {
+    factors_.lu_.prepare(transposed_);
+    built_in.add(factors_.serial_number_, transposed_);
+  }
+  void apply(Gate* gate, const Scalar* x, Scalar* y) const override { factors_.lu_.solve(transposed_, gate, x, y); }
+  double flops() const override {
+    return 2 * static_cast<double>(factors_.entries()) - static_cast<double>(factors_.size());
+  }
+
+ private:
+  Factorisation& factors_;
+  bool transposed_;
+};
 
 std::unique_ptr<Factorisation> Factorisation::analyse(SeqMatrix& matrix, MatFactorType type, IS rows, IS columns,
                                                       PetscInt levels) {
-  const Csr& csr = matrix.csr();
-  if (csr.rows != csr.columns || csr.rows == 0) return nullptr;
-  Permutation row_order(rows, csr.rows);
-  Permutation column_order(columns, csr.rows);
-  RearrangedCsr pattern = permute(csr, row_order.host, column_order.host_inverse);
-  const std::vector<std::int32_t> diagonal = find_diagonal(pattern.view());
-  if (std::find(diagonal.begin(), diagonal.end(), -1) != diagonal.end()) return nullptr;
-
-  if (type == MAT_FACTOR_ICC) pattern = mirror_upper_triangle(pattern);
-  if (type == MAT_FACTOR_LU && csr.rows <= FactorLu::max_rows) {
-    pattern = fill_completely(pattern);
-  } else {
-    const PetscInt most = type == MAT_FACTOR_LU ? csr.rows : std::min<PetscInt>(levels, csr.rows);
-    pattern = add_fill(std::move(pattern), static_cast<std::int32_t>(most));
+  const std::int32_t size = matrix.csr().rows;
+  if (size != matrix.csr().columns || matrix.entries() == 0) return nullptr;
+  Operation operation("MatILUFactorSymbolic", {}, Side::device);
+  Order row_order = upload_order(rows, size);
+  Order column_order = upload_order(columns, size);
+  const bool symmetric = type == MAT_FACTOR_ICC;
+  std::optional<SquarePattern> pattern =
+      SquarePattern::permuted(context().device, matrix.device_indices(), row_order, column_order, symmetric);
+  if (!pattern) return nullptr;
+  if (type == MAT_FACTOR_LU) {
+    pattern = with_fill(*pattern, size <= FactorDense::max_rows ? std::nullopt : std::optional(size));
+  } else if (levels > 0) {
+    pattern = with_fill(*pattern, static_cast<std::int32_t>(std::min<PetscInt>(levels, size)));
   }
-  return std::unique_ptr<Factorisation>(
-      new Factorisation(std::move(row_order), std::move(column_order), pattern, matrix.entries()));
+  std::unique_ptr<Factorisation> made(new Factorisation(std::move(*pattern), std::move(row_order),
+                                                        std::move(column_order), symmetric, matrix.entries()));
+  const Sweeps* const sweeps = made->lu_.sweeps();
+  if (type != MAT_FACTOR_LU && sweeps && sweeps->has_narrow_levels())
+    context().device->counters.narrow_levels[symmetric ? "ICC" : "ILU"] = sweeps->levels();
+  operation.finish(0);
+  return made;
 }
 
-Factorisation::Factorisation(Permutation rows, Permutation columns, const RearrangedCsr& pattern,
+Factorisation::Factorisation(SquarePattern pattern, Order rows, Order columns, bool symmetric,
                              std::size_t matrix_entries)
-    : rows_(std::move(rows)),
-      columns_(std::move(columns)),
-      lu_(context().device, pattern.view()),
-      value_index_(context().device, pattern.value_index, "matrix indices"),
-      matrix_entries_(matrix_entries) {
-  for (Array<Scalar>& array : work_)
-    array = {context().device, MemoryKind::device, static_cast<std::size_t>(pattern.columns)};
-}
+    : lu_(context().device, std::move(pattern), std::move(rows), std::move(columns)),
+      symmetric_(symmetric),
+      matrix_entries_(matrix_entries) {}
 
-bool Factorisation::factor(SeqMatrix& matrix, const MatFactorInfo& info) {
+std::optional<Factorisation::ZeroPivot> Factorisation::factor(SeqMatrix& matrix, const MatFactorInfo& info) {
   require(matrix.entries() == matrix_entries_, Failure::wrong_state,
           "The nonzero pattern has changed since the symbolic factorisation");
-  const auto shift = static_cast<MatFactorShiftType>(info.shifttype);
-  const LuArrays& arrays = lu_.arrays();
   Operation operation("MatLUFactorNumeric", {}, Side::device);
-  operation.for_each(Gather{entries(), arrays.values, matrix.read(operation), matrix_entries_, value_index_.data()});
-  lu_.factor(shift == MAT_SHIFT_INBLOCKS ? PivotBoost{info.zeropivot, info.shiftamount} : PivotBoost{});
-  const SuspectPivots suspects{
-      {}, work_[0].size(), arrays, info.zeropivot, shift != MAT_SHIFT_NONE, shift == MAT_SHIFT_POSITIVE_DEFINITE};
-  const bool sound = shift == MAT_SHIFT_INBLOCKS || operation.reduce(suspects).at[0] == 0;
+  const Scalar* const values = matrix.read(operation);
+  PivotShifts shifts(info, !symmetric_, [&] {
+    return operation.reduce(DominantShift{{}, size(), matrix.rows(Side::device), values}).at[0];
+  });
+  using Against = SmallPivots::Against;
+  const bool boosts = shifts.type() == MAT_SHIFT_INBLOCKS;
+  const Against against = shifts.type() == MAT_SHIFT_NONE ? Against::one
+                          : symmetric_                    ? Against::upper_entries
+                                                          : Against::all_entries;
+  const SmallPivots small{
+      {}, size(), lu_.arrays(), info.zeropivot, against, shifts.type() == MAT_SHIFT_POSITIVE_DEFINITE};
+  bool has_small_pivot = false;
+  do {
+    lu_.factor(values, matrix_entries_, shifts.amount(),
+               boosts ? PivotBoost{info.zeropivot, info.shiftamount} : PivotBoost{});
+    has_small_pivot = !boosts && operation.reduce(small).at[0] > 0;
+  } while (shifts.advance(has_small_pivot));
+  if (shifts.tries() > 0)
+    inform(matrix.mat(), "The diagonal is shifted by ", shifts.amount(), ", after ", shifts.tries(), " tries");
+  const std::optional<ZeroPivot> found =
+      has_small_pivot ? std::optional(first_small_pivot(operation, info)) : std::nullopt;
   operation.finish(2 * static_cast<double>(entries()));
-  return sound;
+  return found;
+}
+
+Factorisation::ZeroPivot Factorisation::first_small_pivot(Operation& operation, const MatFactorInfo& info) const {
+  const Array<Scalar> on_device(context().device, MemoryKind::device, size());
+  operation.for_each(pivots_into(on_device.data()));
+  std::vector<Scalar> pivots(size());
+  on_device.download(pivots.data(), size(), "a zero pivot");
+  const auto counted = [&](Scalar pivot) { return std::max(magnitude(pivot), info.zeropivot); };
+  const auto first =
+      std::min_element(pivots.begin(), pivots.end(), [&](Scalar a, Scalar b) { return counted(a) < counted(b); });
+  return {static_cast<PetscInt>(first - pivots.begin()), magnitude(*first)};
+}
+
+Gather Factorisation::pivots_into(Scalar* pivots) const {
+  return {size(), pivots, lu_.arrays().values, entries(), lu_.arrays().pattern.diagonal};
 }
 
 void Factorisation::get_pivots(Vec pivots) const {
   Operation operation("MatGetDiagonal", {writes(pivots)}, Side::device);
-  operation.for_each(
-      Gather{work_[0].size(), operation.array(0), lu_.arrays().values, entries(), lu_.arrays().diagonal});
+  operation.for_each(pivots_into(operation.array(0)));
   operation.finish(0);
 }
 
-void Factorisation::scale_by_pivots(Operation& operation, Scalar* x, bool divide) {
-  const std::size_t size = work_[0].size();
-  const Arena::Scope room(context().device->arena);
-  auto* const roots = room.take<Scalar>(size);
-  operation.for_each(Gather{size, roots, lu_.arrays().values, entries(), lu_.arrays().diagonal});
-  operation.for_each(Map<formula::SqrtAbs>{size, roots, {{roots}}, {}});
-  if (divide) {
-    operation.for_each(Map<formula::Divide>{size, x, {{x, roots}}, {{}, Scalar(0)}});
-  } else {
-    operation.for_each(Map<formula::Multiply>{size, x, {{x, roots}}, {}});
-  }
+std::unique_ptr<Recordable> Factorisation::recordable(bool transposed) {
+  return std::make_unique<Solver>(*this, transposed);
 }
 
 void Factorisation::solve(const char* name, Solve what, Vec b, Vec x) {
   Operation operation(name, {revisits(reads(b)), revisits(writes(x))}, Side::device);
-  const std::size_t size = work_[0].size();
-  const bool transposed = what == Solve::transposed;
-  // The two halves of a symmetric solve meet in the factor's own order.
-  const std::int32_t* const order_in =
-      what == Solve::backward ? nullptr : (transposed ? columns_ : rows_).device.data();
-  const std::int32_t* const order_out =
-      what == Solve::forward ? nullptr : (transposed ? rows_ : columns_).device_inverse.data();
-  const auto move = [&](Scalar* to, const Scalar* from, const std::int32_t* order) {
-    order ? operation.for_each(Gather{size, to, from, size, order})
-          : operation.for_each(Map<formula::Identity>{size, to, {{from}}, {}});
-  };
-
-  const Scalar* in = operation.array(0);
-  if (order_in || !DeviceLu::accepts(in) || what == Solve::backward) {
-    Scalar* const staged = work_[what == Solve::backward ? 1 : 0].data();
-    move(staged, in, order_in);
-    in = staged;
+  Solver solver(*this, what == Solve::transposed);
+  BuiltIn unused;
+  solver.bind(operation, unused);
+  if (what == Solve::whole || what == Solve::transposed) {
+    solver.apply(nullptr, operation.array(0), operation.array(1));
+    return operation.finish(solver.flops());
   }
-  Scalar* const middle = work_[1].data();
-  Scalar* const result = operation.array(1);
-  Scalar* out = order_out || !DeviceLu::accepts(result) ? work_[0].data() : result;
-  if (what != Solve::backward) lu_.solve(transposed ? Triangle::upper : Triangle::lower, transposed, in, middle);
-  if (what == Solve::forward || what == Solve::backward) scale_by_pivots(operation, middle, what == Solve::forward);
+  // The two halves of a symmetric solve share the pivots' square roots, and meet in the factor's own order.
+  const Arena::Scope room(context().device->arena);
+  auto* const roots = room.take<Scalar>(size());
+  auto* const middle = room.take<Scalar>(size());
+  operation.for_each(pivots_into(roots));
+  operation.for_each(Map<formula::SqrtAbs>{size(), roots, {{roots}}, {}});
   if (what == Solve::forward) {
-    out = middle;
+    lu_.solve_half(Half::lower, operation.array(0), middle);
+    operation.for_each(Map<formula::Divide>{size(), operation.array(1), {{middle, roots}}, {{}, Scalar(0)}});
   } else {
-    lu_.solve(transposed ? Triangle::lower : Triangle::upper, transposed, middle, out);
+    operation.for_each(Map<formula::Multiply>{size(), middle, {{operation.array(0), roots}}, {}});
+    lu_.solve_half(Half::upper, middle, operation.array(1));
   }
-  if (out != result) move(result, out, order_out);
-  operation.finish(2 * static_cast<double>(entries()) - static_cast<double>(size));
+  operation.finish(solver.flops());
 }
 
 }  // namespace cudamanaged

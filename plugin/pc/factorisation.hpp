@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exec/recordable.hpp"
 #include "kernels/sweep/lu.hpp"
 #include "mat/storage/seq_matrix.hpp"
 
@@ -12,34 +13,37 @@ class Factorisation {
  public:
   enum class Solve { whole, transposed, forward, backward };
 
-  /// Null for a matrix that is not square or lacks a diagonal entry. Null index sets mean the natural order.
+  struct ZeroPivot {
+    PetscInt row;
+    PetscReal size;
+  };
+
+  /// Null for a matrix that is empty, is not square or lacks a diagonal entry. Null index sets mean the natural order.
   static std::unique_ptr<Factorisation> analyse(SeqMatrix& matrix, MatFactorType type, IS rows, IS columns,
                                                 PetscInt levels);
 
-  /// Returns false if a pivot is one that PETSc might shift or refuse.
-  bool factor(SeqMatrix& matrix, const MatFactorInfo& info);
+  /// Shifts the diagonal as `aij` does. Returns the first pivot that is still too small, if there is one.
+  std::optional<ZeroPivot> factor(SeqMatrix& matrix, const MatFactorInfo& info);
   void solve(const char* name, Solve what, Vec b, Vec x);
+  /// The whole solve. This must outlive the result.
+  std::unique_ptr<Recordable> recordable(bool transposed);
   void get_pivots(Vec pivots) const;
 
-  std::size_t entries() const { return value_index_.size(); }
+  std::size_t entries() const { return static_cast<std::size_t>(lu_.arrays().pattern.entries); }
   std::size_t matrix_entries() const { return matrix_entries_; }
 
  private:
-  struct Permutation {
-    Permutation(IS order, std::int32_t size);
-    std::vector<std::int32_t> host, host_inverse;
-    Array<std::int32_t> device, device_inverse;  ///< Empty for the identity.
-  };
+  class Solver;
 
-  Factorisation(Permutation rows, Permutation columns, const RearrangedCsr& pattern, std::size_t matrix_entries);
-  /// x = D^power x, for a power of 1/2 or -1/2, where D is the diagonal of U.
-  void scale_by_pivots(Operation& operation, Scalar* x, bool divide);
+  Factorisation(SquarePattern pattern, Order rows, Order columns, bool symmetric, std::size_t matrix_entries);
+  std::size_t size() const { return static_cast<std::size_t>(lu_.arrays().pattern.rows); }
+  Gather pivots_into(Scalar* pivots) const;
+  ZeroPivot first_small_pivot(Operation& operation, const MatFactorInfo& info) const;
 
-  Permutation rows_, columns_;
   DeviceLu lu_;
-  Array<std::int32_t> value_index_;
+  bool symmetric_;
   std::size_t matrix_entries_;
-  std::array<Array<Scalar>, 2> work_;
+  std::uintptr_t serial_number_ = next_serial_number();
 };
 
 }  // namespace cudamanaged

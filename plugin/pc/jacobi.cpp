@@ -12,9 +12,7 @@ class Scaling final : public Recordable {
   Scaling(Vec factors, Vec like) : factors_(factors), size_(static_cast<std::size_t>(like->map->n)) {}
 
   Uses uses() const override { return {reads(factors_)}; }
-  void bind(Operation& operation, Addresses& built_in) override {
-    built_in.push_back(array_ = operation.array_of(factors_));
-  }
+  void bind(Operation& operation, BuiltIn& built_in) override { built_in.add(array_ = operation.array_of(factors_)); }
   void apply(Gate* gate, const Scalar* x, Scalar* y) const override {
     launch_gated(gate, ScaleByDiagonal{{}, size_, array_, x, y});
   }

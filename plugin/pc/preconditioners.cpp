@@ -1,37 +1,57 @@
 #include "pc/preconditioners.hpp"
 
+#include <petsc/private/pcimpl.h>
+
 namespace cudamanaged {
 
-OfferRecordable offer_identity, offer_jacobi;
+OfferRecordable offer_identity, offer_jacobi, offer_block_jacobi, offer_factors, offer_sor, offer_inner_solver;
 void register_block_jacobi();
 void register_factorisations();
 void register_jacobi_set_up();
+void register_multicolor_ordering();
+void register_sor();
 
 namespace {
 
 struct Preconditioner {
   PCType type;
-  OfferRecordable* offer;  ///< Null for one that cannot be recorded.
+  OfferRecordable* offer;
   void (*registration)();  ///< Null for one of PETSc's own that needs no help.
 };
 
 constexpr Preconditioner preconditioners[] = {
     {PCNONE, offer_identity, nullptr},
     {PCJACOBI, offer_jacobi, register_jacobi_set_up},
-    {PCBJACOBI, nullptr, register_block_jacobi},
-    {PCILU, nullptr, register_factorisations},  // ICC and LU come with it.
+    {PCBJACOBI, offer_block_jacobi, register_block_jacobi},
+    {PCILU, offer_factors, register_factorisations},  // Those of ICC and LU too.
+    {PCICC, offer_factors, nullptr},
+    {PCLU, offer_factors, nullptr},
+    {PCSOR, offer_sor, register_sor},
+    {PCKSP, offer_inner_solver, nullptr},
 };
 
 }  // namespace
 
 std::unique_ptr<Recordable> recordable_preconditioner(const Application& application) {
   for (const Preconditioner& each : preconditioners) {
-    if (each.offer && has_type(application.preconditioner, each.type)) return each.offer(application);
+    if (has_type(application.preconditioner, each.type)) return each.offer(application);
   }
   return nullptr;
 }
 
+void wait_if_set_up_is_due(PC pc, std::optional<PutOffWaits>& waits) {
+  if (!pc->setupcalled || (!pc->reusepreconditioner && pc->pmat && state_number(pc->pmat) != pc->matstate))
+    waits.emplace(false);
+}
+
+void set_up_preconditioner(PC pc) {
+  std::optional<PutOffWaits> waits;
+  wait_if_set_up_is_due(pc, waits);
+  call(PCSetUp(pc));
+}
+
 void register_preconditioners() {
+  register_multicolor_ordering();
   for (const Preconditioner& each : preconditioners) {
     if (each.registration) each.registration();
   }

@@ -20,6 +20,11 @@ using OfferRecordable = std::unique_ptr<Recordable>(const Application& applicati
 /// Null unless the preconditioner's type offers a recordable operator.
 std::unique_ptr<Recordable> recordable_preconditioner(const Application& application);
 
+/// A set-up may read a matrix unasked, so this suspends the putting off of waits if PCSetUp() has work to do.
+void wait_if_set_up_is_due(PC pc, std::optional<PutOffWaits>& waits);
+/// PCSetUp(), with that.
+void set_up_preconditioner(PC pc);
+
 /// Registers the plugin's own types of PC and of factorisation with PETSc.
 void register_preconditioners();
 /// Lets fieldsplit keep its `selfp` matrix, and refill it on the device.

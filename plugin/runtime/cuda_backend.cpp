@@ -56,6 +56,7 @@ Platform query_platform(int device) {
   platform.discrete = !has(cudaDevAttrIntegrated);
   platform.device = device;
   platform.multiprocessors = properties.multiProcessorCount;
+  platform.shared_bytes = properties.sharedMemPerBlockOptin;
   platform.memory_bytes = properties.totalGlobalMem;
   if (!has(cudaDevAttrConcurrentManagedAccess)) {
     platform.platform_class = Platform::Class::limited;

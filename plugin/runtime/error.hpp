@@ -7,7 +7,17 @@
 namespace cudamanaged {
 
 /// Why a call failed. The PETSc layer turns each into an error code.
-enum class Failure { out_of_memory, gpu, unsupported, bad_argument, out_of_range, wrong_state, wrong_type, wrong_size };
+enum class Failure {
+  out_of_memory,
+  gpu,
+  unsupported,
+  bad_argument,
+  out_of_range,
+  wrong_state,
+  wrong_type,
+  wrong_size,
+  zero_pivot
+};
 
 /// A place in the plugin's source. A default argument of `{}` is the place of the call.
 struct Location {

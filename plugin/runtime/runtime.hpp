@@ -37,6 +37,7 @@ struct Platform {
   bool discrete = false;        ///< Kernels reach the host's memory across a bus.
   int device = 0;
   int multiprocessors = 1;
+  std::size_t shared_bytes = std::size_t{48} << 10;  ///< The most shared memory that a block can ask for.
   std::size_t memory_bytes = 0;
 
   /// Class L: the host may touch no managed memory while any kernel is pending.

@@ -4,6 +4,7 @@ if(NOT EXISTS ${tree}/src/vec/vec/tests)
   message(FATAL_ERROR "CUDAMANAGED_PETSC_SOURCE must be PETSc's source with its tests, and ${tree} is not")
 endif()
 find_library(PETSC_LAPACK NAMES lapack openblas flapack liblapack.so.3 HINTS ${PETSC_STATIC_LIBRARY_DIRS} REQUIRED)
+find_library(PETSC_BLAS NAMES blas openblas fblas libblas.so.3 HINTS ${PETSC_STATIC_LIBRARY_DIRS} REQUIRED)
 
 # Sets `result` to the target that builds one of PETSc's programs, which the suites share.
 function(add_petsc_program result source)
@@ -15,7 +16,7 @@ function(add_petsc_program result source)
   endif()
   add_executable(${target} ${source} ${ARGN})
   target_compile_options(${target} PRIVATE -w $<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
-  target_link_libraries(${target} PRIVATE PETSc::PETSc CUDA::cudart ${PETSC_LAPACK} m)
+  target_link_libraries(${target} PRIVATE PETSc::PETSc CUDA::cudart ${PETSC_LAPACK} ${PETSC_BLAS} m)
   # Some programs look their own functions up by name.
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/petsc
                                              EXPORT_COMPILE_COMMANDS OFF ENABLE_EXPORTS ON)

@@ -5,11 +5,11 @@
 
 namespace cudamanaged {
 
-CUDAMANAGED_INLINE void atomic_increment(std::int32_t* shared) {
+CUDAMANAGED_INLINE void atomic_add(std::int32_t* shared, std::int32_t value) {
 #if defined(__CUDA_ARCH__)
-  atomicAdd(shared, 1);
+  atomicAdd(shared, value);
 #else
-  ++*shared;
+  *shared += value;
 #endif
 }
 

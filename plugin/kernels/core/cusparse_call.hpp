@@ -1,7 +1,6 @@
 // What the users of cuSPARSE share.
 #pragma once
 
-#define DISABLE_CUSPARSE_DEPRECATED  // csrilu02 has no successor.
 #include <cusparse.h>
 
 #include <type_traits>

@@ -45,4 +45,24 @@ struct Smooth : StepOf<Stateless, 0> {
   }
 };
 
+/// out = (1 - omega) older + omega x + weight correction, where a null `older` or `x` is zero, and either may be `out`.
+/// Moves 4 words a row.
+struct Combine : StepOf<Gate, 0> {
+  using Loaded = Scalar;
+
+  std::size_t size;
+  Scalar* out;
+  const Scalar *older, *x, *correction;
+  Real omega;
+  Real weight;
+
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const {
+    return (1 - omega) * load_or(older, i, 0) + omega * load_or(x, i, 0) + weight * correction[i];
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const { out[i] = value; }
+  std::vector<Operand> operands() const {
+    return {writing(out, size), reading(older, size), reading(x, size), reading(correction, size)};
+  }
+};
+
 }  // namespace cudamanaged::chebyshev

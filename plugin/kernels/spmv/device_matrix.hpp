@@ -25,10 +25,11 @@ class DevicePattern {
   void restore_indices(DeviceCsr indices) { indices_ = std::move(indices); }
 
   /// The CSR indices, which then stay for good. Requires has_indices().
-  const DeviceRows& rows() {
+  const DeviceCsr& indices() {
     keeps_indices_ = true;
-    return indices_.value().view();
+    return indices_.value();
   }
+  const DeviceRows& rows() { return indices().view(); }
   /// The plan of the product. The first call makes the plan, and waits for the queue.
   const SpmvPlan& plan() {
     if (plan_) return *plan_;

@@ -15,7 +15,7 @@ struct SurveyRows : NoLoad {
 
   CUDAMANAGED_INLINE void store(std::size_t row, int) const {
     const std::int32_t length = row_start[row + 1] - row_start[row];
-    length == 0 ? atomic_increment(&survey->empty_rows) : atomic_max(&survey->longest_row, length);
+    length == 0 ? atomic_add(&survey->empty_rows, 1) : atomic_max(&survey->longest_row, length);
   }
   std::vector<Operand> operands() const { return {reading(row_start, size + 1), writing_exactly(survey, 1)}; }
 };
@@ -59,7 +59,7 @@ struct CollectOffsets : NoLoad {
     for (int probe = 0; probe < OffsetTable::slots; ++probe) {
       const int slot = OffsetTable::slot_of(key, probe);
       const unsigned long long before = atomic_claim(table->keys + slot, key);
-      if (before == 0) atomic_increment(&table->distinct);
+      if (before == 0) atomic_add(&table->distinct, 1);
       if (before == 0 || before == key) return atomic_max(table->rows_from_first + slot, pattern.rows - row);
       if (distinct > PatternLayout::max_patterns) return;
     }

@@ -17,40 +17,7 @@ void append(RearrangedCsr& matrix, Index column, std::int32_t value_index) {
 
 }  // namespace
 
-RearrangedCsr permute(const Csr& csr, const std::vector<std::int32_t>& row_of,
-                      const std::vector<std::int32_t>& column_to) {
-  RearrangedCsr result{{csr.columns}};
-  result.column.reserve(csr.entries());
-  result.value_index.reserve(csr.entries());
-  std::vector<std::pair<std::int32_t, std::int32_t>> entries;
-  for (const std::int32_t row : row_of) {
-    entries.clear();
-    for (Index k = csr.row_start[row]; k < csr.row_start[row + 1]; ++k)
-      entries.emplace_back(column_to[csr.column[k]], k);
-    std::sort(entries.begin(), entries.end());
-    for (const auto& [column, value_index] : entries) append(result, column, value_index);
-    result.end_row();
-  }
-  return result;
-}
-
-RearrangedCsr mirror_upper_triangle(const RearrangedCsr& matrix) {
-  const RearrangedCsr flipped = transpose(matrix.view());
-  RearrangedCsr result{{matrix.columns}};
-  for (std::int32_t row = 0; row < matrix.columns; ++row) {
-    for (Index k = flipped.row_start[row]; k < flipped.row_start[row + 1] && flipped.column[k] < row; ++k) {
-      append(result, flipped.column[k], matrix.value_index[flipped.value_index[k]]);
-    }
-    for (Index k = matrix.row_start[row]; k < matrix.row_start[row + 1]; ++k) {
-      if (matrix.column[k] >= row) append(result, matrix.column[k], matrix.value_index[k]);
-    }
-    result.end_row();
-  }
-  return result;
-}
-
-RearrangedCsr add_fill(RearrangedCsr matrix, std::int32_t levels) {
-  if (levels == 0) return matrix;
+RearrangedCsr add_fill(const RearrangedCsr& matrix, std::int32_t levels) {
   const std::int32_t size = matrix.columns;
   RearrangedCsr result{{size}};
   std::vector<std::int32_t> entry_level;

@@ -1,123 +1,67 @@
 #include "kernels/sweep/lu.hpp"
 
-#include <array>
-
-#include "kernels/core/cusparse_call.hpp"
+#include "kernels/sweep/dense_lu.hpp"
+#include "kernels/sweep/ordering_steps.hpp"
 
 namespace cudamanaged {
-namespace {
 
-using namespace cusparse;
-
-#if defined(PETSC_USE_COMPLEX) && defined(PETSC_USE_REAL_DOUBLE)
-using LibraryScalar = cuDoubleComplex;
-#define CUDAMANAGED_ILU(suffix) cusparseZcsrilu02##suffix
-#elif defined(PETSC_USE_COMPLEX)
-using LibraryScalar = cuComplex;
-#define CUDAMANAGED_ILU(suffix) cusparseCcsrilu02##suffix
-#elif defined(PETSC_USE_REAL_DOUBLE)
-using LibraryScalar = double;
-#define CUDAMANAGED_ILU(suffix) cusparseDcsrilu02##suffix
-#else
-using LibraryScalar = float;
-#define CUDAMANAGED_ILU(suffix) cusparseScsrilu02##suffix
-#endif
-
-}  // namespace
-
-struct DeviceLu::Library {
-  struct Solver {
-    Owned<cusparseSpMatDescr_t> matrix;
-    Array<std::byte> workspace;
-    Owned<cusparseSpSVDescr_t> analysis;
-    bool has_old_values = false;
-  };
-
-  void factor(const DevicePtr& device, const LuArrays& lu, const PivotBoost& boost) {
-    const auto with_arguments = [&](auto function, auto... rest) {
-      check(function(handle.get(), lu.pattern.rows, lu.pattern.entries, general.get(),
-                     reinterpret_cast<LibraryScalar*>(lu.values), lu.pattern.row_start, lu.pattern.column, info.get(),
-                     rest...));
-    };
-    if (!workspace) {
-      int bytes = 0;
-      with_arguments(CUDAMANAGED_ILU(_bufferSize), &bytes);
-      Array<std::byte> room(device, MemoryKind::device, bytes);
-      with_arguments(CUDAMANAGED_ILU(_analysis), CUSPARSE_SOLVE_POLICY_USE_LEVEL, room.data());
-      workspace = std::move(room);
-    }
-    double tolerance = boost.tolerance;
-    Scalar replacement(boost.shift);
-    check(CUDAMANAGED_ILU(_numericBoost)(handle.get(), info.get(), tolerance >= 0 ? 1 : 0, &tolerance,
-                                         reinterpret_cast<LibraryScalar*>(&replacement)));
-    with_arguments(CUDAMANAGED_ILU(), CUSPARSE_SOLVE_POLICY_USE_LEVEL, workspace->data());
-    for (Solver& solver : plain) solver.has_old_values = true;
-    transposed = {};  // cuSPARSE's analysis of a transposed solve holds a copy of the values.
+DeviceLu::DeviceLu(DevicePtr device, SquarePattern pattern, Order rows, Order columns)
+    : device_(std::move(device)),
+      pattern_(std::move(pattern)),
+      rows_(std::move(rows)),
+      columns_(std::move(columns)),
+      values_(device_, MemoryKind::device, pattern_.rows().entries),
+      lu_{pattern_.rows(), values_.data()} {
+  const std::int32_t size = lu_.pattern.rows;
+  if (size <= FactorDense::max_rows && lu_.pattern.entries == size * size) {
+    dense_middle_ = {device_, MemoryKind::device, static_cast<std::size_t>(size)};
+  } else {
+    sweeps_.emplace(device_, lu_.pattern, rows_, columns_, &by_level_);
   }
-
-  void solve(const DevicePtr& device, const SolveTriangle& job) {
-    const bool lower = job.triangle == Triangle::lower;
-    Solver& solver = (job.transposed ? transposed : plain)[lower ? 0 : 1];
-    const auto b = describe(job.lu.pattern.rows, job.b);
-    const auto x = describe(job.lu.pattern.rows, job.x);
-    const Scalar one(1);
-    const auto with_arguments = [&](const Solver& with, auto function, auto... rest) {
-      check(function(handle.get(), job.transposed ? CUSPARSE_OPERATION_TRANSPOSE : CUSPARSE_OPERATION_NON_TRANSPOSE,
-                     &one, with.matrix.get(), b.get(), x.get(), data_type, CUSPARSE_SPSV_ALG_DEFAULT,
-                     with.analysis.get(), rest...));
-    };
-    if (!solver.analysis) {
-      Solver made{
-          describe(job.lu.pattern, job.lu.values), {}, make(cusparseSpSV_createDescr, cusparseSpSV_destroyDescr)};
-      cusparseFillMode_t part = lower ? CUSPARSE_FILL_MODE_LOWER : CUSPARSE_FILL_MODE_UPPER;
-      cusparseDiagType_t diagonal = lower ? CUSPARSE_DIAG_TYPE_UNIT : CUSPARSE_DIAG_TYPE_NON_UNIT;
-      check(cusparseSpMatSetAttribute(made.matrix.get(), CUSPARSE_SPMAT_FILL_MODE, &part, sizeof(part)));
-      check(cusparseSpMatSetAttribute(made.matrix.get(), CUSPARSE_SPMAT_DIAG_TYPE, &diagonal, sizeof(diagonal)));
-      std::size_t bytes = 0;
-      with_arguments(made, cusparseSpSV_bufferSize, &bytes);
-      made.workspace = {device, MemoryKind::device, bytes};
-      with_arguments(made, cusparseSpSV_analysis, made.workspace.data());
-      solver = std::move(made);
-    } else if (std::exchange(solver.has_old_values, false)) {
-      check(
-          cusparseSpSV_updateMatrix(handle.get(), solver.analysis.get(), job.lu.values, CUSPARSE_SPSV_UPDATE_GENERAL));
-    }
-    with_arguments(solver, cusparseSpSV_solve);
-  }
-
-  Owned<cusparseHandle_t> handle = cusparse::library();
-  Owned<cusparseMatDescr_t> general = make(cusparseCreateMatDescr, cusparseDestroyMatDescr);
-  Owned<csrilu02Info_t> info = make(cusparseCreateCsrilu02Info, cusparseDestroyCsrilu02Info);
-  std::optional<Array<std::byte>> workspace;
-  std::array<Solver, 2> plain, transposed;
-};
-
-DeviceLu::DeviceLu(const DevicePtr& device, const Csr& csr)
-    : device_(device),
-      csr_(device, csr),
-      diagonal_(device, find_diagonal(csr), "matrix indices"),
-      values_(device, MemoryKind::device, csr.entries()),
-      lu_{csr_.view(), diagonal_.data(), values_.data()},
-      small_and_full_(csr.rows <= FactorLu::max_rows && csr.entries() == csr.rows * csr.rows) {}
-
-DeviceLu::Library& DeviceLu::library() {
-  if (!library_) library_ = std::make_shared<Library>();
-  return *library_;
 }
 
-bool DeviceLu::accepts(const Scalar* array) { return aligned(array); }
-
-void DeviceLu::factor(const PivotBoost& boost) {
-  const FactorLu job{lu_, boost};
-  if (small_and_full_) return cudamanaged::launch(device_->queue, job);
-  cusparse::launch(
-      device_->queue, job.operands(), [&] { library().factor(device_, lu_, boost); }, [job] { run_serial(job); });
+void DeviceLu::factor(const Scalar* matrix_values, std::size_t matrix_entries, Real shift, const PivotBoost& boost) {
+  Queue& queue = device_->queue;
+  const auto size = static_cast<std::size_t>(lu_.pattern.rows);
+  is_prepared_ = {};
+  launch_for_each(queue, LoadEntries{values_.size(), pattern_.values_among(matrix_values, matrix_entries), lu_.values});
+  if (shift != 0) launch_for_each(queue, ShiftPivots{{}, size, lu_, shift});
+  if (!sweeps_) return launch(queue, FactorDense{lu_, boost});
+  const Arena::Scope room(device_->arena);
+  auto* const done = room.take<std::uint32_t>(size + 1);
+  launch_for_each(queue, SetWords::over(done, size + 1, 0));
+  launch(queue, Eliminate{lu_, boost, by_level_.data(), done});
 }
 
-void DeviceLu::solve(Triangle triangle, bool transposed, const Scalar* b, Scalar* x) {
-  const SolveTriangle job{lu_, triangle, transposed, b, x};
-  if (small_and_full_) return cudamanaged::launch(device_->queue, job);
-  cusparse::launch(device_->queue, job.operands(), [&] { library().solve(device_, job); }, [job] { run_serial(job); });
+void DeviceLu::prepare(bool transposed) {
+  bool& is_prepared = is_prepared_[transposed ? 1 : 0];
+  if (is_prepared || !sweeps_) return;
+  if (transposed && !transposed_) transposed_.emplace(device_, *this);
+  Sweeps& sweeps = transposed ? transposed_->sweeps : *sweeps_;
+  const EntryValues values = transposed ? transposed_->pattern.values_among(lu_.values, values_.size())
+                                        : EntryValues{lu_.values, values_.size(), nullptr};
+  sweeps.fill(Half::lower, values, {transposed});
+  sweeps.fill(Half::upper, values, {!transposed});
+  is_prepared = true;
+}
+
+void DeviceLu::solve(bool transposed, const Gate* gate, const Scalar* b, Scalar* x) const {
+  if (sweeps_) return (transposed ? transposed_.value().sweeps : *sweeps_).solve_both(gate, b, x);
+  Scalar* const middle = dense_middle_.data();
+  launch(device_->queue, SolveDense{lu_, transposed ? Half::upper : Half::lower, transposed, b,
+                                    (transposed ? columns_ : rows_).data(), middle, nullptr, gate});
+  launch(device_->queue, SolveDense{lu_, transposed ? Half::lower : Half::upper, transposed, middle, nullptr, x,
+                                    (transposed ? rows_ : columns_).data(), gate});
+}
+
+void DeviceLu::solve_half(Half half, const Scalar* b, Scalar* x) const {
+  using Numbering = Sweeps::Numbering;
+  const bool lower = half == Half::lower;
+  if (sweeps_)
+    return sweeps_->solve(half, nullptr, b, x, false, lower ? Numbering::users : Numbering::patterns,
+                          lower ? Numbering::patterns : Numbering::users);
+  launch(device_->queue, SolveDense{lu_, half, false, b, lower ? rows_.data() : nullptr, x,
+                                    lower ? nullptr : columns_.data(), nullptr});
 }
 
 }  // namespace cudamanaged

@@ -1,103 +1,48 @@
-// LU factors without pivoting, kept in the pattern of one matrix: L below the diagonal with ones implied, then U.
 #pragma once
 
-#include "kernels/core/reduce.hpp"
-#include "kernels/sparse/device_csr.hpp"
+#include "kernels/sweep/elimination.hpp"
+#include "kernels/sweep/square_pattern.hpp"
+#include "kernels/sweep/sweeps.hpp"
 
 namespace cudamanaged {
 
-struct LuArrays {
-  DeviceRows pattern;
-  const std::int32_t* diagonal;
-  Scalar* values;
-
-  std::vector<Operand> operands(bool written) const {
-    return joined(pattern.operands(),
-                  {reading(diagonal, pattern.rows), {values, pattern.entries * sizeof(Scalar), written}});
-  }
-};
-
-/// A pivot no larger than `tolerance` gets `shift` added. A negative tolerance leaves all alone.
-struct PivotBoost {
-  Real tolerance = -1;
-  Real shift = 0;
-
-  CUDAMANAGED_INLINE Scalar operator()(Scalar pivot) const {
-    return magnitude(pivot) <= tolerance ? pivot + shift : pivot;
-  }
-};
-
-enum class Triangle { lower, upper };
-
-/// The dense LU kernels run as one block, so they suit a full pattern of up to `max_rows`: multigrid's coarsest level.
-struct FactorLu {
-  static constexpr std::int32_t max_rows = 256;
-
-  LuArrays lu;
-  PivotBoost boost;
-  std::vector<Operand> operands() const { return lu.operands(true); }
-};
-
-struct SolveTriangle {
-  LuArrays lu;
-  Triangle triangle;
-  bool transposed;
-  const Scalar* b;
-  Scalar* x;
-  std::vector<Operand> operands() const {
-    return joined(lu.operands(false), {reading(b, lu.pattern.rows), writing(x, lu.pattern.rows)});
-  }
-};
-
-// The twins take any pattern, and so serve cuSPARSE's routines too.
-void run_serial(const FactorLu& kernel);
-void run_serial(const SolveTriangle& kernel);
-int run_on_gpu(const FactorLu& kernel, const Gpu& gpu);
-int run_on_gpu(const SolveTriangle& kernel, const Gpu& gpu);
-
-/// Counts the pivots that are no larger than the tolerance or, if `relative`, than that share of the rest of their row.
-struct SuspectPivots : reduction::Summing<Real, 1> {
-  std::size_t size;
-  LuArrays lu;
-  Real tolerance;
-  bool relative;
-  bool must_be_positive;
-
-  CUDAMANAGED_INLINE Real term(std::size_t row, int) const {
-    Real scale = relative ? 0 : 1;
-    for (std::int32_t k = lu.pattern.row_start[row]; relative && k < lu.pattern.row_start[row + 1]; ++k) {
-      if (k != lu.diagonal[row]) scale += magnitude(lu.values[k]);
-    }
-    const Scalar pivot = lu.values[lu.diagonal[row]];
-    return (must_be_positive ? real_part(pivot) : magnitude(pivot)) <= tolerance * scale ? 1 : 0;
-  }
-  std::vector<Operand> operands() const { return lu.operands(false); }
-};
-
-/// A factorisation on the device: by our own kernels if the pattern is small and full, else by cuSPARSE.
+/// The LU factors of a permuted matrix, complete or not, and the solves with them.
 class DeviceLu {
  public:
-  /// The pattern is square, with sorted columns and every diagonal entry.
-  DeviceLu(const DevicePtr& device, const Csr& csr);
+  /// Row i of the pattern is row `rows[i]` of the matrix, and so for the columns. Empty orders are the identity.
+  DeviceLu(DevicePtr device, SquarePattern pattern, Order rows, Order columns);
 
-  /// The caller puts the matrix in these arrays' values, which factor() overwrites.
   const LuArrays& arrays() const { return lu_; }
-  void factor(const PivotBoost& boost);
-  /// The arrays must be distinct, and aligned as cuSPARSE wants.
-  void solve(Triangle triangle, bool transposed, const Scalar* b, Scalar* x);
-  static bool accepts(const Scalar* array);
+  /// Null for a small and full pattern, which has kernels of its own.
+  const Sweeps* sweeps() const { return sweeps_ ? &*sweeps_ : nullptr; }
+
+  /// Factors the matrix with these values, and with `shift` added to the permuted diagonal.
+  void factor(const Scalar* matrix_values, std::size_t matrix_entries, Real shift, const PivotBoost& boost);
+  /// Comes between factor() and the solves of this kind.
+  void prepare(bool transposed);
+
+  // These only launch, and x may be b.
+  void solve(bool transposed, const Gate* gate, const Scalar* b, Scalar* x) const;
+  /// The result of L's solve, and the right-hand side of U's, are in the pattern's own order.
+  void solve_half(Half half, const Scalar* b, Scalar* x) const;
 
  private:
-  struct Library;
-  Library& library();
+  struct Transposed {
+    Transposed(const DevicePtr& device, const DeviceLu& plain)
+        : pattern(plain.pattern_.transposed(device)), sweeps(device, pattern.rows(), plain.columns_, plain.rows_) {}
+
+    SquarePattern pattern;
+    Sweeps sweeps;
+  };
 
   DevicePtr device_;
-  DeviceCsr csr_;
-  Array<std::int32_t> diagonal_;
-  Array<Scalar> values_;
+  SquarePattern pattern_;
+  Order rows_, columns_, by_level_;
+  Array<Scalar> values_, dense_middle_;
   LuArrays lu_;
-  bool small_and_full_;
-  std::shared_ptr<Library> library_;
+  std::optional<Sweeps> sweeps_;
+  std::optional<Transposed> transposed_;
+  std::array<bool, 2> is_prepared_{};  ///< Plain, and transposed.
 };
 
 }  // namespace cudamanaged

@@ -64,7 +64,6 @@ struct Wrapper {
     wrap<&_MatOps::realpart>("MatRealPart");
     wrap<&_MatOps::imaginarypart>("MatImaginaryPart");
     wrap<&_MatOps::eliminatezeros>("MatEliminateZeros");
-    wrap<&_MatOps::sor>("MatSOR");
     wrap<&_MatOps::permute>("MatPermute");
     wrap<&_MatOps::creategraph>("MatCreateGraph");
     wrap<&_MatOps::getrowminabs>("MatGetRowMinAbs");

@@ -20,10 +20,10 @@ class NullSpaceRemoval final : public Recordable {
     return all;
   }
 
-  void bind(Operation& operation, Addresses& built_in) override {
-    if (has_constant_) built_in.push_back(context().mailbox.handover());
+  void bind(Operation& operation, BuiltIn& built_in) override {
+    if (has_constant_) built_in.add(context().mailbox.handover());
     for (std::size_t k = 0; k < vectors_.size(); ++k)
-      built_in.push_back(directions_.at.at[k] = operation.array_of(vectors_[k]));
+      built_in.add(directions_.at.at[k] = operation.array_of(vectors_[k]));
   }
 
   // The constant goes first, as in PETSc.
@@ -73,9 +73,9 @@ DeviceMatrix<Scalar> MatrixOperator::on_device(Operation& operation) const {
   return matrix_->multiplier(operation, transposed_);
 }
 
-void MatrixOperator::bind(Operation& operation, Addresses& built_in) {
+void MatrixOperator::bind(Operation& operation, BuiltIn& built_in) {
   bound_ = on_device(operation);
-  built_in.insert(built_in.end(), {bound_->pattern().get(), bound_->values()});
+  built_in.add(bound_->pattern().get(), bound_->values());
 }
 
 void MatrixOperator::apply(Gate* gate, const Scalar* x, Scalar* y) const {

@@ -15,7 +15,7 @@ class MatrixOperator final : public Recordable {
   /// step.
   static std::optional<MatrixOperator> of(Mat mat, bool transposed);
 
-  void bind(Operation& operation, Addresses& built_in) override;
+  void bind(Operation& operation, BuiltIn& built_in) override;
   void apply(Gate* gate, const Scalar* x, Scalar* y) const override;
   double flops() const override;
 

@@ -13,6 +13,7 @@ namespace cudamanaged {
 const _MatOps& parent_ops(Distribution distribution);
 
 void set_multiply_ops(_MatOps& ops, Distribution distribution);
+void set_sor_ops(_MatOps& ops, Distribution distribution);
 void set_edit_ops(_MatOps& ops);
 void set_zeroing_ops(_MatOps& ops);
 void set_combining_ops(_MatOps& ops);

@@ -94,6 +94,7 @@ struct Life {
     ops.destroy = entry<destroy>;
     ops.assemblyend = entry<end_assembly>;
     set_multiply_ops(ops, distribution);
+    set_sor_ops(ops, distribution);
     set_edit_ops(ops);
     set_zeroing_ops(ops);
     set_combining_ops(ops);

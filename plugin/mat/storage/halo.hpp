@@ -24,6 +24,9 @@ class Halo final : public MatState {
   const Scalar* fetch(Operation& operation, const Scalar* x, Scratch<Scalar>& room);
   /// The diagonal part is multiplied while the messages travel.
   void multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed);
+  void multiply_off_diagonal(Operation& operation, const Scalar* x, const AddToBase& result) {
+    off_diagonal().multiply(operation, fetch(operation, x, ghosts_), result, false, true);
+  }
 
  private:
   Mat diagonal_ = nullptr;

@@ -54,12 +54,14 @@ DeviceRows Pattern::extents(const Csr& csr, Side side) {
           nullptr};
 }
 
+const DeviceCsr& Pattern::indices(const Csr& csr) {
+  if (!on_device_) adopt({context().device, csr});
+  if (!on_device_->has_indices()) on_device_->restore_indices({context().device, csr});
+  return on_device_->indices();
+}
+
 DeviceRows Pattern::rows(const Csr& csr, Side side) {
-  if (side == Side::device) {
-    if (!on_device_) adopt({context().device, csr});
-    if (!on_device_->has_indices()) on_device_->restore_indices({context().device, csr});
-    return on_device_->rows();
-  }
+  if (side == Side::device) return indices(csr).view();
   DeviceRows rows = extents(csr, side);
   rows.column = narrowed(column_, side, csr.column, csr.entries());
   return rows;

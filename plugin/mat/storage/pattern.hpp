@@ -34,6 +34,7 @@ class Pattern {
   /// The rows' extents, without their columns.
   DeviceRows extents(const Csr& csr, Side side);
   DeviceRows rows(const Csr& csr, Side side);
+  const DeviceCsr& indices(const Csr& csr);
   /// The entry that holds each row's diagonal, or -1.
   const std::int32_t* diagonal(const Csr& csr, Side side);
   bool has_whole_diagonal(const Csr& csr);

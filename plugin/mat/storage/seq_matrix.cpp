@@ -48,6 +48,7 @@ SeqMatrix& SeqMatrix::catch_up() {
     // A tracked array keeps its buffer while the only current values are the device's.
     if (values_ && (values_->is_current(Side::host) || values_->is_guarded())) values_.reset();
     copies_ = {};
+    relaxations = {};
     pattern_ = std::make_shared<Pattern>();
     csr_ = {static_cast<std::int32_t>(rows), static_cast<std::int32_t>(columns), row_start, column};
     pattern_key_ = key;
@@ -92,6 +93,7 @@ void SeqMatrix::forget_arrays() {
   pattern_.reset();
   values_.reset();
   copies_ = {};
+  relaxations = {};
 }
 
 bool SeqMatrix::values_on_heap() const {

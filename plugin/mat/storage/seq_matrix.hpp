@@ -27,6 +27,7 @@ class SeqMatrix final : public MatState {
   void share_pattern(const SeqMatrix& twin) { pattern_ = twin.pattern_; }
   DeviceRows extents(Side side) const { return pattern_->extents(csr_, side); }
   DeviceRows rows(Side side) const { return pattern_->rows(csr_, side); }
+  const DeviceCsr& device_indices() const { return pattern_->indices(csr_); }
   const std::int32_t* diagonal(Side side) const { return pattern_->diagonal(csr_, side); }
   bool has_whole_diagonal() const { return pattern_->has_whole_diagonal(csr_); }
 
@@ -71,6 +72,8 @@ class SeqMatrix final : public MatState {
   void forget_arrays();
 
   std::optional<Array<Scalar>> stored_values;  ///< From MatStoreValues().
+  /// For SOR in the rows' own order, and by colours.
+  std::array<std::shared_ptr<class Relaxation>, 2> relaxations;
 
  private:
   using PatternKey = std::tuple<PetscObjectState, const PetscInt*, const PetscInt*, PetscInt, PetscInt, PetscInt>;

@@ -52,7 +52,7 @@ TEST(Report, AdvisesOnTheThreeCostliest) {
   counted.note_host_operation("MatSOR", 9'000'000);
   for (int k = 0; k < 5000; ++k) counted.note_host_operation("MatSetValues", 0);
   counted.bytes_moved_by["MatMult"] = 7'000'000;
-  EXPECT_THAT(advise(counted), ContainsRegex("1. MatSOR .*-pc_type jacobi.*2. MatMult .*7000000 bytes.*write that in a "
+  EXPECT_THAT(advise(counted), ContainsRegex("1. MatSOR .*whole diagonal.*2. MatMult .*7000000 bytes.*write that in a "
                                              "kernel.*3. MatSetValues .5000 calls.*MatSetValuesCOO"));
   EXPECT_THAT(advise(counted), testing::Not(testing::HasSubstr("MatView")));
 }

@@ -21,12 +21,6 @@ OwnedMat matrix_for(const std::string& method, const char* type, bool regular = 
                   method == "cg" ? Symmetry::symmetric : Symmetry::none);
 }
 
-std::string path_of(KSP ksp) {
-  const ScratchFile file;
-  call(KSPView(ksp, file.open_text()));
-  return file.contents();
-}
-
 /// Rounding errors grow as the residual falls, so only the start of a history must match closely.
 testing::AssertionResult agree_in_detail(const Outcome& actual, const Outcome& expected) {
   testing::AssertionResult overall = agree(actual, expected);
@@ -57,7 +51,7 @@ class Fused : public testing::TestWithParam<std::string> {
       const Solver solver(mat, concat("-ksp_type ", prefix, GetParam(), " ", options));
       if (prepare) prepare(mat, solver);
       solver.solve(transposed);
-      if (std::string_view(type) == MATAIJCUDAMANAGED) path = path_of(solver.ksp);
+      if (std::string_view(type) == MATAIJCUDAMANAGED) path = solver.view();
       return solver.outcome();
     };
     const Outcome expected = run(MATAIJ, "");
@@ -247,7 +241,7 @@ TEST_P(Fused, AGraphServesNewValuesAndVecsAndTheViewNamesThePath) {
   expected.solve();
   EXPECT_TRUE(agree(lent.read(), values_of(expected.x)));
   EXPECT_EQ(counters().graphs, graphs);
-  EXPECT_THAT(path_of(solver.ksp), HasSubstr(can_record() ? "graphs on the device" : "steered by the host, because"));
+  EXPECT_THAT(solver.view(), HasSubstr(can_record() ? "graphs on the device" : "steered by the host, because"));
   solver.x = {};
   call(KSPReset(solver.ksp));
 }
@@ -272,7 +266,7 @@ TEST(FusedChebyshev, SmoothsAsPETScDoesAlsoUnderGamg) {
     call(VecAbs(solver.b));  // The matrix must stay Hermitian.
     call(MatDiagonalSet(mat, solver.b, ADD_VALUES));
     solver.solve();
-    return std::pair(solver.outcome(), path_of(solver.ksp));
+    return std::pair(solver.outcome(), solver.view());
   };
   const auto compare = [&](const std::string& before, const std::string& after, bool regular) {
     const auto [actual, path] = run(MATAIJCUDAMANAGED, before + "fusedchebyshev " + after, regular);

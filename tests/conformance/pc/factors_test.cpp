@@ -45,6 +45,64 @@ TEST(Factors, AreOursByDefaultAndTreatBadPivotsAsAijDoes) {
   }
 }
 
+TEST(Factors, ShiftAsAijsDoWithoutTheHost) {
+  if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
+  for (const char* kind : {"ilu", "icc", "ilu -pc_factor_levels 1", "lu"}) {
+    for (const char* shift : {"nonzero -pc_factor_zeropivot 0.3 -pc_factor_shift_amount 0.01", "positive_definite",
+                              "inblocks -pc_factor_zeropivot 0.3 -pc_factor_shift_amount 2"}) {
+      const auto run = [&](const char* type) {
+        const OwnedMat mat = make_mat(type, 400, 400, stencil(20), Symmetry::symmetric);
+        for (const PetscInt row : {0, 399}) call(MatSetValue(mat, row, row, row == 0 ? 0 : -0.25, INSERT_VALUES));
+        assemble(mat);
+        const Solver solver(mat, concat("-ksp_type preonly -pc_factor_mat_ordering_type natural -pc_type ", kind,
+                                        " -pc_factor_shift_type ", shift));
+        const Activity activity;
+        solver.solve();
+        EXPECT_EQ(activity.host_operations().count("numeric factorisation"), 0U);
+        return values_of(solver.x);
+      };
+      EXPECT_TRUE(agree(run(MATAIJCUDAMANAGED), run(MATAIJ), 100)) << kind << ", " << shift;
+    }
+  }
+}
+
+TEST(Factors, AZeroPivotIsNamedAsAijNamesIt) {
+  if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
+  const auto run = [](const char* type) {
+    const OwnedMat mat = make_mat(type, 9, 9, scattered(0));
+    call(MatSetValue(mat, 4, 4, 0, INSERT_VALUES));
+    assemble(mat);
+    const Solver solver(mat, "-pc_type ilu -ksp_error_if_not_converged");
+    const ErrorCatcher catcher;
+    EXPECT_EQ(KSPSetUp(solver.ksp), PETSC_ERR_MAT_LU_ZRPVT);
+    EXPECT_THAT(catcher.message, testing::HasSubstr("Zero pivot row 4 value 0"));
+  };
+  run(MATAIJCUDAMANAGED);
+  run(MATAIJ);
+}
+
+TEST(Factors, AShiftThatCanNeverHelpIsAFailureAndNoHang) {
+  if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
+  const OwnedMat mat = local_matrix(MATAIJCUDAMANAGED, {0, 3, 3});
+  const Solver solver(mat, "-pc_type ilu -pc_factor_shift_type nonzero -pc_factor_shift_amount 0");
+  solver.solve();
+  EXPECT_EQ(solver.outcome().reason, KSP_DIVERGED_PC_FAILED);
+}
+
+TEST(Factors, SetUpWithNoFillBringsOnlyCountsToTheHost) {
+  if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
+  const OwnedMat mat = make_mat(MATAIJCUDAMANAGED, 4000, 4000, cube(16), Symmetry::symmetric);
+  Solver(mat, "-pc_type ilu").solve();  // Sends the matrix.
+  for (const char* kind : {"ilu", "icc"}) {
+    const Solver solver(mat, concat("-pc_type ", kind));
+    const Counters::Count copied = counters().copied();
+    const Activity activity;
+    call(KSPSetUp(solver.ksp));
+    EXPECT_THAT(activity.host_operations(), testing::IsEmpty());
+    EXPECT_LT(counters().copied() - copied, 1000U);
+  }
+}
+
 TEST(Factors, ApplyExactlyAsAijsDo) {
   if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
   for (const char* kind : {"ilu", "icc", "lu"}) {

@@ -1,5 +1,8 @@
 #include "conformance/support/matrices.hpp"
 
+#include <algorithm>
+#include <array>
+
 namespace conformance {
 
 Pattern stencil(PetscInt width) {
@@ -7,6 +10,31 @@ Pattern stencil(PetscInt width) {
     into.insert(into.end(), {row - width, row, row + width});
     if (row % width > 0) into.push_back(row - 1);
     if (row % width < width - 1) into.push_back(row + 1);
+  };
+}
+
+Pattern cube(PetscInt width) {
+  return [width](PetscInt row, PetscInt, Indices& into) {
+    into.push_back(row);
+    for (const PetscInt stride : {PetscInt{1}, width, width * width}) {
+      const bool is_last = stride == width * width;
+      if (is_last || row / stride % width > 0) into.push_back(row - stride);
+      if (is_last || row / stride % width < width - 1) into.push_back(row + stride);
+    }
+  };
+}
+
+Pattern inodes(const Pattern& of_runs) {
+  return [of_runs](PetscInt row, PetscInt columns, Indices& into) {
+    constexpr std::array<PetscInt, 6> starts{0, 1, 3, 6, 10, 15};
+    const auto in_period =
+        static_cast<PetscInt>(std::upper_bound(starts.begin(), starts.end(), row % 15) - starts.begin() - 1);
+    Indices runs;
+    of_runs(row / 15 * 5 + in_period, columns / 3 + 1, runs);
+    for (const PetscInt run : runs) {
+      if (run < 0) continue;
+      for (PetscInt k = starts[run % 5]; k < starts[run % 5 + 1]; ++k) into.push_back(run / 5 * 15 + k);
+    }
   };
 }
 

@@ -9,6 +9,10 @@ using Pattern = std::function<void(PetscInt row, PetscInt columns, Indices& into
 
 /// Five points on a grid that is `width` wide.
 Pattern stencil(PetscInt width);
+/// Seven points on a grid whose planes are `width` by `width`.
+Pattern cube(PetscInt width);
+/// Runs of rows with the same columns, of every length from 1 to 5 in turn, which `aij` makes inodes of.
+Pattern inodes(const Pattern& of_runs);
 /// The diagonal, and up to `most` seeded columns from anywhere.
 Pattern scattered(PetscInt most);
 

@@ -32,6 +32,18 @@ Outcome Solver::outcome() const {
   return outcome;
 }
 
+PC Solver::preconditioner() const {
+  PC found = nullptr;
+  call(KSPGetPC(ksp, &found));
+  return found;
+}
+
+std::string Solver::view() const {
+  const ScratchFile file;
+  call(KSPView(ksp, file.open_text()));
+  return file.contents();
+}
+
 testing::AssertionResult agree(const Outcome& actual, const Outcome& expected) {
   if (actual.reason != expected.reason || std::abs(actual.iterations - expected.iterations) > 1) {
     return testing::AssertionFailure() << KSPConvergedReasons[actual.reason] << " after " << actual.iterations

@@ -18,6 +18,9 @@ class Solver {
   void solve(bool transposed = false) const;
   /// Of the latest solve.
   Outcome outcome() const;
+  PC preconditioner() const;
+  /// What -ksp_view prints.
+  std::string view() const;
 
   OwnedKSP ksp;
   OwnedVec x, b;

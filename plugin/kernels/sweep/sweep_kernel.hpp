@@ -1,0 +1,86 @@
+// A triangular solve in one launch.
+//
+// The rows are stored in an order in which each depends only on earlier ones, and a row's place in that order is its
+// position. A block takes a tile, which is a run of positions, and keeps the tile's results in shared memory. A result
+// is its own flag: until it is known, its place holds a NaN that no result is allowed to be.
+#pragma once
+
+#include "kernels/core/step.hpp"
+
+namespace cudamanaged {
+
+/// A triangle with ones on its diagonal, by position.
+struct SweepRows {
+  /// The entries that a thread holds at once. A longer row takes more threads, or more turns.
+  static constexpr int held_entries = 4;
+  /// A row has 1, 2, 4 and so on threads, up to a warp.
+  static constexpr int widths = 6;
+
+  std::int32_t size;
+  std::int32_t entries;
+  std::int32_t tile_rows;
+  std::int32_t threads;  ///< In a block.
+  std::int32_t* start;
+  std::int32_t* source;  ///< The position of the row that each entry multiplies.
+  Scalar* values;
+  std::uint8_t* width;  ///< For each tile, the base-2 logarithm of the threads that a row has.
+  int lead, sleep;
+
+  CUDAMANAGED_INLINE std::int32_t tiles() const { return (size - 1) / tile_rows + 1; }
+};
+
+/// Where a sweep finds each position's right-hand side, and leaves its result. The two may be the same place.
+struct SweepEnds {
+  const Scalar* b;
+  const std::int32_t* b_index;
+  Scalar* x;
+  const std::int32_t* x_index;  ///< Null for the position itself.
+  Real weight = 1;
+  bool adds = false;  ///< The result is added to x.
+};
+
+/// result = weight factor b - the entries times their sources' results. Moves 12 bytes an entry, and 52 a row.
+struct RunSweep {
+  SweepRows rows;
+  SweepEnds ends;
+  const Scalar* factors;  ///< By position. Null if all are 1.
+  /// Results for other tiles, in two halves. A launch fills one, and clears the other for the next launch.
+  Scalar* published;
+  std::uint32_t* tickets;  ///< The tiles that have been taken, with the half in the top bit.
+  const Gate* gate;        ///< May be null.
+
+  std::vector<Operand> operands() const {
+    const auto size = static_cast<std::size_t>(rows.size);
+    return {reading(rows.start, size + 1),
+            reading(rows.source, rows.entries),
+            reading(rows.values, rows.entries),
+            reading(rows.width, rows.tiles()),
+            reading(ends.b, size),
+            reading(ends.b_index, size),
+            writing(ends.x, size),
+            reading(ends.x_index, size),
+            reading(factors, size),
+            scratch(published, 2 * size),
+            scratch(tickets, 1),
+            reading(gate, 1)};
+  }
+};
+
+inline void run_serial(const RunSweep& kernel) {
+  if (kernel.gate && kernel.gate->coefficients.stopped) return;
+  const SweepRows& rows = kernel.rows;
+  const SweepEnds& ends = kernel.ends;
+  std::vector<Scalar> results(rows.size);
+  for (std::int32_t at = 0; at < rows.size; ++at) {
+    Scalar sum = ends.weight * ends.b[ends.b_index[at]];
+    if (kernel.factors) sum *= kernel.factors[at];
+    for (std::int32_t k = rows.start[at]; k < rows.start[at + 1]; ++k) sum -= rows.values[k] * results[rows.source[k]];
+    Scalar& x = ends.x[ends.x_index ? ends.x_index[at] : at];
+    x = ends.adds ? x + sum : sum;
+    results[at] = sum;
+  }
+}
+
+int run_on_gpu(const RunSweep& kernel, const Gpu& gpu);
+
+}  // namespace cudamanaged

@@ -1,0 +1,122 @@
+#include "kernels/sweep/sweeps.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "kernels/core/prefix_sums.hpp"
+#include "kernels/sweep/ordering_steps.hpp"
+
+namespace cudamanaged {
+namespace {
+
+int knob(const char* name, int otherwise) {
+  const char* v = std::getenv(name);
+  return v && *v ? std::atoi(v) : otherwise;
+}
+
+struct Tiling {
+  std::int32_t tile_rows;
+  std::int32_t threads;
+  std::int32_t slab_tiles;  ///< Zero for tiles that are cut from the order of the levels.
+};
+
+/// A step from one level to the next costs several times more between tiles than within one.
+Tiling choose_tiling(const Platform& platform, std::size_t rows, std::size_t levels) {
+  const auto fitting = static_cast<std::int32_t>((platform.shared_bytes - 1024) / sizeof(Scalar));
+  const auto size = static_cast<std::int32_t>(rows);
+  if (levels <= static_cast<std::size_t>(knob("SW_FEW", 48)) && size > 8192)
+    return {knob("SW_WR", 256), knob("SW_WT", 256), 0};
+  const std::int32_t tile_rows = std::min({size, fitting, knob("SW_R", 8192)});
+  const std::int32_t tiles = (size - 1) / tile_rows + 1;
+  return {tile_rows, knob("SW_T", 1024), knob("SW_Q", static_cast<std::int32_t>(std::lround(std::sqrt(tiles))))};
+}
+
+}  // namespace
+
+Sweeps::Sweeps(DevicePtr device, const SquareRows& pattern, const Order& lower_places, const Order& upper_places,
+               Order* by_level)
+    : device_(std::move(device)), middle_(device_, MemoryKind::device, pattern.rows) {
+  auto& [lower, upper] = layouts_;
+  const Order positions = lay_out(lower, {pattern, Half::lower}, by_level);
+  lay_out(upper, {pattern, Half::upper}, nullptr);
+  lower_position_ = compose(device_, positions, upper.order);
+  if (lower_places.size() > 0) lower.places = compose(device_, lower_places, lower.order);
+  if (upper_places.size() > 0) upper.places = compose(device_, upper_places, upper.order);
+  if (lower.widths.size() == 1 && upper.widths.size() == 1) return;
+  published_ = {device_, MemoryKind::device, 2 * middle_.size()};
+  tickets_ = {device_, MemoryKind::device, 1};
+  launch_for_each(device_->queue, SetWords::over(published_.data(), published_.size(), ~0U));
+  launch_for_each(device_->queue, SetWords::over(tickets_.data(), 1, 0));
+}
+
+Order Sweeps::lay_out(Layout& made, const Triangle& triangle, Order* by_level) {
+  const auto size = static_cast<std::size_t>(triangle.rows);
+  Tiling tiling{triangle.rows, 1, 0};
+  if (device_->platform.platform_class == Platform::Class::host) {  // A loop is quickest in the rows' own order.
+    made.order = plain_order(device_, triangle.half, size);
+    if (by_level) *by_level = plain_order(device_, triangle.half, size);
+  } else {
+    Levels levels(device_, triangle);
+    levels_ = std::max(levels_, levels.count);
+    tiling = choose_tiling(device_->platform, size, levels.count);
+    made.order = tiling.slab_tiles == 0
+                     ? compose(device_, {}, levels.order)
+                     : order_in_tiles(device_, triangle.half, levels, tiling.tile_rows, tiling.slab_tiles);
+    if (by_level) *by_level = std::move(levels.order);
+  }
+
+  made.start = {device_, MemoryKind::device, size + 1};
+  SweepRows rows{triangle.rows, 0,       tiling.tile_rows, tiling.threads,     made.start.data(),
+                 nullptr,       nullptr, nullptr,          knob("SW_LEAD", 1), knob("SW_SLEEP", 0)};
+  made.widths = {device_, MemoryKind::device, static_cast<std::size_t>(rows.tiles())};
+  rows.width = made.widths.data();
+  const Array<std::int32_t> extra_turns(device_, MemoryKind::device, SweepRows::widths * made.widths.size());
+  Queue& queue = device_->queue;
+  launch_for_each(queue, SetWords::over(extra_turns.data(), extra_turns.size(), 0));
+  launch_for_each(queue, MeasureRows{{}, size + 1, triangle, made.order.data(), rows, extra_turns.data()});
+  launch_for_each(queue, ChooseWidths{{}, made.widths.size(), rows, extra_turns.data()});
+  launch_prefix_sums(*device_, rows.start, size + 1);
+
+  rows.entries = read_back(queue, rows.start + size, "ordering rows");
+  made.source = {device_, MemoryKind::device, static_cast<std::size_t>(rows.entries)};
+  made.values = {device_, MemoryKind::device, made.source.size()};
+  rows.source = made.source.data();
+  rows.values = made.values.data();
+  const int width = tiling.threads == 1 ? 0 : std::min(bits_for(made.source.size() / size + 1), SweepRows::widths) - 1;
+  made.over_entries = {{}, size << width, width, triangle, made.order.data(), rows};
+  Order positions = inverse_of(device_, made.order);
+  launch_for_each(queue, FindSources{made.over_entries, positions.data()});
+  return positions;
+}
+
+void Sweeps::fill(Half half, const EntryValues& values, const RowScaling& scaling) {
+  Layout& filled = layouts_[half == Half::lower ? 0 : 1];
+  if (scaling.by_diagonal && filled.factors.size() == 0) filled.factors = {device_, MemoryKind::device, middle_.size()};
+  launch_for_each(device_->queue, FillValues{filled.over_entries, values, scaling, filled.factors.data()});
+}
+
+void Sweeps::run(const Layout& laid_out, const Gate* gate, const SweepEnds& ends, bool scales) const {
+  launch(device_->queue, RunSweep{laid_out.over_entries.rows, ends, scales ? laid_out.factors.data() : nullptr,
+                                  published_.data(), tickets_.data(), gate});
+}
+
+void Sweeps::solve(Half half, const Gate* gate, const Scalar* b, Scalar* x, bool adds, Numbering b_by,
+                   Numbering x_by) const {
+  run(layout(half), gate, {b, layout(half).index(b_by), x, layout(half).index(x_by), 1, adds}, true);
+}
+
+void Sweeps::solve_both(const Gate* gate, const Scalar* b, Scalar* x, std::optional<Real> weight, bool adds) const {
+  const auto& [lower, upper] = layouts_;
+  run(lower, gate, {b, lower.index(Numbering::users), middle_.data(), nullptr}, true);
+  run(upper, gate, {middle_.data(), lower_position_.data(), x, upper.index(Numbering::users), weight.value_or(1), adds},
+      !weight);
+}
+
+bool Sweeps::has_narrow_levels() const {
+  constexpr std::size_t many_levels = 500;
+  constexpr std::size_t few_rows = 2000;
+  return levels_ >= many_levels && middle_.size() < few_rows * levels_;
+}
+
+}  // namespace cudamanaged

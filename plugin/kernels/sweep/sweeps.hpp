@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+
+#include "kernels/sweep/layout_steps.hpp"
+#include "kernels/sweep/orders.hpp"
+
+namespace cudamanaged {
+
+/// Solves with the two triangles of a pattern. Everything is set up on the device, and only counts come to the host.
+class Sweeps {
+ public:
+  /// How a Vec's entries are numbered.
+  enum class Numbering { users, patterns };
+
+  /// The pattern must outlive this. Row i of the lower and the upper triangle is entry `lower_places[i]` and
+  /// `upper_places[i]` of the user's Vecs, where an empty order is the identity. `by_level`, if given, gets the lower
+  /// triangle's rows in the order of their levels.
+  Sweeps(DevicePtr device, const SquareRows& pattern, const Order& lower_places, const Order& upper_places,
+         Order* by_level = nullptr);
+
+  /// Takes new values. A triangle keeps its kind of scaling from the first call on.
+  void fill(Half half, const EntryValues& values, const RowScaling& scaling);
+
+  // These only launch, and x may be b. A triangle that is scaled by its diagonal scales its right-hand side too.
+  void solve(Half half, const Gate* gate, const Scalar* b, Scalar* x, bool adds = false,
+             Numbering b_by = Numbering::users, Numbering x_by = Numbering::users) const;
+  /// The lower triangle, and then the upper. Given a weight, the second multiplies its right-hand side by that alone.
+  void solve_both(const Gate* gate, const Scalar* b, Scalar* x, std::optional<Real> weight = std::nullopt,
+                  bool adds = false) const;
+
+  /// The levels of the triangle that has more.
+  std::size_t levels() const { return levels_; }
+  /// Whether waiting from level to level takes far longer than moving the data.
+  bool has_narrow_levels() const;
+
+ private:
+  struct Layout {
+    OverEntries over_entries{};
+    Order order, places;  ///< The pattern's row and the user's entry for each position. No places if they are the same.
+    Array<std::int32_t> start, source;
+    Array<Scalar> values, factors;
+    Array<std::uint8_t> widths;
+
+    const std::int32_t* index(Numbering by) const {
+      return by == Numbering::users && places.size() > 0 ? places.data() : order.data();
+    }
+  };
+
+  const Layout& layout(Half half) const { return layouts_[half == Half::lower ? 0 : 1]; }
+  /// Returns each row's position.
+  Order lay_out(Layout& made, const Triangle& triangle, Order* by_level);
+  void run(const Layout& laid_out, const Gate* gate, const SweepEnds& ends, bool scales) const;
+
+  DevicePtr device_;
+  std::array<Layout, 2> layouts_;
+  Order lower_position_;  ///< For each position of the upper triangle.
+  Array<Scalar> middle_, published_;
+  Array<std::uint32_t> tickets_;
+  std::size_t levels_ = 0;
+};
+
+}  // namespace cudamanaged

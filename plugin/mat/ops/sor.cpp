@@ -1,0 +1,225 @@
+// MatSOR() on the device. A sweep from a guess is a residual, and then a sweep from zero that is added to the guess.
+#include "mat/ops/sor.hpp"
+
+#include "kernels/sweep/relaxation_steps.hpp"
+#include "kernels/vector/formulas.hpp"
+#include "mat/ops/ops.hpp"
+#include "mat/storage/parts.hpp"
+
+namespace cudamanaged {
+namespace {
+
+class Sor final : public Recordable {
+ public:
+  Sor(SeqMatrix& matrix, std::shared_ptr<Relaxation> relaxation, const SorSettings& settings)
+      : matrix_(matrix),
+        relaxation_(std::move(relaxation)),
+        settings_(settings),
+        size_(matrix.csr().rows),
+        sweeps_(relaxation_->has_nodes() ? settings.its : settings.its * settings.local_its) {}  // As in `aij`.
+
+  void bind(Operation& operation, BuiltIn& built_in) override {
+    built_in.add(relaxation_->serial_number(), settings_.omega, settings_.shift, settings_.type, sweeps_);
+    if (sweeps_ == 1 && settings_.has(SOR_ZERO_INITIAL_GUESS)) return;
+    product_ = matrix_.multiplier(operation, false);
+    residual_ = relaxation_->scratch();
+    built_in.add(product_->values());
+  }
+
+  void apply(Gate* gate, const Scalar* b, Scalar* x) const override {
+    for (PetscInt k = 0; k < sweeps_; ++k) {
+      const bool has_guess = k > 0 || !settings_.has(SOR_ZERO_INITIAL_GUESS);
+      if (has_guess) product_.value().multiply(x, AddToBase{{}, size_, b, residual_, -1});
+      if (has_guess && settings_.shift != 0) {
+        launch_for_each(context().device->queue,
+                        Map<formula::Axpy>{size_, residual_, {{x, residual_}}, {{}, Scalar(-settings_.shift)}});
+      }
+      relaxation_->sweep(settings_, gate, has_guess ? residual_ : b, x, has_guess);
+    }
+  }
+
+  /// PETSc's count, in which a triangle has half of the entries.
+  double flops() const override {
+    const double from_zero = settings_.goes_forward() && settings_.goes_backward() ? 2 : 1;
+    const double with_guess = static_cast<double>(sweeps_ - (settings_.has(SOR_ZERO_INITIAL_GUESS) ? 1 : 0));
+    return (static_cast<double>(sweeps_) * from_zero + with_guess) * static_cast<double>(matrix_.entries());
+  }
+
+ private:
+  SeqMatrix& matrix_;
+  std::shared_ptr<Relaxation> relaxation_;
+  SorSettings settings_;
+  std::size_t size_;
+  PetscInt sweeps_;
+  std::optional<DeviceMatrix<Scalar>> product_;
+  Scalar* residual_ = nullptr;
+};
+
+bool is_on_device(Vec vec) {
+  const VecState* const state = VecState::find(vec);
+  return state && !state->wants_host();
+}
+
+SorSettings from_zero(SorSettings settings, MatSORType direction) {
+  settings.type = static_cast<MatSORType>(direction | SOR_ZERO_INITIAL_GUESS);
+  return settings;
+}
+
+decltype(_MatOps::multdiagonalblock) multiply_inodes_on_host = nullptr;
+
+/// PETSc's own relies on a copy of the blocks that its SOR makes.
+void multiply_inodes(Mat mat, Vec x, Vec y) {
+  SeqMatrix* const matrix = is_ours(mat) ? &SeqMatrix::of(mat).catch_up() : nullptr;
+  if (!matrix || !matrix->relaxations[0] || !matrix->relaxations[0]->rows().diagonal)
+    return call(multiply_inodes_on_host(mat, x, y));
+  Operation operation("MatMultDiagonalBlock", {revisits(reads(x)), writes(y)}, Side::device);
+  operation.for_each(MultiplyBlocks{{},
+                                    static_cast<std::size_t>(mat->rmap->n),
+                                    matrix->relaxations[0]->rows(),
+                                    matrix->read(operation),
+                                    1,
+                                    0,
+                                    false,
+                                    nullptr,
+                                    operation.array(0),
+                                    operation.array(1)});
+  operation.finish(2 * static_cast<double>(mat->rmap->n));
+}
+
+/// x = (E + L)^-1 A (E + U)^-1 b, where E is the diagonal over omega.
+void apply_eisenstat(Operation& operation, SeqMatrix& matrix, Relaxation& relaxation, const SorSettings& settings) {
+  const Scalar* const b = operation.array(0);
+  Scalar* const x = operation.array(1);
+  Scalar* const rest = relaxation.scratch();
+  relaxation.sweep(from_zero(settings, SOR_BACKWARD_SWEEP), nullptr, b, x, false);
+  operation.for_each(MultiplyBlocks{{},
+                                    static_cast<std::size_t>(matrix.csr().rows),
+                                    relaxation.rows(),
+                                    matrix.read(operation),
+                                    1 - 2 / settings.omega,
+                                    0,
+                                    false,
+                                    b,
+                                    x,
+                                    rest});
+  relaxation.sweep(from_zero(settings, SOR_FORWARD_SWEEP), nullptr, rest, x, true);
+}
+
+/// The Vecs may be parallel ones, of which this is the diagonal part.
+void relax(Mat mat, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its, PetscInt local_its, Vec x) {
+  constexpr const char* name = "MatSOR";
+  if (mat->rmap->n == 0) return;
+  const bool is_sweep = (type & (SOR_EISENSTAT | SOR_APPLY_UPPER | SOR_APPLY_LOWER)) == 0;
+  const SorSettings settings{omega, type, shift, its, local_its, is_sweep && SorByColours::active()};
+  const bool is_known = is_sweep ? settings.goes_forward() || settings.goes_backward()
+                                 : type == SOR_APPLY_UPPER || settings.has(SOR_EISENSTAT);
+  const bool suits_device = is_known && !bound_to_host(mat) && is_on_device(b) && is_on_device(x);
+  SeqMatrix* const matrix = suits_device ? &SeqMatrix::of(mat).catch_up() : nullptr;
+  const std::shared_ptr<Relaxation> relaxation = matrix ? Relaxation::of(*matrix, settings) : nullptr;
+  if (!relaxation) return run_on_host<&_MatOps::sor>(name, mat, b, omega, type, shift, its, local_its, x);
+  if (mat->ops->multdiagonalblock && mat->ops->multdiagonalblock != entry<multiply_inodes>)
+    multiply_inodes_on_host = std::exchange(mat->ops->multdiagonalblock, entry<multiply_inodes>);
+
+  call(VecSetErrorIfLocked(x, 8));
+  const bool has_guess = is_sweep && !settings.has(SOR_ZERO_INITIAL_GUESS);
+  Operation operation(name, {revisits(reads(b)), revisits(has_guess ? updates(x) : writes(x))}, Side::device);
+  operation.require_disjoint(0, 1);
+  const auto entries = static_cast<double>(matrix->entries());
+  if (type == SOR_APPLY_UPPER) {
+    operation.for_each(MultiplyBlocks{{},
+                                      static_cast<std::size_t>(mat->rmap->n),
+                                      relaxation->rows(),
+                                      matrix->read(operation),
+                                      1 / omega,
+                                      shift,
+                                      true,
+                                      nullptr,
+                                      operation.array(0),
+                                      operation.array(1)});
+    return operation.finish(entries);
+  }
+  if (!is_sweep) {
+    apply_eisenstat(operation, *matrix, *relaxation, settings);
+    return operation.finish(6 * static_cast<double>(mat->rmap->n) + 2 * entries);
+  }
+  Sor sor(*matrix, relaxation, settings);
+  BuiltIn unused;
+  sor.bind(operation, unused);
+  sor.apply(nullptr, operation.array(0), operation.array(1));
+  operation.finish(sor.flops());
+}
+
+/// result = b + sign * the off-diagonal part times x. Collective.
+void add_other_ranks(Mat mat, Vec b, Real sign, Vec x, Vec result) {
+  Operation operation("MatSOR",
+                      {revisits(reads(x)), reads(b), revisits(b == result ? updates(result) : writes(result))},
+                      bound_to_host(mat) ? std::optional(Side::host) : std::nullopt);
+  Halo& halo = Halo::of(mat).catch_up();
+  const AddToBase sum{{}, static_cast<std::size_t>(mat->rmap->n), operation.array(1), operation.array(2), sign};
+  halo.multiply_off_diagonal(operation, operation.array(0), sum);
+  operation.finish(2 * static_cast<double>(halo.off_diagonal().entries()));
+}
+
+void apply_parallel_eisenstat(Mat mat, Mat own, Vec b, const SorSettings& settings, Vec x) {
+  const auto sweep = [&](MatSORType direction, Vec from, Vec to) {
+    call(own->ops->sor(own, from, settings.omega, from_zero(settings, direction).type, settings.shift,
+                       settings.local_its, 1, to));
+  };
+  OwnedVec rest;
+  OwnedVec correction;
+  call(VecDuplicate(b, rest.out()));
+  call(VecDuplicate(b, correction.out()));
+  sweep(SOR_BACKWARD_SWEEP, b, x);
+  if (own->ops->multdiagonalblock) {
+    call(own->ops->multdiagonalblock(own, x, rest));
+  } else {
+    call(own->ops->getdiagonal(own, rest));
+    call(VecPointwiseMult(rest, rest, x));
+  }
+  call(VecAYPX(rest, (settings.omega - 2) / settings.omega, b));
+  add_other_ranks(mat, rest, 1, x, rest);
+  sweep(SOR_FORWARD_SWEEP, rest, correction);
+  call(VecAXPY(x, 1, correction));
+}
+
+/// Each rank sweeps its own rows, and the ranks exchange their guesses before each of the `its`.
+void relax_parallel(Mat mat, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its, PetscInt local_its,
+                    Vec x) {
+  const SorSettings settings{omega, type, shift, its, local_its};
+  Mat own = Halo::of(mat).catch_up().diagonal().mat();
+  const int direction = (settings.has(SOR_LOCAL_FORWARD_SWEEP) ? SOR_FORWARD_SWEEP : 0) |
+                        (settings.has(SOR_LOCAL_BACKWARD_SWEEP) ? SOR_BACKWARD_SWEEP : 0);
+  if (type == SOR_APPLY_UPPER || direction != 0) {
+    const bool starts_alone = type == SOR_APPLY_UPPER || settings.has(SOR_ZERO_INITIAL_GUESS);
+    if (starts_alone) call(own->ops->sor(own, b, omega, type, shift, local_its, 1, x));
+    OwnedVec rest;
+    for (PetscInt k = starts_alone ? 1 : 0; direction != 0 && k < its; ++k) {
+      if (!rest) call(VecDuplicate(b, rest.out()));
+      add_other_ranks(mat, b, -1, x, rest);
+      call(own->ops->sor(own, rest, omega, static_cast<MatSORType>(direction), shift, local_its, 1, x));
+    }
+  } else if (settings.has(SOR_EISENSTAT)) {
+    apply_parallel_eisenstat(mat, own, b, settings, x);
+  } else {
+    run_on_host<&_MatOps::sor>("MatSOR", mat, b, omega, type, shift, its, local_its, x);  // Refuses.
+  }
+  mat->factorerrortype = own->factorerrortype;
+}
+
+}  // namespace
+
+std::unique_ptr<Recordable> recordable_sor(Mat mat, const SorSettings& settings) {
+  if (!is_ours(mat) || bound_to_host(mat) || !mat->assembled || mat->factorerrortype) return nullptr;
+  if (settings.its <= 0 || settings.local_its <= 0 || distribution_of(mat) == Distribution::parallel) return nullptr;
+  if (settings.has(~(SOR_SYMMETRIC_SWEEP | SOR_LOCAL_SYMMETRIC_SWEEP | SOR_ZERO_INITIAL_GUESS))) return nullptr;
+  SeqMatrix& matrix = SeqMatrix::of(mat).catch_up();
+  std::shared_ptr<Relaxation> relaxation = Relaxation::of(matrix, settings);
+  return relaxation ? std::make_unique<Sor>(matrix, std::move(relaxation), from_zero(settings, settings.type))
+                    : nullptr;
+}
+
+void set_sor_ops(_MatOps& ops, Distribution distribution) {
+  ops.sor = distribution == Distribution::parallel ? entry<relax_parallel> : entry<relax>;
+}
+
+}  // namespace cudamanaged

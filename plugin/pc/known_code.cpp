@@ -1,0 +1,65 @@
+#include "pc/known_code.hpp"
+
+#include <petsc/private/kspimpl.h>
+#include <petsc/private/matimpl.h>
+#include <petsc/private/pcmgimpl.h>
+
+#include <algorithm>
+
+#include "exec/vec_state.hpp"
+#include "intrusions/linker_tables.hpp"
+#include "mat/storage/identity.hpp"
+#include "petsccudamanaged.h"
+
+namespace cudamanaged {
+namespace {
+
+template <class Function>
+bool is_users(Function function) {
+  return function && !is_exported_by_petsc(reinterpret_cast<const void*>(function));
+}
+
+template <class Handle>
+bool has_one_of(Handle handle, std::initializer_list<std::string_view> types) {
+  const char* const type = object(handle)->type_name;
+  return type && std::find(types.begin(), types.end(), type) != types.end();
+}
+
+bool is_known(Mat mat) {
+  if (mat && is_maij(mat)) call(MatMAIJGetAIJ(mat, &mat));
+  if (!mat) return true;
+  return is_ours(mat) && !(mat->nullsp && mat->nullsp->remove) && !(mat->transnullsp && mat->transnullsp->remove);
+}
+
+bool has_known_levels(PC pc) {
+  const auto& multigrid = *static_cast<const PC_MG*>(pc->data);
+  return multigrid.levels &&
+         std::all_of(multigrid.levels, multigrid.levels + multigrid.levels[0]->levels, [](const PC_MG_Levels* level) {
+           return is_known(level->A) && is_known(level->interpolate) && is_known(level->restrct) &&
+                  !is_users(level->residual) && !is_users(level->residualtranspose);
+         });
+}
+
+bool is_known(PC pc) {
+  if (!pc || !pc->setupcalled || !is_known(pc->mat) || !is_known(pc->pmat)) return false;
+  if (has_one_of(pc, {PCMG, PCGAMG})) return has_known_levels(pc);
+  return has_one_of(pc, {PCJACOBI, PCSOR, PCILU, PCICC, PCLU, PCBJACOBI, PCASM, PCKSP, PCNONE});
+}
+
+}  // namespace
+
+bool has_users_observer(KSP ksp) {
+  const bool usual_test = ksp->converged == KSPConvergedDefault || ksp->converged == KSPConvergedSkip;
+  return (!usual_test && is_users(ksp->converged)) || ksp->numberreasonviews > 0 ||
+         std::any_of(ksp->monitor, ksp->monitor + ksp->numbermonitors, [](auto monitor) { return is_users(monitor); });
+}
+
+bool runs_only_known_code(KSP ksp, Vec b, Vec x) {
+  if (!redirections_reach_petsc() || !b || !x || !VecState::find(b) || !VecState::find(x)) return false;
+  if (ksp->pc_side == PC_SYMMETRIC) return false;  // Reaches inner preconditioners with no inner solve.
+  if (ksp->presolve || ksp->postsolve || ksp->dmActive || has_users_observer(ksp) || !is_known(ksp->pc)) return false;
+  return has_one_of(ksp, {KSPPREONLY, KSPCHEBYSHEV, KSPRICHARDSON, KSPCG, KSPBCGS, KSPGMRES, KSPFUSEDCHEBYSHEV,
+                          KSPFUSEDCG, KSPFUSEDBCGS, KSPFUSEDGMRES});
+}
+
+}  // namespace cudamanaged

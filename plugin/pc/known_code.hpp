@@ -1,0 +1,15 @@
+// Which solves run only code that asks before it touches an array.
+#pragma once
+
+#include <petscksp.h>
+
+namespace cudamanaged {
+
+/// The user's monitor may read the solution through their own pointer, and their hooks may write either Vec.
+bool has_users_observer(KSP ksp);
+
+/// Whether a solve, apart from its set-up and its inner solves, calls only those of PETSc's methods that reach our
+/// arrays through accessors, and nothing of the user's.
+bool runs_only_known_code(KSP ksp, Vec b, Vec x);
+
+}  // namespace cudamanaged
