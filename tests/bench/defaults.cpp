@@ -23,20 +23,25 @@ struct Row {
 
 constexpr const char* bcgs = "-ksp_type bcgs -pc_type jacobi";
 constexpr const char* gamg = "-ksp_type cg -pc_type gamg";
-constexpr Row rows[] = {
-    {"no options (gmres, ilu): solve", Work::solve, 100, "", "", 0},
-    {"no options: MatSetValues, solve", Work::step_from_host, 100, "", "", 1.1},
-    {"bcgs, jacobi: step", Work::step, 100, bcgs, "", 2.8},
-    {"fusedbcgs, jacobi: step", Work::step, 100, bcgs, "-ksp_type fusedbcgs", 4.5},
-    {"bcgs, jacobi: lent step", Work::lent_step, 100, bcgs, "", 2},
-    {"fusedbcgs, jacobi: lent step", Work::lent_step, 100, bcgs, "-ksp_type fusedbcgs", 3},
-    {"bcgs, jacobi: MatSetValues, solve", Work::step_from_host, 100, bcgs, "", 0},
-    {"cg, gamg: first solve", Work::first_solve, 128, gamg, "", 0},
-    {"cg, gamg: step", Work::step, 128, gamg, "", 2.4},
-    {"fusedcg, gamg: step", Work::step, 128, gamg, "-ksp_type fusedcg -mg_levels_ksp_type fusedchebyshev", 6},
-    {"gmres, asm: step", Work::step, 100, "-pc_type asm", "", 1.2},
-    {"cg, sor: solve", Work::solve, 100, "-ksp_type cg -pc_type sor", "", 0},
-    {"cg, pbjacobi: solve", Work::solve, 100, "-ksp_type cg -pc_type pbjacobi", "", 0}};
+constexpr const char* fused_gmres = "-ksp_type fusedgmres";
+constexpr const char* fused_bcgs = "-ksp_type fusedbcgs";
+constexpr const char* fused_cg = "-ksp_type fusedcg";
+constexpr const char* fused_gamg = "-ksp_type fusedcg -mg_levels_ksp_type fusedchebyshev";
+/// Our options name the solvers that -cudamanaged puts in place of PETSc's.
+constexpr Row rows[] = {{"no options (gmres, ilu): solve", Work::solve, 100, "", fused_gmres, 2.8},
+                        {"no options: MatSetValues, solve", Work::step_from_host, 100, "", fused_gmres, 1.1},
+                        {"bcgs, ilu: first solve", Work::first_solve, 100, "-ksp_type bcgs", fused_bcgs, 4},
+                        {"bcgs, ilu: step", Work::step, 100, "-ksp_type bcgs", fused_bcgs, 2.8},
+                        {"cg, icc: solve", Work::solve, 100, "-ksp_type cg -pc_type icc", fused_cg, 2.8},
+                        {"cg, sor: solve", Work::solve, 64, "-ksp_type cg -pc_type sor", fused_cg, 30},
+                        {"bcgs, asm: step", Work::step, 100, "-ksp_type bcgs -pc_type asm", fused_bcgs, 1.2},
+                        {"bcgs, jacobi: step", Work::step, 100, bcgs, fused_bcgs, 4.5},
+                        {"bcgs, jacobi: step, not fused", Work::step, 100, bcgs, "", 2.8},
+                        {"bcgs, jacobi: lent step", Work::lent_step, 100, bcgs, fused_bcgs, 3},
+                        {"bcgs, jacobi: MatSetValues, solve", Work::step_from_host, 100, bcgs, fused_bcgs, 0},
+                        {"cg, gamg: first solve", Work::first_solve, 128, gamg, fused_gamg, 0},
+                        {"cg, gamg: step", Work::step, 128, gamg, fused_gamg, 6},
+                        {"cg, pbjacobi: solve", Work::solve, 64, "-ksp_type cg -pc_type pbjacobi", fused_cg, 0}};
 
 /// The options of one measurement, and no others.
 class OnlyOptions {
@@ -65,7 +70,7 @@ class Problem {
   }
 
   double time(Work work) {
-    constexpr int samples = 5;
+    constexpr int samples = 3;
     const auto timed = [&](const auto& prepare) {
       return microseconds(
           1,

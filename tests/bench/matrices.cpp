@@ -115,6 +115,15 @@ HostMatrix stencil(int n, int points) {
   });
 }
 
+HostMatrix plane(int n, int lines) {
+  return build(n * lines, [=](int row, std::vector<int>& columns) {
+    if (row % n > 0) columns.push_back(row - 1);
+    if (row % n < n - 1) columns.push_back(row + 1);
+    if (row / n > 0) columns.push_back(row - n);
+    if (row / n < lines - 1) columns.push_back(row + n);
+  });
+}
+
 HostMatrix unstructured(int n) {
   const int nodes = n * n * n;
   std::mt19937 random(1);

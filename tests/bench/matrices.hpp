@@ -31,6 +31,8 @@ struct CooMatrix {
 
 /// Symmetric positive definite, with variable coefficients, on an n^3 grid. `points` is 7 or 27.
 HostMatrix stencil(int n, int points);
+/// The same with five points, on `lines` lines of n.
+HostMatrix plane(int n, int lines);
 /// Like a tetrahedral mesh after bandwidth reduction: about 15 entries a row, and no two rows alike.
 HostMatrix unstructured(int n);
 /// The 7-point matrix with eight rows that each couple a quarter of the unknowns.

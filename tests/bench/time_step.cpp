@@ -12,7 +12,7 @@ struct Timings {
   std::string remark;
 };
 
-Timings time_momentum(const HostMatrix& matrix, const Types& types, bool also_factors) {
+Timings time_momentum(const HostMatrix& matrix, const Types& types) {
   const Counters::Count before = context().device->counters.bytes_in_use;
   const CooMatrix a(matrix, types.mat);
   const OwnedVec b = random_vec(types.vec, matrix.rows(), 1);
@@ -36,19 +36,6 @@ Timings time_momentum(const HostMatrix& matrix, const Types& types, bool also_fa
         a.refill();
         relax();
         for (int component = 0; component < 3; ++component) solver.solve(b, result.x, 5);
-      },
-      3));
-  if (!also_factors) return result;
-
-  const Solver ilu(a.mat, KSPPREONLY, PCILU);
-  PC preconditioner = nullptr;
-  call(KSPGetPC(ilu.ksp, &preconditioner));
-  result.times.push_back(microseconds(10, [&] { call(PCApply(preconditioner, b, result.x)); }));
-  result.times.push_back(microseconds(
-      1,
-      [&] {
-        a.refill();
-        call(PCApply(preconditioner, b, result.x));
       },
       3));
   return result;
@@ -86,14 +73,11 @@ void time_assembly() {
   print_heading("Assembly");
   for (const auto& [grid, target] : {std::pair(100, 10), std::pair(200, 15)}) {
     const HostMatrix matrix = stencil(grid, 7);
-    const Timings theirs = time_momentum(matrix, stock, grid == 100);
-    const Timings mine = time_momentum(matrix, ours, grid == 100);
+    const Timings theirs = time_momentum(matrix, stock);
+    const Timings mine = time_momentum(matrix, ours);
     require_agreement("The momentum step", theirs.x, mine.x, 1e-6);
-    const std::array<std::pair<const char*, int>, 5> rows{{{"COO preallocation and first fill", 1},
-                                                           {"MatSetValuesCOO", 1},
-                                                           {"momentum step", target},
-                                                           {"ILU(0) apply", 1},
-                                                           {"refill, ILU(0) and apply", 0}}};
+    const std::array<std::pair<const char*, int>, 3> rows{
+        {{"COO preallocation and first fill", 1}, {"MatSetValuesCOO", 1}, {"momentum step", target}}};
     for (std::size_t k = 0; k < mine.times.size(); ++k) {
       print_ratio(concat(rows[k].first, " ", grid, "^3"), theirs.times[k], mine.times[k], rows[k].second,
                   k == 1 ? mine.remark : "");

@@ -35,21 +35,24 @@ Order sorted(const DevicePtr& device, List list, int bits, std::size_t* distinct
   return order;
 }
 
-/// The median of how far rows reach from the diagonal: a plane, in a 3-D grid.
-std::int32_t usual_reach(const DevicePtr& device, const Triangle& triangle) {
+/// How far a few rows reach from the diagonal, in order.
+std::array<std::int32_t, 31> sample_reach(const DevicePtr& device, const Triangle& triangle) {
   std::array<std::int32_t, 31> samples{};
   const Array<std::int32_t> reach(device, MemoryKind::device, samples.size());
   launch_for_each(device->queue, SampleReach{{}, reach.size(), triangle, reach.data()});
   reach.download(samples.data(), samples.size(), reason);
   std::sort(samples.begin(), samples.end());
-  return samples[samples.size() / 2];
+  return samples;
 }
 
 }  // namespace
 
 Levels::Levels(const DevicePtr& device, const Triangle& triangle) {
   const auto rows = static_cast<std::size_t>(triangle.rows);
-  const std::int32_t plane = usual_reach(device, triangle);
+  const auto reach = sample_reach(device, triangle);
+  const std::int32_t plane = reach[reach.size() / 2];  // In a 3-D grid.
+  constexpr std::int32_t most_unknowns_a_cell = 8;
+  is_of_grid = reach[reach.size() * 3 / 4] - reach[reach.size() / 4] < most_unknowns_a_cell;
   // A line is about the square root of a plane, and the fourth root parts it from the neighbours within a line.
   depths = follow(device, Depth{rows, triangle, static_cast<std::int32_t>(std::pow(plane, 0.25)), plane / 2});
   order = sorted(device, KeyByDepth{{}, rows, triangle.half, depths.data(), 0, 0, nullptr, nullptr}, bits_for(rows),

@@ -18,28 +18,33 @@ __device__ inline void store_at_once(Scalar* to, Scalar value) {
   for (int k = 0; k < scalar_parts; ++k) reinterpret_cast<volatile Real*>(to)[k] = part_of(value, k);
 }
 
-__device__ inline int leading_bits(double x) { return __double2hiint(x); }
-__device__ inline int leading_bits(float x) { return __float_as_int(x); }
-__device__ inline void set_leading_bits(double& x, int bits) { x = __hiloint2double(bits, __double2loint(x)); }
-__device__ inline void set_leading_bits(float& x, int bits) { x = __int_as_float(bits); }
+__device__ inline unsigned leading_bits(double x) { return __double2hiint(x); }
+__device__ inline unsigned leading_bits(float x) { return __float_as_uint(x); }
+__device__ inline void set_leading_bits(double& x, unsigned bits) {
+  x = __hiloint2double(static_cast<int>(bits), __double2loint(x));
+}
+__device__ inline void set_leading_bits(float& x, unsigned bits) { x = __uint_as_float(bits); }
 
-/// The NaN that stands for a result to come. Each part of a complex number is stored by itself, and so is its own flag.
+/// The leading bits of the NaN that stands for a result to come.
+inline constexpr unsigned pending_flag = ~0U;
+
 __device__ inline Scalar pending() {
   Scalar value(0);
-  for (int k = 0; k < scalar_parts; ++k) set_leading_bits(part_of(value, k), -1);
+  for (int k = 0; k < scalar_parts; ++k) set_leading_bits(part_of(value, k), pending_flag);
   return value;
 }
 
-__device__ inline bool is_pending(Scalar value) {
-  return leading_bits(part_of(value, 0)) == -1 || leading_bits(part_of(value, scalar_parts - 1)) == -1;
+/// Each part of a complex number is stored by itself, so either may still be pending.
+__device__ inline unsigned flag_of(Scalar value) {
+  return max(leading_bits(part_of(value, 0)), leading_bits(part_of(value, scalar_parts - 1)));
 }
+
+__device__ inline bool is_pending(Scalar value) { return flag_of(value) == pending_flag; }
 
 /// Turns that NaN into another, since the user's data may hold it.
 __device__ inline Scalar never_pending(Scalar value) {
-  for (int k = 0; k < scalar_parts; ++k) {
-    const int bits = leading_bits(part_of(value, k));
-    set_leading_bits(part_of(value, k), static_cast<int>(min(static_cast<unsigned>(bits), ~1U)));
-  }
+  for (int k = 0; k < scalar_parts; ++k)
+    set_leading_bits(part_of(value, k), min(leading_bits(part_of(value, k)), pending_flag - 1));
   return value;
 }
 

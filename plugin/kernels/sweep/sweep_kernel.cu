@@ -13,6 +13,7 @@ struct Tile {
   std::int32_t first, size;
   Scalar* results;  ///< In shared memory. The one after the last is zero.
   Scalar *published, *to_clear;
+  bool is_one_of_many;
 };
 
 /// What a thread needs before it can ask for its row's data.
@@ -20,7 +21,8 @@ struct Header {
   std::int32_t begin, end, b_index, x_index;
 };
 
-/// A thread's entries that wait for rows of its own tile. Any other is a zero that points to the tile's zero.
+/// A thread's entries, with their sources counted from the tile's first row. One that is absent, or has been dealt
+/// with, is a zero that points to the tile's zero.
 struct Held {
   Scalar values[held];
   std::int32_t slots[held];
@@ -33,17 +35,23 @@ __device__ Header header_of(const RunSweep& kernel, const Tile& tile, std::int32
           kernel.ends.x_index ? kernel.ends.x_index[at] : at};
 }
 
-/// Loads the next entries, and takes off `sum` those of earlier tiles. A block that has started holds each of those, so
-/// waiting for them always ends.
-__device__ __forceinline__ void hold(Held& entries, Scalar& sum, const SweepRows& rows, const Tile& tile,
-                                     std::uint32_t first, std::uint32_t end, int width) {
-  Scalar others[held];
+__device__ __forceinline__ Held load_entries(const SweepRows& rows, const Tile& tile, std::uint32_t first,
+                                             std::uint32_t end, int width) {
+  Held entries;
+  const std::int32_t* const source = rows.source + first;
+  const Scalar* const values = rows.values + first;
 #pragma unroll
   for (int k = 0; k < held; ++k) {
-    const std::uint32_t entry = first + (k << width);
-    entries.slots[k] = entry < end ? rows.source[entry] - tile.first : tile.size;
-    entries.values[k] = entry < end ? rows.values[entry] : Scalar(0);
+    const bool exists = first + (k << width) < end;
+    entries.slots[k] = exists ? source[k << width] - tile.first : tile.size;
+    entries.values[k] = exists ? values[k << width] : Scalar(0);
   }
+  return entries;
+}
+
+/// A block that has started holds each earlier tile, so waiting for one always ends.
+__device__ __forceinline__ void subtract_other_tiles(Held& entries, const Tile& tile, Scalar& sum) {
+  Scalar others[held];
 #pragma unroll
   for (int k = 0; k < held; ++k) others[k] = entries.slots[k] < 0 ? pending() : Scalar(0);
   for (bool waits = true; waits;) {
@@ -64,41 +72,52 @@ __device__ __forceinline__ void hold(Held& entries, Scalar& sum, const SweepRows
   }
 }
 
-/// Keeps a warp whose turn is far off from taking the multiprocessor's time. It looks at one row, which lies as far
-/// before its inputs as those lie before its own rows.
-__device__ __forceinline__ void wait_for_turn(const SweepRows& rows, const Held& entries, const Tile& tile,
-                                              std::int32_t first_slot) {
-  std::int32_t latest = -1;
-#pragma unroll
-  for (int k = 0; k < held; ++k) latest = max(latest, entries.slots[k] < first_slot ? entries.slots[k] : -1);
-  latest = __shfl_sync(whole_warp, latest, 0);
-  const std::int32_t watched = rows.lead < 0 || latest < 0 ? -1 : latest - rows.lead * (first_slot - latest);
-  if (watched < 0) return;
-  while (is_pending(load_fresh(tile.results + watched))) {
-#if __CUDA_ARCH__ >= 700
-    if (rows.sleep) __nanosleep(rows.sleep);
-#endif
-  }
-}
-
+/// The 2^width threads of a warp that share a row.
 template <int width>
-__device__ __forceinline__ Scalar sum_of_row(Scalar sum) {
-#pragma unroll
-  for (int distance = (1 << width) / 2; distance > 0; distance /= 2) {
-    for (int k = 0; k < scalar_parts; ++k) part_of(sum, k) += __shfl_xor_sync(whole_warp, part_of(sum, k), distance);
+struct Team {
+  __device__ explicit Team(int lane)
+      : member(lane % (1 << width)), lanes(whole_warp >> (warp_threads - (1 << width)) << (lane - member)) {}
+
+  // The whole warp must call these.
+  __device__ __forceinline__ bool all(bool mine) const {
+    return width == 0 ? mine : (__ballot_sync(whole_warp, mine) & lanes) == lanes;
   }
-  return sum;
+  __device__ __forceinline__ static Scalar sum(Scalar mine) {
+#pragma unroll
+    for (int distance = (1 << width) / 2; distance > 0; distance /= 2) {
+      for (int k = 0; k < scalar_parts; ++k)
+        part_of(mine, k) += __shfl_xor_sync(whole_warp, part_of(mine, k), distance);
+    }
+    return mine;
+  }
+
+  int member;
+  unsigned lanes;
+};
+
+/// Returns whether all the inputs were known. If not, `sum` is of no use.
+__device__ __forceinline__ bool try_to_subtract(const Held& entries, const Tile& tile, Scalar& sum) {
+  Scalar inputs[held];
+  unsigned flags = 0;
+#pragma unroll
+  for (int k = 0; k < held; ++k) inputs[k] = load_fresh(tile.results + entries.slots[k]);
+#pragma unroll
+  for (int k = 0; k < held; ++k) {
+    flags = max(flags, flag_of(inputs[k]));
+    sum -= entries.values[k] * inputs[k];
+  }
+  return flags != pending_flag;
 }
 
-/// Each warp takes runs of rows in turn, with 2^width threads to a row.
+/// Each warp takes runs of rows in turn. Its lanes depend on each other, so none may wait for the tile in a loop of its
+/// own: before Volta, the others would never run.
 template <int width>
 __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& tile) {
   const SweepRows& rows = kernel.rows;
   const SweepEnds& ends = kernel.ends;
   const int thread = static_cast<int>(threadIdx.x);
   const int lane = thread % warp_threads;
-  const int member = lane % (1 << width);
-  const unsigned row_lanes = whole_warp >> (warp_threads - (1 << width)) << (lane - member);
+  const Team<width> team(lane);
   const int stride = static_cast<int>(blockDim.x) >> width;
   Header next = header_of(kernel, tile, thread >> width);
   for (std::int32_t first_slot = (thread - lane) >> width; first_slot < tile.size; first_slot += stride) {
@@ -106,49 +125,48 @@ __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& t
     const std::int32_t at = tile.first + slot;
     const Header header = next;
     next = header_of(kernel, tile, slot + stride);
-    const bool leads = slot < tile.size && member == 0;
+    const bool leads = slot < tile.size && team.member == 0;
     const Scalar b = leads ? ends.b[header.b_index] : Scalar(0);
     const Scalar factor = leads && kernel.factors ? kernel.factors[at] : Scalar(1);
-    const Scalar old = leads && ends.adds ? ends.x[header.x_index] : Scalar(0);
-    std::uint32_t entry = static_cast<std::uint32_t>(header.begin) + member;
+    std::uint32_t entry = static_cast<std::uint32_t>(header.begin) + team.member;
     const auto end = static_cast<std::uint32_t>(header.end);
-    Scalar sum(0);
-    Held entries;
-    hold(entries, sum, rows, tile, entry, end, width);
-    sum += ends.weight * b * factor;
-    wait_for_turn(rows, entries, tile, first_slot);
+    Held entries = load_entries(rows, tile, entry, end, width);
+    Scalar sum = ends.weight * b * factor;
+    subtract_other_tiles(entries, tile, sum);
+    const bool is_long = __any_sync(whole_warp, entry + (held << width) < end);
+    Scalar* const mine = tile.results + slot;
+    Scalar* const published = tile.published + at;
 
-    // Lanes depend on each other, so none may wait in a loop of its own: before Volta, the others would never run.
-    bool summed = slot >= tile.size;
-    bool stored = summed;
-    do {
-      Scalar inputs[held];
-      bool ready = !summed;
-#pragma unroll
-      for (int k = 0; k < held; ++k) inputs[k] = load_fresh(tile.results + entries.slots[k]);
-#pragma unroll
-      for (int k = 0; k < held; ++k) ready &= !is_pending(inputs[k]);
-      if (ready) {
-#pragma unroll
-        for (int k = 0; k < held; ++k) sum -= entries.values[k] * inputs[k];
+    Scalar result;
+    bool known = false;
+    const auto conclude = [&](bool summed, Scalar share) {
+      const bool was_known = known;
+      known = team.all(summed);
+      result = never_pending(team.sum(share));
+      if (known && leads) store_at_once(mine, result);
+      if (known && leads && !was_known && tile.is_one_of_many) store_at_once(published, result);
+      return __all_sync(whole_warp, known);
+    };
+    if (is_long) {
+      for (bool summed = false; !conclude(summed, sum);) {
+        Scalar less = sum;
+        if (summed || !try_to_subtract(entries, tile, less)) continue;
+        sum = less;
         entry += held << width;
         summed = entry >= end;
-        if (!summed) hold(entries, sum, rows, tile, entry, end, width);
+        entries = load_entries(rows, tile, entry, end, width);
+        subtract_other_tiles(entries, tile, sum);
       }
-      const bool ends_now =
-          (width == 0 ? summed : (__ballot_sync(whole_warp, summed) & row_lanes) == row_lanes) && !stored;
-      if (width > 0 && !__any_sync(whole_warp, ends_now)) continue;
-      const Scalar total = never_pending(sum_of_row<width>(sum));
-      if (!ends_now) continue;
-      stored = true;
-      sum = total;
-      if (!leads) continue;
-      store_at_once(tile.results + slot, total);
-      if (tile.published) store_at_once(tile.published + at, total);
-    } while (!__all_sync(whole_warp, stored));
+    } else {  // This loop is the chain from level to level, so it has no branch.
+      for (bool done = false; !done;) {
+        Scalar less = sum;
+        const bool summed = try_to_subtract(entries, tile, less);
+        done = conclude(summed, less);
+      }
+    }
     if (!leads) continue;
-    ends.x[header.x_index] = ends.adds ? old + sum : sum;
-    if (tile.published) tile.to_clear[at] = pending();
+    ends.x[header.x_index] = ends.adds ? ends.x[header.x_index] + result : result;
+    if (tile.is_one_of_many) tile.to_clear[at] = pending();
   }
 }
 
@@ -171,11 +189,12 @@ __global__ void __launch_bounds__(most_threads) sweep(const RunSweep kernel) {
   const auto number = static_cast<std::int32_t>(ticket & ~half_bit);
   Scalar* const halves[] = {kernel.published, kernel.published + rows.size};
   const bool second = (ticket & half_bit) != 0;
-  const Tile tile{number * rows.tile_rows, min(rows.tile_rows, rows.size - number * rows.tile_rows), results,
-                  is_alone ? nullptr
-                  : second ? halves[1]
-                           : halves[0],
-                  second ? halves[0] : halves[1]};
+  const Tile tile{number * rows.tile_rows,
+                  min(rows.tile_rows, rows.size - number * rows.tile_rows),
+                  results,
+                  second ? halves[1] : halves[0],
+                  second ? halves[0] : halves[1],
+                  !is_alone};
   if (threadIdx.x == 0) results[tile.size] = Scalar(0);
   const int width = rows.width[number];
   __syncthreads();

@@ -24,7 +24,6 @@ struct SweepRows {
   std::int32_t* source;  ///< The position of the row that each entry multiplies.
   Scalar* values;
   std::uint8_t* width;  ///< For each tile, the base-2 logarithm of the threads that a row has.
-  int lead, sleep;
 
   CUDAMANAGED_INLINE std::int32_t tiles() const { return (size - 1) / tile_rows + 1; }
 };

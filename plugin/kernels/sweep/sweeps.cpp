@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "kernels/core/prefix_sums.hpp"
 #include "kernels/sweep/ordering_steps.hpp"
@@ -10,26 +9,28 @@
 namespace cudamanaged {
 namespace {
 
-int knob(const char* name, int otherwise) {
-  const char* v = std::getenv(name);
-  return v && *v ? std::atoi(v) : otherwise;
-}
-
 struct Tiling {
   std::int32_t tile_rows;
   std::int32_t threads;
   std::int32_t slab_tiles;  ///< Zero for tiles that are cut from the order of the levels.
 };
 
-/// A step from one level to the next costs several times more between tiles than within one.
-Tiling choose_tiling(const Platform& platform, std::size_t rows, std::size_t levels) {
-  const auto fitting = static_cast<std::int32_t>((platform.shared_bytes - 1024) / sizeof(Scalar));
-  const auto size = static_cast<std::int32_t>(rows);
-  if (levels <= static_cast<std::size_t>(knob("SW_FEW", 48)) && size > 8192)
-    return {knob("SW_WR", 256), knob("SW_WT", 256), 0};
-  const std::int32_t tile_rows = std::min({size, fitting, knob("SW_R", 8192)});
-  const std::int32_t tiles = (size - 1) / tile_rows + 1;
-  return {tile_rows, knob("SW_T", 1024), knob("SW_Q", static_cast<std::int32_t>(std::lround(std::sqrt(tiles))))};
+/// A step from one level to the next costs several times more between tiles than within one, which favours large tiles.
+/// A block has only as many rows on their way from memory as it has threads for, which favours small ones. The
+/// constants were measured on an H200.
+Tiling choose_tiling(const Platform& platform, const Triangle& triangle, const Levels& levels) {
+  const auto rows = static_cast<std::size_t>(triangle.rows);
+  const std::size_t level_rows = rows / levels.count;
+  const bool has_short_rows = static_cast<std::size_t>(triangle.entries) <= (2 * SweepRows::held_entries + 1) * rows;
+  const bool has_colours = levels.count <= 64 && level_rows >= 4096;
+  if (has_colours) return {has_short_rows ? 1024 : 256, 256, 0};
+
+  const std::size_t wanted = has_short_rows ? 20 * levels.count : std::min<std::size_t>(rows / 256, 4096);
+  const std::size_t fitting = platform.shared_bytes / sizeof(Scalar) - 256;  // The rest is the kernel's.
+  const auto tile_rows = static_cast<std::int32_t>(std::min({std::max<std::size_t>(wanted, 1024), fitting, rows}));
+  const std::int32_t tiles = (triangle.rows - 1) / tile_rows + 1;
+  return {tile_rows, has_short_rows && level_rows < 2500 ? 512 : 1024,
+          levels.is_of_grid ? static_cast<std::int32_t>(std::lround(std::sqrt(tiles))) : 1};
 }
 
 }  // namespace
@@ -59,7 +60,7 @@ Order Sweeps::lay_out(Layout& made, const Triangle& triangle, Order* by_level) {
   } else {
     Levels levels(device_, triangle);
     levels_ = std::max(levels_, levels.count);
-    tiling = choose_tiling(device_->platform, size, levels.count);
+    tiling = choose_tiling(device_->platform, triangle, levels);
     made.order = tiling.slab_tiles == 0
                      ? compose(device_, {}, levels.order)
                      : order_in_tiles(device_, triangle.half, levels, tiling.tile_rows, tiling.slab_tiles);
@@ -67,8 +68,7 @@ Order Sweeps::lay_out(Layout& made, const Triangle& triangle, Order* by_level) {
   }
 
   made.start = {device_, MemoryKind::device, size + 1};
-  SweepRows rows{triangle.rows, 0,       tiling.tile_rows, tiling.threads,     made.start.data(),
-                 nullptr,       nullptr, nullptr,          knob("SW_LEAD", 1), knob("SW_SLEEP", 0)};
+  SweepRows rows{triangle.rows, 0, tiling.tile_rows, tiling.threads, made.start.data(), nullptr, nullptr, nullptr};
   made.widths = {device_, MemoryKind::device, static_cast<std::size_t>(rows.tiles())};
   rows.width = made.widths.data();
   const Array<std::int32_t> extra_turns(device_, MemoryKind::device, SweepRows::widths * made.widths.size());
