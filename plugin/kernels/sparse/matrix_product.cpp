@@ -125,7 +125,7 @@ void run_serial(const MultiplyMatrices& kernel) {
   const DeviceRows& a = kernel.a.pattern;
   const DeviceRows& b = kernel.b.pattern;
   const DeviceRows& c = kernel.c;
-  std::vector<Scalar> sums(c.columns);  // The terms are added in the GPU's order, but need no search.
+  std::vector<Scalar> sums(c.columns);  // Spares the GPU's search.
   for (std::int32_t row = 0; row < c.rows; ++row) {
     if (c.row_start[row] == c.row_start[row + 1]) continue;
     for (std::int32_t k = a.row_start[row]; k < a.row_start[row + 1]; ++k) {

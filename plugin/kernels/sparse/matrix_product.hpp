@@ -51,7 +51,7 @@ struct SparseValues {
   const Scalar* values;
 };
 
-/// C = A B, where C has the product's pattern. Needs no scratch memory, and adds the terms in the order of A's row.
+/// C = A B, where C has the product's pattern. Needs no scratch memory, and adds the terms in a fixed order.
 struct MultiplyMatrices {
   SparseValues a, b;
   DeviceRows c;

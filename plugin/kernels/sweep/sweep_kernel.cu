@@ -72,6 +72,10 @@ __device__ __forceinline__ void subtract_other_tiles(Held& entries, const Tile& 
   }
 }
 
+__device__ __forceinline__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 /// The 2^width threads of a warp that share a row.
 template <int width>
 struct Team {
@@ -109,6 +113,38 @@ __device__ __forceinline__ bool try_to_subtract(const Held& entries, const Tile&
   return flags != pending_flag;
 }
 
+/// Takes all but the last entries of a row that has a whole warp, which may therefore wait lane by lane. Returns the
+/// lane's next entry.
+__device__ __forceinline__ std::uint32_t subtract_most_of_row(const SweepRows& rows, const Tile& tile,
+                                                              std::uint32_t begin, std::uint32_t end, int lane,
+                                                              Scalar& sum) {
+  constexpr int together = sizeof(Scalar) <= sizeof(double) ? 8 : 4;  // As the registers allow.
+  constexpr std::uint32_t turn = together * warp_threads;
+  for (; begin + turn < end; begin += turn) {
+    const std::uint32_t ahead = begin + 4 * turn + lane * together;
+    if (ahead < end) prefetch(rows.source + ahead);
+    if (ahead < end) prefetch(rows.values + ahead);
+    std::int32_t sources[together];
+    Scalar values[together], inputs[together];
+    const auto input = [&](int k) {
+      return sources[k] < tile.first ? load_fresh(tile.published + sources[k])
+                                     : load_fresh(tile.results + (sources[k] - tile.first));
+    };
+#pragma unroll
+    for (int k = 0; k < together; ++k) sources[k] = rows.source[begin + k * warp_threads + lane];
+#pragma unroll
+    for (int k = 0; k < together; ++k) values[k] = rows.values[begin + k * warp_threads + lane];
+#pragma unroll
+    for (int k = 0; k < together; ++k) inputs[k] = input(k);
+#pragma unroll
+    for (int k = 0; k < together; ++k) {
+      while (is_pending(inputs[k])) inputs[k] = input(k);
+      sum -= values[k] * inputs[k];
+    }
+  }
+  return begin + lane;
+}
+
 /// Each warp takes runs of rows in turn. Its lanes depend on each other, so none may wait for the tile in a loop of its
 /// own: before Volta, the others would never run.
 template <int width>
@@ -130,8 +166,10 @@ __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& t
     const Scalar factor = leads && kernel.factors ? kernel.factors[at] : Scalar(1);
     std::uint32_t entry = static_cast<std::uint32_t>(header.begin) + team.member;
     const auto end = static_cast<std::uint32_t>(header.end);
+    Scalar sum(0);
+    if constexpr (1 << width == warp_threads) entry = subtract_most_of_row(rows, tile, header.begin, end, lane, sum);
     Held entries = load_entries(rows, tile, entry, end, width);
-    Scalar sum = ends.weight * b * factor;
+    sum += ends.weight * b * factor;
     subtract_other_tiles(entries, tile, sum);
     const bool is_long = __any_sync(whole_warp, entry + (held << width) < end);
     Scalar* const mine = tile.results + slot;
