@@ -169,8 +169,12 @@ bool is_users_call(const void* return_address) {
 }
 
 bool is_exported_by_petsc(const void* function) {
+  static auto& known = *new std::unordered_map<const void*, bool>;
+  const auto [verdict, is_new] = known.try_emplace(function, false);
   Dl_info place{};
-  return dladdr(function, &place) != 0 && place.dli_saddr == function && place.dli_fbase == petsc_library().dli_fbase;
+  if (is_new && dladdr(function, &place) != 0)
+    verdict->second = place.dli_saddr == function && place.dli_fbase == petsc_library().dli_fbase;
+  return verdict->second;
 }
 
 }  // namespace cudamanaged

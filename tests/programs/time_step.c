@@ -65,7 +65,7 @@ int main(int argc, char** argv) {
     test:
       suffix: info
       args: -dll_append "$plugin" -cudamanaged_backend host -info -pc_type ilu
-      filter: grep -F "cudamanaged():" | grep -oE "Running on|COO values|multiplies with|runs on the device|steered.*"
+      filter: grep -F "cudamanaged():" | grep -oE "Running on|COO values|multiplies with|runs on the device|graphs.*"
       output_file: output/time_step_info.out
     test:
       suffix: exit_order

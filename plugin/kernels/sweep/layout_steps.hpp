@@ -14,18 +14,24 @@ struct MeasureRows : NoLoad {
   Triangle triangle;
   const std::int32_t* order;
   SweepRows rows;
-  std::int32_t* extra_turns;
+  std::int32_t *extra_turns, *very_long_rows;
 
   CUDAMANAGED_INLINE void store(std::size_t at, int) const {
     const std::int32_t length = at + 1 < size ? triangle.end(order[at]) - triangle.begin(order[at]) : 0;
     rows.start[at] = length;
-    for (int width = 0; width < SweepRows::widths && length > SweepRows::held_entries << width; ++width)
-      atomic_add(extra_turns + at / rows.tile_rows * SweepRows::widths + width,
-                 (length - 1) / (SweepRows::held_entries << width));
+    const bool is_very_long = length > SweepRows::very_long;
+    if (is_very_long) atomic_add(very_long_rows, 1);
+    for (int width = 0; width < SweepRows::widths && length > SweepRows::held_entries << width; ++width) {
+      // A very long row takes as long at any width, but holds up the rows that share its warp.
+      const std::int32_t turns =
+          is_very_long ? SweepRows::widths - 1 - width : (length - 1) / (SweepRows::held_entries << width);
+      atomic_add(extra_turns + at / rows.tile_rows * SweepRows::widths + width, turns);
+    }
   }
   std::vector<Operand> operands() const {
-    return joined(triangle.operands(), {reading(order, rows.size), writing(rows.start, size),
-                                        writing(extra_turns, std::size_t{SweepRows::widths} * rows.tiles())});
+    return joined(triangle.operands(),
+                  {reading(order, rows.size), writing(rows.start, size), writing(very_long_rows, 1),
+                   writing(extra_turns, std::size_t{SweepRows::widths} * rows.tiles())});
   }
 };
 

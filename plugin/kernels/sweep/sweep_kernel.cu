@@ -16,6 +16,11 @@ struct Tile {
   bool is_one_of_many;
 };
 
+struct Entries {
+  const std::int32_t* source;
+  const Scalar* values;
+};
+
 /// What a thread needs before it can ask for its row's data.
 struct Header {
   std::int32_t begin, end, b_index, x_index;
@@ -35,7 +40,7 @@ __device__ Header header_of(const RunSweep& kernel, const Tile& tile, std::int32
           kernel.ends.x_index ? kernel.ends.x_index[at] : at};
 }
 
-__device__ __forceinline__ Held load_entries(const SweepRows& rows, const Tile& tile, std::uint32_t first,
+__device__ __forceinline__ Held load_entries(const Entries& rows, const Tile& tile, std::uint32_t first,
                                              std::uint32_t end, int width) {
   Held entries;
   const std::int32_t* const source = rows.source + first;
@@ -77,26 +82,47 @@ __device__ __forceinline__ void prefetch(const void* address) {
 }
 
 /// The 2^width threads of a warp that share a row.
-template <int width>
 struct Team {
-  __device__ explicit Team(int lane)
-      : member(lane % (1 << width)), lanes(whole_warp >> (warp_threads - (1 << width)) << (lane - member)) {}
+  __device__ __forceinline__ explicit Team(int log_threads)
+      : width(log_threads),
+        lane(static_cast<int>(threadIdx.x % warp_threads)),
+        member(lane & ((1 << width) - 1)),
+        lanes(whole_warp >> (warp_threads - (1 << width)) << (lane - member)) {}
 
   // The whole warp must call these.
   __device__ __forceinline__ bool all(bool mine) const {
     return width == 0 ? mine : (__ballot_sync(whole_warp, mine) & lanes) == lanes;
   }
-  __device__ __forceinline__ static Scalar sum(Scalar mine) {
+  __device__ __forceinline__ Scalar sum(Scalar mine) const {
 #pragma unroll
-    for (int distance = (1 << width) / 2; distance > 0; distance /= 2) {
+    for (int distance = warp_threads / 2; distance > 0; distance /= 2) {
+      if (distance >= 1 << width) continue;
       for (int k = 0; k < scalar_parts; ++k)
         part_of(mine, k) += __shfl_xor_sync(whole_warp, part_of(mine, k), distance);
     }
     return mine;
   }
 
-  int member;
+  int width, lane, member;
   unsigned lanes;
+};
+
+/// A row's result, from the moment that all its team have their shares.
+struct Outcome {
+  /// Returns whether every row of the warp is known. The whole warp must call it.
+  __device__ __forceinline__ bool conclude(const Tile& tile, const Team& team, std::int32_t slot, bool summed,
+                                           Scalar share) {
+    const bool was_known = known;
+    known = team.all(summed);
+    result = never_pending(team.sum(share));
+    const bool stores = known && slot < tile.size && team.member == 0;
+    if (stores) store_at_once(tile.results + slot, result);
+    if (stores && !was_known && tile.is_one_of_many) store_at_once(tile.published + (tile.first + slot), result);
+    return __all_sync(whole_warp, known);
+  }
+
+  Scalar result;
+  bool known = false;
 };
 
 /// Returns whether all the inputs were known. If not, `sum` is of no use.
@@ -113,102 +139,112 @@ __device__ __forceinline__ bool try_to_subtract(const Held& entries, const Tile&
   return flags != pending_flag;
 }
 
-/// Takes all but the last entries of a row that has a whole warp, which may therefore wait lane by lane. Returns the
-/// lane's next entry.
-__device__ __forceinline__ std::uint32_t subtract_most_of_row(const SweepRows& rows, const Tile& tile,
-                                                              std::uint32_t begin, std::uint32_t end, int lane,
-                                                              Scalar& sum) {
-  constexpr int together = sizeof(Scalar) <= sizeof(double) ? 8 : 4;  // As the registers allow.
-  constexpr std::uint32_t turn = together * warp_threads;
-  for (; begin + turn < end; begin += turn) {
-    const std::uint32_t ahead = begin + 4 * turn + lane * together;
-    if (ahead < end) prefetch(rows.source + ahead);
-    if (ahead < end) prefetch(rows.values + ahead);
+/// The sum of a very long row's terms, by the whole warp. No row of the warp's own may be among its unknown inputs.
+__device__ __forceinline__ Scalar sum_by_warp(const Entries& rows, const Tile& tile, std::uint32_t begin,
+                                              std::uint32_t end) {
+  constexpr int together = sizeof(Scalar) <= sizeof(double) ? 8 : 4;
+  constexpr int turn = together * warp_threads;
+  const int lane = static_cast<int>(threadIdx.x % warp_threads);
+  const auto input = [&](std::int32_t source) {
+    return source < tile.first ? load_fresh(tile.published + source) : load_fresh(tile.results + (source - tile.first));
+  };
+  Scalar sum(0);
+  for (std::uint32_t first = begin + lane; first < end; first += turn) {
+    if (const std::uint32_t ahead = first - lane + 4 * turn + lane * together; ahead < end) {
+      prefetch(rows.source + ahead);
+      prefetch(rows.values + ahead);
+    }
     std::int32_t sources[together];
     Scalar values[together], inputs[together];
-    const auto input = [&](int k) {
-      return sources[k] < tile.first ? load_fresh(tile.published + sources[k])
-                                     : load_fresh(tile.results + (sources[k] - tile.first));
-    };
-#pragma unroll
-    for (int k = 0; k < together; ++k) sources[k] = rows.source[begin + k * warp_threads + lane];
-#pragma unroll
-    for (int k = 0; k < together; ++k) values[k] = rows.values[begin + k * warp_threads + lane];
-#pragma unroll
-    for (int k = 0; k < together; ++k) inputs[k] = input(k);
 #pragma unroll
     for (int k = 0; k < together; ++k) {
-      while (is_pending(inputs[k])) inputs[k] = input(k);
-      sum -= values[k] * inputs[k];
+      const std::uint32_t entry = first + k * warp_threads;
+      sources[k] = entry < end ? rows.source[entry] : tile.first + tile.size;
+      values[k] = entry < end ? rows.values[entry] : Scalar(0);
+    }
+#pragma unroll
+    for (int k = 0; k < together; ++k) inputs[k] = input(sources[k]);
+#pragma unroll
+    for (int k = 0; k < together; ++k) {
+      while (is_pending(inputs[k])) inputs[k] = input(sources[k]);
+      sum += values[k] * inputs[k];
     }
   }
-  return begin + lane;
+  return Team(SweepRows::widths - 1).sum(sum);
+}
+
+/// A warp's rows, where some need more than one turn.
+template <int width, bool has_very_long_rows>
+__device__ __forceinline__ Scalar solve_long_rows(const Entries& rows, const Tile& tile, std::int32_t slot,
+                                                  std::int32_t begin, std::int32_t whole_end, Scalar sum) {
+  const Team team(width);
+  bool needs_warp = has_very_long_rows && whole_end - begin > SweepRows::very_long;
+  const auto end = static_cast<std::uint32_t>(needs_warp ? begin : whole_end);
+  std::uint32_t entry = static_cast<std::uint32_t>(begin) + team.member;
+  Held entries = load_entries(rows, tile, entry, end, width);
+  subtract_other_tiles(entries, tile, sum);
+  Outcome outcome;
+  for (bool summed = false; !outcome.conclude(tile, team, slot, summed && !needs_warp, sum);) {
+    const int first = __ffs(static_cast<int>(__ballot_sync(whole_warp, !outcome.known))) - 1;
+    if (has_very_long_rows && __shfl_sync(whole_warp, needs_warp, first)) {
+      const Scalar terms =
+          sum_by_warp(rows, tile, __shfl_sync(whole_warp, begin, first), __shfl_sync(whole_warp, whole_end, first));
+      if (team.lane == first) sum -= terms;
+      if (team.lane - team.member == first) needs_warp = false;
+    }
+    Scalar less = sum;
+    if (summed || !try_to_subtract(entries, tile, less)) continue;
+    sum = less;
+    entry += held << width;
+    summed = entry >= end;
+    entries = load_entries(rows, tile, entry, end, width);
+    subtract_other_tiles(entries, tile, sum);
+  }
+  return outcome.result;
 }
 
 /// Each warp takes runs of rows in turn. Its lanes depend on each other, so none may wait for the tile in a loop of its
 /// own: before Volta, the others would never run.
-template <int width>
+template <int width, bool has_very_long_rows>
 __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& tile) {
-  const SweepRows& rows = kernel.rows;
+  const Entries rows{kernel.rows.source, kernel.rows.values};
   const SweepEnds& ends = kernel.ends;
   const int thread = static_cast<int>(threadIdx.x);
-  const int lane = thread % warp_threads;
-  const Team<width> team(lane);
+  const Team team(width);
   const int stride = static_cast<int>(blockDim.x) >> width;
   Header next = header_of(kernel, tile, thread >> width);
-  for (std::int32_t first_slot = (thread - lane) >> width; first_slot < tile.size; first_slot += stride) {
-    const std::int32_t slot = first_slot + (lane >> width);
+  for (std::int32_t first_slot = (thread - team.lane) >> width; first_slot < tile.size; first_slot += stride) {
+    const std::int32_t slot = first_slot + (team.lane >> width);
     const std::int32_t at = tile.first + slot;
     const Header header = next;
     next = header_of(kernel, tile, slot + stride);
     const bool leads = slot < tile.size && team.member == 0;
     const Scalar b = leads ? ends.b[header.b_index] : Scalar(0);
     const Scalar factor = leads && kernel.factors ? kernel.factors[at] : Scalar(1);
-    std::uint32_t entry = static_cast<std::uint32_t>(header.begin) + team.member;
-    const auto end = static_cast<std::uint32_t>(header.end);
-    Scalar sum(0);
-    if constexpr (1 << width == warp_threads) entry = subtract_most_of_row(rows, tile, header.begin, end, lane, sum);
-    Held entries = load_entries(rows, tile, entry, end, width);
-    sum += ends.weight * b * factor;
-    subtract_other_tiles(entries, tile, sum);
-    const bool is_long = __any_sync(whole_warp, entry + (held << width) < end);
-    Scalar* const mine = tile.results + slot;
-    Scalar* const published = tile.published + at;
-
-    Scalar result;
-    bool known = false;
-    const auto conclude = [&](bool summed, Scalar share) {
-      const bool was_known = known;
-      known = team.all(summed);
-      result = never_pending(team.sum(share));
-      if (known && leads) store_at_once(mine, result);
-      if (known && leads && !was_known && tile.is_one_of_many) store_at_once(published, result);
-      return __all_sync(whole_warp, known);
-    };
-    if (is_long) {
-      for (bool summed = false; !conclude(summed, sum);) {
-        Scalar less = sum;
-        if (summed || !try_to_subtract(entries, tile, less)) continue;
-        sum = less;
-        entry += held << width;
-        summed = entry >= end;
-        entries = load_entries(rows, tile, entry, end, width);
-        subtract_other_tiles(entries, tile, sum);
-      }
-    } else {  // This loop is the chain from level to level, so it has no branch.
-      for (bool done = false; !done;) {
+    Outcome outcome;
+    if (__any_sync(whole_warp, header.end - header.begin > held << width)) {
+      outcome.result = solve_long_rows<width, has_very_long_rows>(rows, tile, slot, header.begin, header.end,
+                                                                  ends.weight * b * factor);
+    } else {
+      Held entries =
+          load_entries(rows, tile, static_cast<std::uint32_t>(header.begin) + team.member, header.end, width);
+      Scalar sum = ends.weight * b * factor;
+      subtract_other_tiles(entries, tile, sum);
+      for (bool done = false; !done;) {  // This loop is the chain from level to level, so it has no branch.
         Scalar less = sum;
         const bool summed = try_to_subtract(entries, tile, less);
-        done = conclude(summed, less);
+        done = outcome.conclude(tile, team, slot, summed, less);
       }
     }
     if (!leads) continue;
-    ends.x[header.x_index] = ends.adds ? ends.x[header.x_index] + result : result;
+    ends.x[header.x_index] = ends.adds ? ends.x[header.x_index] + outcome.result : outcome.result;
     if (tile.is_one_of_many) tile.to_clear[at] = pending();
   }
 }
 
 /// Tiles go by the tickets that blocks draw, so no block waits for one that has not started, whoever shares the GPU.
+/// The code for very long rows takes registers from all rows, so it has a kernel of its own.
+template <bool has_very_long_rows>
 __global__ void __launch_bounds__(most_threads) sweep(const RunSweep kernel) {
   extern __shared__ __align__(16) unsigned char shared[];
   __shared__ std::uint32_t ticket;
@@ -237,28 +273,34 @@ __global__ void __launch_bounds__(most_threads) sweep(const RunSweep kernel) {
   const int width = rows.width[number];
   __syncthreads();
   switch (width) {
-    case 0: return sweep_tile<0>(kernel, tile);
-    case 1: return sweep_tile<1>(kernel, tile);
-    case 2: return sweep_tile<2>(kernel, tile);
-    case 3: return sweep_tile<3>(kernel, tile);
-    case 4: return sweep_tile<4>(kernel, tile);
-    default: return sweep_tile<5>(kernel, tile);
+    case 0: return sweep_tile<0, has_very_long_rows>(kernel, tile);
+    case 1: return sweep_tile<1, has_very_long_rows>(kernel, tile);
+    case 2: return sweep_tile<2, has_very_long_rows>(kernel, tile);
+    case 3: return sweep_tile<3, has_very_long_rows>(kernel, tile);
+    case 4: return sweep_tile<4, has_very_long_rows>(kernel, tile);
+    default: return sweep_tile<5, has_very_long_rows>(kernel, tile);
   }
+}
+
+template <auto Entry>
+int start_sweep(const RunSweep& kernel, const Gpu& gpu) {
+  static int prepared_device = -1;
+  static int allowed_bytes = 0;
+  const int bytes = (kernel.rows.tile_rows + 1) * static_cast<int>(sizeof(Scalar));
+  if (prepared_device != gpu.device || bytes > allowed_bytes) {
+    const cudaError_t status = cudaFuncSetAttribute(Entry, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+    if (status != cudaSuccess) return status;
+    prepared_device = gpu.device;
+    allowed_bytes = bytes;
+  }
+  return start_early<Entry>(kernel, gpu, kernel.rows.tiles(), bytes, kernel.rows.threads);
 }
 
 }  // namespace
 
 int run_on_gpu(const RunSweep& kernel, const Gpu& gpu) {
-  static int prepared_device = -1;
-  static int allowed_bytes = 0;
-  const int bytes = (kernel.rows.tile_rows + 1) * static_cast<int>(sizeof(Scalar));
-  if (prepared_device != gpu.device || bytes > allowed_bytes) {
-    const cudaError_t status = cudaFuncSetAttribute(sweep, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
-    if (status != cudaSuccess) return status;
-    prepared_device = gpu.device;
-    allowed_bytes = bytes;
-  }
-  return start_early<sweep>(kernel, gpu, kernel.rows.tiles(), bytes, kernel.rows.threads);
+  return kernel.rows.has_very_long_rows ? start_sweep<sweep<true>>(kernel, gpu)
+                                        : start_sweep<sweep<false>>(kernel, gpu);
 }
 
 }  // namespace cudamanaged

@@ -15,6 +15,8 @@ struct SweepRows {
   static constexpr int held_entries = 4;
   /// A row has 1, 2, 4 and so on threads, up to a warp.
   static constexpr int widths = 6;
+  /// A row with more entries is taken by a whole warp, whatever the width of its tile.
+  static constexpr int very_long = 512;
 
   std::int32_t size;
   std::int32_t entries;
@@ -24,6 +26,7 @@ struct SweepRows {
   std::int32_t* source;  ///< The position of the row that each entry multiplies.
   Scalar* values;
   std::uint8_t* width;  ///< For each tile, the base-2 logarithm of the threads that a row has.
+  bool has_very_long_rows = false;
 
   CUDAMANAGED_INLINE std::int32_t tiles() const { return (size - 1) / tile_rows + 1; }
 };

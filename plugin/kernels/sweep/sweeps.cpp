@@ -21,16 +21,20 @@ struct Tiling {
 Tiling choose_tiling(const Platform& platform, const Triangle& triangle, const Levels& levels) {
   const auto rows = static_cast<std::size_t>(triangle.rows);
   const std::size_t level_rows = rows / levels.count;
-  const bool has_short_rows = static_cast<std::size_t>(triangle.entries) <= (2 * SweepRows::held_entries + 1) * rows;
-  const bool has_colours = levels.count <= 64 && level_rows >= 4096;
-  if (has_colours) return {has_short_rows ? 1024 : 256, 256, 0};
+  const std::size_t row_entries = (triangle.entries - 1) / rows + 1;  // Of both triangles.
+  const bool has_short_rows = row_entries <= 2 * SweepRows::held_entries + 1;
+  const bool has_colours = levels.count <= 128 && level_rows * row_entries >= 30'000;
+  if (has_colours)
+    return {
+        has_short_rows ? 1024 : static_cast<std::int32_t>(std::clamp<std::size_t>(4096 / row_entries / 8 * 8, 8, 256)),
+        256, 0};
 
   const std::size_t wanted = has_short_rows ? 20 * levels.count : std::min<std::size_t>(rows / 256, 4096);
   const std::size_t fitting = platform.shared_bytes / sizeof(Scalar) - 256;  // The rest is the kernel's.
   const auto tile_rows = static_cast<std::int32_t>(std::min({std::max<std::size_t>(wanted, 1024), fitting, rows}));
   const std::int32_t tiles = (triangle.rows - 1) / tile_rows + 1;
   return {tile_rows, has_short_rows && level_rows < 2500 ? 512 : 1024,
-          levels.is_of_grid ? static_cast<std::int32_t>(std::lround(std::sqrt(tiles))) : 1};
+          levels.is_of_grid && has_short_rows ? static_cast<std::int32_t>(std::lround(std::sqrt(tiles))) : 1};
 }
 
 }  // namespace
@@ -71,14 +75,17 @@ Order Sweeps::lay_out(Layout& made, const Triangle& triangle, Order* by_level) {
   SweepRows rows{triangle.rows, 0, tiling.tile_rows, tiling.threads, made.start.data(), nullptr, nullptr, nullptr};
   made.widths = {device_, MemoryKind::device, static_cast<std::size_t>(rows.tiles())};
   rows.width = made.widths.data();
-  const Array<std::int32_t> extra_turns(device_, MemoryKind::device, SweepRows::widths * made.widths.size());
+  const Array<std::int32_t> extra_turns(device_, MemoryKind::device, SweepRows::widths * made.widths.size() + 1);
+  std::int32_t* const very_long_rows = extra_turns.data() + extra_turns.size() - 1;
   Queue& queue = device_->queue;
   launch_for_each(queue, SetWords::over(extra_turns.data(), extra_turns.size(), 0));
-  launch_for_each(queue, MeasureRows{{}, size + 1, triangle, made.order.data(), rows, extra_turns.data()});
+  launch_for_each(queue,
+                  MeasureRows{{}, size + 1, triangle, made.order.data(), rows, extra_turns.data(), very_long_rows});
   launch_for_each(queue, ChooseWidths{{}, made.widths.size(), rows, extra_turns.data()});
   launch_prefix_sums(*device_, rows.start, size + 1);
 
   rows.entries = read_back(queue, rows.start + size, "ordering rows");
+  rows.has_very_long_rows = read_back(queue, very_long_rows, "ordering rows") > 0;
   made.source = {device_, MemoryKind::device, static_cast<std::size_t>(rows.entries)};
   made.values = {device_, MemoryKind::device, made.source.size()};
   rows.source = made.source.data();

@@ -10,6 +10,12 @@ using testing::HasSubstr;
 
 constexpr PetscInt n = 400;
 
+constexpr const char* no_graphs = "Graphs need one rank, our own products, and no twins";
+
+bool has_graphs() {
+  return world_size() == 1 && context().options.spmv != SpmvRequest::cusparse && !context().options.device.verify;
+}
+
 OwnedMat make(const char* type, bool singular) {
   OwnedMat mat = make_mat(type, uneven(n), uneven(n), stencil(20), Symmetry::symmetric);
   if (!singular) return mat;
@@ -26,7 +32,7 @@ OwnedMat make(const char* type, bool singular) {
 class Recorded : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
-    if (world_size() > 1 || context().options.device.verify) GTEST_SKIP() << "Graphs need one rank, and no twins";
+    if (!has_graphs()) GTEST_SKIP() << no_graphs;
   }
 };
 
@@ -92,7 +98,7 @@ TEST(RecordedPreconditioners, FollowNewSettingsAndTransposes) {
 }
 
 TEST(RecordedPreconditioners, LeaveAnInnerSolverThatIsWatchedOrTests) {
-  if (world_size() > 1) GTEST_SKIP() << "Graphs need one rank";
+  if (!has_graphs()) GTEST_SKIP() << no_graphs;
   const OwnedMat mat = make(MATAIJCUDAMANAGED, false);
   for (const char* inner : {"-sub_ksp_monitor ascii:/dev/null",
                             "-sub_ksp_type chebyshev -sub_ksp_norm_type preconditioned", "-sub_ksp_type cg"}) {
@@ -111,8 +117,7 @@ TEST(FusedChebyshev, SmoothsWithSorAndANullSpace) {
                       "chebyshev -ksp_max_it 4 -ksp_norm_type none -pc_type sor -ksp_chebyshev_eigenvalues 0.1,1.1 ",
                       guess));
       solver.solve();
-      if (*prefix && world_size() == 1)
-        EXPECT_THAT(solver.view(), HasSubstr("the preconditioner and one kernel a step"));
+      if (*prefix && has_graphs()) EXPECT_THAT(solver.view(), HasSubstr("the preconditioner and one kernel a step"));
       return values_of(solver.x);
     };
     EXPECT_TRUE(agree(run(MATAIJCUDAMANAGED, "fused"), run(MATAIJ, ""), 100)) << guess;

@@ -40,7 +40,7 @@ class Sweeps : public testing::TestWithParam<Shape> {
 INSTANTIATE_TEST_SUITE_P(Shapes, Sweeps,
                          testing::Values(Shape{"Wide", 9000, cube(21)}, Shape{"Narrow", 9000, stencil(150)},
                                          Shape{"Chain", 9000, stencil(1)}, Shape{"Ragged", 9000, scattered(12)},
-                                         Shape{"LongRows", 600, scattered(150)}, Shape{"Bordered", 3000, with_border},
+                                         Shape{"LongRows", 600, scattered(300)}, Shape{"Bordered", 3000, with_border},
                                          Shape{"Inodes", 3000, inodes(cube(9))}, Shape{"Diagonal", 9000, scattered(0)}),
                          [](const auto& each) { return each.param.name; });
 
@@ -59,7 +59,7 @@ TEST_P(Sweeps, GiveAijsResults) {
   expect_same("-pc_type ilu -pc_factor_mat_ordering_type multicolor");
   expect_same("-pc_type sor");
   for (Mat each : {mat.get(), reference.get()})
-    call(MatShift(each, 100));  // The mirrored upper triangle must be definite.
+    call(MatShift(each, 200));  // The mirrored upper triangle must be definite.
   expect_same("-pc_type icc");
 }
 

@@ -50,7 +50,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(
         "-pc_type jacobi", "-pc_type jacobi -pc_jacobi_type rowl1", "-pc_type jacobi -pc_jacobi_type rowsum",
         "-pc_type ksp -ksp_type fgmres -ksp_ksp_max_it 2 -ksp_ksp_type richardson -ksp_pc_type jacobi", "-pc_type asm",
-        "-pc_type bjacobi", "-ksp_type fusedgmres -pc_type sor", "-pc_type sor -pc_sor_its 2",
+        "-pc_type bjacobi", "-ksp_type fusedbcgs -pc_type sor", "-pc_type sor -pc_sor_its 2",
         "-pc_type asm -pc_asm_overlap 2 -sub_pc_type jacobi",
         "-ksp_type chebyshev -pc_type jacobi -ksp_chebyshev_esteig 0,0.1,0,1.1",
         "-pc_type fieldsplit -pc_fieldsplit_block_size 2 -fieldsplit_pc_type jacobi",
