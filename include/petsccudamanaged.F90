@@ -1,4 +1,4 @@
-! The Fortran interface of petsc-cudamanaged: the Vec and Mat calls of petsccudamanaged.h, each with `ierr` last.
+! The Fortran interface of petsc-cudamanaged: the Vec, Mat and PC calls of petsccudamanaged.h, each with `ierr` last.
 !
 ! An array to be lent must have the TARGET or POINTER attribute, so that the compiler can pass no copy of it.
 ! A stream is an integer(c_intptr_t), which is also CUDA Fortran's cuda_stream_kind.
@@ -20,6 +20,7 @@
 module petsccudamanaged
   use, intrinsic :: iso_c_binding
   use petscmat
+  use petscksp, only: tPC
   implicit none
   private
 
@@ -35,6 +36,9 @@ module petsccudamanaged
   character(*), parameter, public :: KSPFUSEDBCGS = 'fusedbcgs'
   character(*), parameter, public :: KSPFUSEDGMRES = 'fusedgmres'
   character(*), parameter, public :: KSPFUSEDCHEBYSHEV = 'fusedchebyshev'
+  character(*), parameter, public :: PCFUSEDAMG = 'fusedamg'
+  integer(c_int), parameter, public :: PC_FUSEDAMG_REBUILD_NEVER = 0, PC_FUSEDAMG_REBUILD_ALWAYS = 1
+  integer(c_int), parameter, public :: PC_FUSEDAMG_REBUILD_SLOWER = 2
   integer(c_int), parameter, public :: MAT_CUDAMANAGED_DIAGONAL = 0, MAT_CUDAMANAGED_OFF_DIAGONAL = 1
 
   public :: PetscCUDAManagedInitializePackage, PetscCUDAManagedSynchronize, PetscCUDAManagedOrderStreams
@@ -48,6 +52,8 @@ module petsccudamanaged
   public :: VecCUDAManagedRestoreArray, VecCUDAManagedRestoreArrayRead, VecCUDAManagedRestoreArrayWrite
   public :: VecCUDAManagedRestoreArrayAsync, VecCUDAManagedRestoreArrayReadAsync
   public :: VecCUDAManagedRestoreArrayWriteAsync
+  public :: PCFusedAMGSetThreshold, PCFusedAMGSetDegree, PCFusedAMGSetFullPrecision, PCFusedAMGSetRebuild
+  public :: PCFusedAMGGetHierarchy
 
   interface VecCreateCUDAManagedWithArray
     module procedure wrap_1, wrap_2, wrap_3, wrap_4
@@ -66,7 +72,8 @@ module petsccudamanaged
     module procedure place_1, place_2, place_3, place_4
   end interface
 
-  integer, parameter :: index_kind = kind(PETSC_DECIDE)
+  PetscReal, parameter :: a_real = 0
+  integer, parameter :: index_kind = kind(PETSC_DECIDE), real_kind = kind(a_real)
 
   type :: lent_array
     type(c_ptr) :: first = c_null_ptr, last = c_null_ptr
@@ -193,6 +200,33 @@ module petsccudamanaged
       integer(c_size_t), value :: entries
       integer(index_kind), value :: needed
     end function
+    integer(c_int) function c_set_threshold(object, threshold) bind(C, name='PCFusedAMGSetThreshold')
+      import
+      integer(c_intptr_t), value :: object
+      real(real_kind), value :: threshold
+    end function
+    integer(c_int) function c_set_degree(object, degree) bind(C, name='PCFusedAMGSetDegree')
+      import
+      integer(c_intptr_t), value :: object
+      integer(index_kind), value :: degree
+    end function
+    integer(c_int) function c_set_full_precision(object, full) bind(C, name='PCFusedAMGSetFullPrecision')
+      import
+      integer(c_intptr_t), value :: object
+      integer(c_int), value :: full
+    end function
+    integer(c_int) function c_set_rebuild(object, when, growth) bind(C, name='PCFusedAMGSetRebuild')
+      import
+      integer(c_intptr_t), value :: object
+      integer(c_int), value :: when
+      real(real_kind), value :: growth
+    end function
+    integer(c_int) function c_get_hierarchy(object, levels, grid, operators) bind(C, name='PCFusedAMGGetHierarchy')
+      import
+      integer(c_intptr_t), value :: object
+      integer(index_kind) :: levels
+      real(real_kind) :: grid, operators
+    end function
   end interface
 
 contains
@@ -209,6 +243,49 @@ contains
     mat_handle = matrix%v
     if (PetscObjectIsNull(matrix)) mat_handle = 0
   end function
+
+  integer(c_intptr_t) function pc_handle(preconditioner)
+    type(tPC), intent(in) :: preconditioner
+    pc_handle = preconditioner%v
+    if (PetscObjectIsNull(preconditioner)) pc_handle = 0
+  end function
+
+  subroutine PCFusedAMGSetThreshold(preconditioner, threshold, ierr)
+    type(tPC), intent(in) :: preconditioner
+    PetscReal, intent(in) :: threshold
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_set_threshold(pc_handle(preconditioner), threshold)
+  end subroutine
+
+  subroutine PCFusedAMGSetDegree(preconditioner, degree, ierr)
+    type(tPC), intent(in) :: preconditioner
+    PetscInt, intent(in) :: degree
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_set_degree(pc_handle(preconditioner), degree)
+  end subroutine
+
+  subroutine PCFusedAMGSetFullPrecision(preconditioner, full, ierr)
+    type(tPC), intent(in) :: preconditioner
+    PetscBool, intent(in) :: full
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_set_full_precision(pc_handle(preconditioner), merge(1_c_int, 0_c_int, full))
+  end subroutine
+
+  subroutine PCFusedAMGSetRebuild(preconditioner, when, growth, ierr)
+    type(tPC), intent(in) :: preconditioner
+    integer(c_int), intent(in) :: when
+    PetscReal, intent(in) :: growth
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_set_rebuild(pc_handle(preconditioner), when, growth)
+  end subroutine
+
+  subroutine PCFusedAMGGetHierarchy(preconditioner, levels, grid_complexity, operator_complexity, ierr)
+    type(tPC), intent(in) :: preconditioner
+    PetscInt, intent(out) :: levels
+    PetscReal, intent(out) :: grid_complexity, operator_complexity
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_get_hierarchy(pc_handle(preconditioner), levels, grid_complexity, operator_complexity)
+  end subroutine
 
   subroutine PetscCUDAManagedInitializePackage(ierr)
     PetscErrorCode, intent(out) :: ierr

@@ -2,7 +2,7 @@
 #ifndef PETSCCUDAMANAGED_H
 #define PETSCCUDAMANAGED_H
 
-#include <petscmat.h>
+#include <petscpc.h>
 
 #define VECCUDAMANAGED "cudamanaged"
 #define VECSEQCUDAMANAGED "seqcudamanaged"
@@ -12,6 +12,7 @@
 #define MATMPIAIJCUDAMANAGED "mpiaijcudamanaged"
 #define MATSOLVERCUDAMANAGED "cudamanaged"
 #define MATORDERINGMULTICOLOR "multicolor"
+#define PCFUSEDAMG "fusedamg"
 #define KSPFUSEDCG "fusedcg"
 #define KSPFUSEDBCGS "fusedbcgs"
 #define KSPFUSEDGMRES "fusedgmres"
@@ -730,5 +731,107 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedCompressorCreateMat(PetscCUDAManaged
   Level: advanced
 @*/
 PETSC_EXTERN PetscErrorCode PetscCUDAManagedCompressorDestroy(PetscCUDAManagedCompressor* plan);
+
+/*E
+  PCFusedAMGRebuild - When new values of a matrix with the same pattern get a whole new hierarchy
+
+  Values:
++ `PC_FUSEDAMG_REBUILD_NEVER`  - the aggregates and all patterns are kept, and only values are computed
+. `PC_FUSEDAMG_REBUILD_ALWAYS` - at every set-up
+- `PC_FUSEDAMG_REBUILD_SLOWER` - once a solve has taken many more iterations than the first since the latest build
+
+  Level: intermediate
+E*/
+typedef enum { PC_FUSEDAMG_REBUILD_NEVER, PC_FUSEDAMG_REBUILD_ALWAYS, PC_FUSEDAMG_REBUILD_SLOWER } PCFusedAMGRebuild;
+
+/*@C
+  PCFusedAMGSetThreshold - Sets which entries tie rows into one aggregate
+
+  Logically Collective
+
+  Input Parameters:
++ pc        - a `PCFUSEDAMG` preconditioner
+- threshold - the least share of a row's strongest entry, from 0 to 1
+
+  Options Database Key:
+. -pc_fusedamg_threshold <0.25> - the threshold
+
+  Level: intermediate
+
+  Note:
+  Coarse levels use 0.7 times as much.
+@*/
+PETSC_EXTERN PetscErrorCode PCFusedAMGSetThreshold(PC pc, PetscReal threshold);
+
+/*@C
+  PCFusedAMGSetDegree - Sets the degree of the Chebyshev smoother
+
+  Logically Collective
+
+  Input Parameters:
++ pc     - a `PCFUSEDAMG` preconditioner
+- degree - from 1 to 8
+
+  Options Database Key:
+. -pc_fusedamg_degree <2> - the degree
+
+  Level: intermediate
+@*/
+PETSC_EXTERN PetscErrorCode PCFusedAMGSetDegree(PC pc, PetscInt degree);
+
+/*@C
+  PCFusedAMGSetFullPrecision - Keeps the cycle's matrices in PETSc's precision, not in single
+
+  Logically Collective
+
+  Input Parameters:
++ pc   - a `PCFUSEDAMG` preconditioner
+- full - whether to do so
+
+  Options Database Key:
+. -pc_fusedamg_full_precision <false> - whether to do so
+
+  Level: intermediate
+@*/
+PETSC_EXTERN PetscErrorCode PCFusedAMGSetFullPrecision(PC pc, PetscBool full);
+
+/*@C
+  PCFusedAMGSetRebuild - Sets when new values get a whole new hierarchy
+
+  Logically Collective
+
+  Input Parameters:
++ pc     - a `PCFUSEDAMG` preconditioner
+. when   - the rule
+- growth - the factor in iterations that counts as slower, at least 1, or `PETSC_CURRENT`
+
+  Options Database Keys:
++ -pc_fusedamg_rebuild <never,always,slower> - the rule
+- -pc_fusedamg_rebuild_growth <1.5>          - the factor
+
+  Level: intermediate
+@*/
+PETSC_EXTERN PetscErrorCode PCFusedAMGSetRebuild(PC pc, PCFusedAMGRebuild when, PetscReal growth);
+
+/*@C
+  PCFusedAMGGetHierarchy - Gets the shape of a hierarchy that is set up
+
+  Not Collective
+
+  Input Parameter:
+. pc - a `PCFUSEDAMG` preconditioner
+
+  Output Parameters:
++ levels              - their number
+. grid_complexity     - the rows of all levels, over the matrix's
+- operator_complexity - the nonzeros of all levels, over the matrix's
+
+  Level: intermediate
+
+  Note:
+  Pass `NULL` for what you do not need.
+@*/
+PETSC_EXTERN PetscErrorCode PCFusedAMGGetHierarchy(PC pc, PetscInt* levels, PetscReal* grid_complexity,
+                                                   PetscReal* operator_complexity);
 
 #endif

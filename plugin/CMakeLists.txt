@@ -1,6 +1,9 @@
 # The tests link the same objects into a library of their own, which hides nothing.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 list(FILTER sources EXCLUDE REGEX "/plugin/check/[^/]*$")
+if(PETSC_IS_COMPLEX)
+  list(FILTER sources EXCLUDE REGEX "/plugin/[a-z]+/amg/[^/]*$")
+endif()
 add_library(cudamanaged_objects OBJECT ${sources})
 set_target_properties(cudamanaged_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(cudamanaged_objects PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -91,12 +91,7 @@ class Operation {
   template <class Body>
   Reduced<Body> reduce(const Body& body) {
     if (body.size == 0 || side_ == Side::host) return reduce_serial(body);
-    Mailbox& mailbox = context().mailbox;
-    launch(device_.queue,
-           Reduce<Body>{body, mailbox.next_signal(), static_cast<typename Body::Value*>(mailbox.partial_results())});
-    Reduced<Body> result{};
-    mailbox.receive(result.at, body.count());
-    return result;
+    return launch_reduce(device_.queue, context().mailbox, body);
   }
 
   /// Declares that the kernels read memory that other code may write unasked, so finish() must outlast that reading.

@@ -52,7 +52,7 @@ class Bcgs final : public Method {
                   [&](const Arrays& a) { return bcgs::Project{{}, run.size, a[0], second, a[1], a[2]}; });
     };
     const auto iterate = [&] {
-      for (int k = 0; k < run.stride(); ++k) {
+      for (int k = 0; k < run.repeated_stride(); ++k) {
         half(false, p, scaled_p, v, shadow);
         half(true, r, scaled_s, t, r);
         run.pass(state,
@@ -65,7 +65,7 @@ class Bcgs final : public Method {
     const Real norm = std::sqrt(real_part(state.rho));
     if (!run.accept_first(state.wants_norm ? norm : 0)) return;
     do {
-      run.advance(state, {run.stride(), 0, on_right ? 1 : 0, true},
+      run.advance(state, {run.repeated_stride(), 0, on_right ? 1 : 0, true},
                   {updates(x), updates(r), reads(shadow), updates(v), updates(t), updates(p), updates(spare),
                    updates(scaled_s), reads(run.diagonal)},
                   iterate);

@@ -82,7 +82,7 @@ class Cg final : public Method {
                });
     };
     const auto iterate = [&] {
-      for (int k = 0; k < run.stride(); ++k) {
+      for (int k = 0; k < run.repeated_stride(); ++k) {
         run.pass(state_, {reads(z), reads(run.diagonal), updates(p), updates(x)}, 5,
                  [&](const Arrays& a) { return cg::Direction{{}, run.size, a[0], a[1], a[2], a[3]}; });
         run.product(state_, p, nullptr, {writes(w), reads(p)}, 2,
@@ -103,7 +103,7 @@ class Cg final : public Method {
     if (state_.progress.halt != Halt::test) return run.reject(state_.progress.halt);
     if (!run.accept_first(state_.progress.norm_at(0))) return;
     do {
-      run.advance(state_, {run.stride(), 0, static_cast<int>(state_.norm), true},
+      run.advance(state_, {run.repeated_stride(), 0, static_cast<int>(state_.norm), true},
                   {updates(x), updates(r), updates(w), updates(p), reads(run.diagonal)}, iterate);
       // A monitor or a test may look at the solution without asking for it to be built.
       if (ksp->numbermonitors > 0 || ksp->converged != KSPConvergedDefault) settle_solution(ksp);

@@ -88,11 +88,14 @@ void Iteration::replay(const StateBytes& state, const Stretch& stretch, const Us
   Context& shared = context();
   if (graphs_.state.size() == 0) graphs_.state = {shared.device, MemoryKind::device, state.words};
   const Index before = state.progress.iterations;
-  // Kernels after a halt do nothing, but not for free. So go as far as the previous solve did, or twice as far as now.
+  // Kernels after a halt do nothing, but not for free. So go as far as the previous solve did, or else twice as far as
+  // now, and with long iterations only a quarter further.
   const Index ahead =
-      std::min(before < expected_iterations_ ? expected_iterations_ - before : before, ksp->max_it - before);
+      std::min(before < expected_iterations_ ? expected_iterations_ - before : before / (stretch.length == 1 ? 4 : 1),
+               ksp->max_it - before);
   const Index rounds =
-      stretch.repeat ? std::clamp<Index>((ahead - 1) / stretch.length + 1, 1, Progress::kept_norms / graph_length) : 1;
+      stretch.repeat ? std::clamp<Index>((ahead - 1) / stretch.length + 1, 1, Progress::kept_norms / stretch.length)
+                     : 1;
 
   hold(uses, [&] {
     Operation& operation = held_->operation;

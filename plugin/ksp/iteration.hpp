@@ -38,6 +38,8 @@ class Iteration : public System {
   std::string path() const;
   /// The most iterations that one call of advance() should be given.
   int stride() const { return on_device() ? graph_length : 1; }
+  /// The same for a graph that is repeated. One iteration of many kernels is worth a graph, and then few run in vain.
+  int repeated_stride() const { return has_long_preconditioner() ? 1 : stride(); }
 
   /// Sets r to the residual, preconditioned if that is on the left, and returns the square of its norm. The copy,
   /// if there is one, is preconditioned if `scale_copy`.

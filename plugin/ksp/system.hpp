@@ -21,6 +21,10 @@ class System {
 
   /// The preconditioner is `diagonal`, or the identity if that is null, and steps apply it in passing.
   bool folds_preconditioner() const { return folds_preconditioner_; }
+  /// Whether the preconditioner does several times the work of the product.
+  bool has_long_preconditioner() const {
+    return preconditioner_ && matrix_operator_ && preconditioner_->flops() > 3 * matrix_operator_->flops();
+  }
   /// Null if hold() may be used, and otherwise why not.
   const char* obstacle(Vec spare) const;
   /// Applies the preconditioner, and removes the null space as PETSc does.

@@ -37,6 +37,7 @@ struct Counters {
   Count allocations = 0;   ///< From the runtime; blocks that the pool hands out again are not counted.
   Count frees = 0;
   Count bytes_in_use = 0;
+  Count most_bytes_in_use = 0;
   Count peak_bytes = 0;  ///< In use and cached together.
   Count copied_to_device = 0;
   Count copied_to_host = 0;

@@ -44,6 +44,7 @@ Pool::Chunk Pool::take(MemoryKind kind, std::size_t bytes, Source source) {
     ++counters_.allocations;
   }
   counters_.bytes_in_use += chunk.bytes;
+  counters_.most_bytes_in_use = std::max(counters_.most_bytes_in_use, counters_.bytes_in_use);
   counters_.peak_bytes = std::max<Counters::Count>(counters_.peak_bytes, counters_.bytes_in_use + cached_bytes_);
   return chunk;
 }

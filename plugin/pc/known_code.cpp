@@ -43,7 +43,7 @@ bool has_known_levels(PC pc) {
 bool is_known(PC pc) {
   if (!pc || !pc->setupcalled || !is_known(pc->mat) || !is_known(pc->pmat)) return false;
   if (has_one_of(pc, {PCMG, PCGAMG})) return has_known_levels(pc);
-  return has_one_of(pc, {PCJACOBI, PCSOR, PCILU, PCICC, PCLU, PCBJACOBI, PCASM, PCKSP, PCNONE});
+  return has_one_of(pc, {PCJACOBI, PCFUSEDAMG, PCSOR, PCILU, PCICC, PCLU, PCBJACOBI, PCASM, PCKSP, PCNONE});
 }
 
 }  // namespace

@@ -1,12 +1,16 @@
 #include "pc/preconditioners.hpp"
 
+#include "petsccudamanaged.h"
+
 #include <petsc/private/pcimpl.h>
 
 namespace cudamanaged {
 
-OfferRecordable offer_identity, offer_jacobi, offer_block_jacobi, offer_factors, offer_sor, offer_inner_solver;
+OfferRecordable offer_identity, offer_jacobi, offer_block_jacobi, offer_factors, offer_sor, offer_inner_solver,
+    offer_fused_amg;
 void register_block_jacobi();
 void register_factorisations();
+void register_fused_amg();
 void register_jacobi_set_up();
 void register_multicolor_ordering();
 void register_sor();
@@ -27,6 +31,7 @@ constexpr Preconditioner preconditioners[] = {
     {PCICC, offer_factors, nullptr},
     {PCLU, offer_factors, nullptr},
     {PCSOR, offer_sor, register_sor},
+    {PCFUSEDAMG, offer_fused_amg, register_fused_amg},
     {PCKSP, offer_inner_solver, nullptr},
 };
 

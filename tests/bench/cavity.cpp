@@ -29,19 +29,17 @@ void time_cavity() {
       result = microseconds(1, iterate, 5);
     });
     if (first_imbalance == 0) first_imbalance = imbalance;
-    require(std::abs(imbalance / first_imbalance - 1) < 0.02, Failure::wrong_state, "The cavity's mass imbalance is ",
+    require(std::abs(imbalance / first_imbalance - 1) < 0.05, Failure::wrong_state, "The cavity's mass imbalance is ",
             imbalance, ", not ", first_imbalance);
     return result;
   };
-  const double on_host = time(stock, "-host_assembly");
-  const double with_coo = time(stock, "");
+  const double on_host = time(stock, "-host_assembly -pressure_pc_type gamg");
+  const double with_coo = time(stock, "-pressure_pc_type gamg");
   const double mine = time(ours, "");
   print_ratio("against host assembly", on_host, mine, 8);
   print_ratio("against device COO", with_coo, mine, 3);
-  print_ratio(
-      "fused solvers, against device COO", with_coo,
-      time(ours, "-momentum_ksp_type fusedbcgs -pressure_ksp_type fusedcg -pressure_mg_levels_ksp_type fusedchebyshev"),
-      0);
+  print_ratio("fused solvers, against device COO", with_coo,
+              time(ours, "-momentum_ksp_type fusedbcgs -pressure_ksp_type fusedcg"), 0);
 }
 
 }  // namespace bench

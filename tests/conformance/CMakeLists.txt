@@ -39,7 +39,7 @@ conform(gpu-cusparse 1 -cudamanaged_backend cuda -cudamanaged_memory device -cud
 conform(linux-checked-peer 1 ${sim} linux -sim_peer 1 --gtest_filter=Races.*MemType*:MemoryTypes.*)
 conform(linux-verify 1 ${sim} linux -cudamanaged_verify --gtest_filter=*Verify:*Spmv*:Factors.*:*VecSequence*/0)
 conform(gpu-verify 1 -cudamanaged_backend cuda -cudamanaged_memory pinned -cudamanaged_verify
-        --gtest_filter=*Sequence*:*Spmv*:*AnySolver*:Factors.*:Fused.Follows*:FusedChebyshev.*)
+        --gtest_filter=*Sequence*:*Spmv*:*AnySolver*:Factors.*:Sor.*:Multicolor.*:Multigrid.*:Fused.Follows*:FusedChebyshev.*)
 
 # Every profile with every schedule.
 string(JOIN : stress --gtest_filter=Races.* Lending.* Slices.* Ghosts.* Faults.* Stress.* Coo.* Vec.* Mat.* *Csr*

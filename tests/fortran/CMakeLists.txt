@@ -30,4 +30,4 @@ set(run -dll_append $<TARGET_FILE:cudamanagedsim> -sim_profile wsl2-host -vec_ty
         -n 10 -iterations 4 -output /dev/null)
 add_petsc_test(fortran/cavity-across-the-bus 1 managed_cavity ${run})
 add_petsc_test(fortran/fused-cavity-across-the-bus 1 managed_cavity ${run} -momentum_ksp_type fusedbcgs
-               -pressure_ksp_type fusedcg -pressure_mg_levels_ksp_type fusedchebyshev)
+               -pressure_ksp_type fusedcg -pressure_pc_type gamg -pressure_mg_levels_ksp_type fusedchebyshev)

@@ -1,4 +1,4 @@
-! As much of PETSc's module as ours uses. PETSc's own can be read only by the compiler that built it.
+! As much of PETSc's modules as ours uses. PETSc's own can be read only by the compiler that built it.
 #include <petsc/finclude/petscmat.h>
 module petscmat
   use, intrinsic :: iso_c_binding
@@ -11,4 +11,12 @@ module petscmat
     PetscFortranAddr :: v = -2
   end type
   external :: VecGetLocalSize, MatGetLocalSize
+end module
+
+module petscksp
+  use, intrinsic :: iso_c_binding
+  implicit none
+  type :: tPC
+    PetscFortranAddr :: v = -2
+  end type
 end module

@@ -1,8 +1,8 @@
 ! Every call of the Fortran module, and the arrays that it must refuse.
-#include <petsc/finclude/petscmat.h>
+#include <petsc/finclude/petscksp.h>
 program fortran_test
   use, intrinsic :: iso_c_binding, only: c_intptr_t, c_int, c_ptr, c_funptr, c_null_ptr, c_funloc
-  use petscmat
+  use petscksp
   use petsccudamanaged
   implicit none
 
@@ -23,6 +23,9 @@ program fortran_test
 
   PetscCallA(PetscInitialize(ierr))
   PetscCallA(PetscCUDAManagedInitializePackage(ierr))
+#if !defined(PETSC_USE_COMPLEX)
+  call use_multigrid()
+#endif
   line = 1
   sheet = 1
   box = 1
@@ -155,6 +158,39 @@ contains
     logical, intent(in) :: holds
     character(*), intent(in) :: what
     if (.not. holds) error stop 'Not so: '//what
+  end subroutine
+
+  subroutine use_multigrid()
+    PetscInt, parameter :: rows = 900, three = 3
+    PetscReal, parameter :: half = 0.5, growth = 2
+    PetscInt :: row, column, levels
+    PetscReal :: grid, operators
+    PetscScalar :: coupling
+    Mat :: chain
+    PC :: amg
+    PetscCallA(MatCreate(PETSC_COMM_SELF, chain, ierr))
+    PetscCallA(MatSetSizes(chain, rows, rows, rows, rows, ierr))
+    PetscCallA(MatSetType(chain, MATAIJCUDAMANAGED, ierr))
+    do row = 0, rows - 1
+      do column = max(row - 1, 0*one), min(row + 1, rows - 1)
+        coupling = merge(2, -1, row == column)
+        PetscCallA(MatSetValue(chain, row, column, coupling, INSERT_VALUES, ierr))
+      end do
+    end do
+    PetscCallA(MatAssemblyBegin(chain, MAT_FINAL_ASSEMBLY, ierr))
+    PetscCallA(MatAssemblyEnd(chain, MAT_FINAL_ASSEMBLY, ierr))
+    PetscCallA(PCCreate(PETSC_COMM_SELF, amg, ierr))
+    PetscCallA(PCSetType(amg, PCFUSEDAMG, ierr))
+    PetscCallA(PCSetOperators(amg, chain, chain, ierr))
+    PetscCallA(PCFusedAMGSetThreshold(amg, half, ierr))
+    PetscCallA(PCFusedAMGSetDegree(amg, three, ierr))
+    PetscCallA(PCFusedAMGSetFullPrecision(amg, PETSC_TRUE, ierr))
+    PetscCallA(PCFusedAMGSetRebuild(amg, PC_FUSEDAMG_REBUILD_SLOWER, growth, ierr))
+    PetscCallA(PCSetUp(amg, ierr))
+    PetscCallA(PCFusedAMGGetHierarchy(amg, levels, grid, operators, ierr))
+    call expect(levels == 3 .and. grid > 1.2 .and. grid < 1.5 .and. operators < 1.6, 'a chain has three levels')
+    PetscCallA(PCDestroy(amg, ierr))
+    PetscCallA(MatDestroy(chain, ierr))
   end subroutine
 
   subroutine double_and_destroy(vec)

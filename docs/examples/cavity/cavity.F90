@@ -153,7 +153,7 @@ contains
     call set_default('-momentum_pc_type', 'jacobi')
     call set_default('-pressure_ksp_type', 'cg')
     call set_default('-pressure_ksp_rtol', '0.01')
-    call set_default('-pressure_pc_type', 'gamg')
+    call set_default('-pressure_pc_type', 'fusedamg')
   end subroutine
 
   subroutine create_system(prefix, matrix, solver)

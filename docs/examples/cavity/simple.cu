@@ -175,7 +175,7 @@ PetscErrorCode set_default_options() {
       {"-momentum_ksp_type", KSPBCGS}, {"-momentum_ksp_max_it", "5"},
       {"-momentum_ksp_rtol", "1e-10"}, {"-momentum_ksp_initial_guess_nonzero", "true"},
       {"-momentum_pc_type", PCJACOBI}, {"-pressure_ksp_type", KSPCG},
-      {"-pressure_ksp_rtol", "0.01"},  {"-pressure_pc_type", PCGAMG}};
+      {"-pressure_ksp_rtol", "0.01"},  {"-pressure_pc_type", PCFUSEDAMG}};
   PetscFunctionBeginUser;
   for (const auto& option : defaults) {
     PetscBool given = PETSC_FALSE;

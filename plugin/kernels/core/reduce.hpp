@@ -45,6 +45,16 @@ void run_serial(const Reduce<Body>& kernel) {
 template <class Body>
 int run_on_gpu(const Reduce<Body>& kernel, const Gpu& gpu);
 
+/// Waits for the result. The body has at least one term.
+template <class Body>
+Reduced<Body> launch_reduce(Queue& queue, Mailbox& mailbox, const Body& body) {
+  launch(queue,
+         Reduce<Body>{body, mailbox.next_signal(), static_cast<typename Body::Value*>(mailbox.partial_results())});
+  Reduced<Body> result{};
+  mailbox.receive(result.at, body.count());
+  return result;
+}
+
 namespace reduction {
 
 template <class T, int Width>

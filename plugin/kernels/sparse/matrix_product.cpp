@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "kernels/core/for_each.hpp"
+#include "kernels/core/prefix_sums.hpp"
 #include "runtime/error.hpp"
 
 namespace cudamanaged {
@@ -66,38 +68,38 @@ std::size_t terms_in_batch(const Platform& platform, const DeviceRows& a, const 
   return std::min(std::clamp(share, std::size_t{1} << 18, std::size_t{1} << 24), platform.memory_bytes / 256);
 }
 
-/// Where the device is the CPU, marking the columns that a row has met is several times quicker than sorting its terms.
-DeviceCsr pattern_by_marking(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b) {
-  std::vector<std::int32_t> met_in_row;
-  const auto for_each_column = [&](std::int32_t row, const auto& visit) {
-    for (std::int32_t k = a.row_start[row]; k < a.row_start[row + 1]; ++k) {
-      for (std::int32_t l = b.row_start[a.column[k]]; l < b.row_start[a.column[k] + 1]; ++l) {
-        if (std::exchange(met_in_row[b.column[l]], row) != row) visit(b.column[l]);
-      }
-    }
-  };
+/// Nothing if a row is too long for shared memory.
+std::optional<DeviceCsr> pattern_by_hashing(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b,
+                                            const std::uint8_t* mask) {
+  Queue& queue = device->queue;
   Array<std::int32_t> row_start(device, MemoryKind::device, a.rows + std::size_t{1});
-  std::int64_t entries = row_start.data()[0] = 0;
-  met_in_row.assign(b.columns, -1);
-  for (std::int32_t row = 0; row < a.rows; ++row) {
-    for_each_column(row, [&](std::int32_t) { ++entries; });
-    require_countable(entries);
-    row_start.data()[row + 1] = static_cast<std::int32_t>(entries);
+  const Arena::Scope room(device->arena);
+  CollectColumns collect{a, b, mask, 0, row_start.data(), room.take<CollectColumns::Totals>(1)};
+  if (device->platform.platform_class != Platform::Class::host)
+    collect.row_threads =
+        a.entries / a.rows >= 128 ? CollectColumns::most_threads : std::max({4, team_for(a) / 2, team_for(b)});
+  CollectColumns::Totals totals{};
+  for (;; collect.row_threads = std::min(4 * collect.row_threads, CollectColumns::most_threads)) {
+    launch_for_each(
+        queue,
+        CopyIndices{
+            {}, sizeof(totals) / sizeof(std::int32_t), nullptr, 0, 0, reinterpret_cast<std::int32_t*>(collect.totals)});
+    launch(queue, collect);
+    totals = read_back(queue, collect.totals, reason);
+    if (totals.overflowed == 0) break;
+    if (collect.row_threads == CollectColumns::most_threads) return std::nullopt;
   }
-  Array<std::int32_t> columns(device, MemoryKind::device, entries);
-  std::int32_t* next = columns.data();
-  met_in_row.assign(b.columns, -1);
-  for (std::int32_t row = 0; row < a.rows; ++row) {
-    for_each_column(row, [&](std::int32_t column) { *next++ = column; });
-    std::sort(columns.data() + row_start.data()[row], next);
-  }
-  return {b.columns, std::move(row_start), std::move(columns)};
+  require_countable(static_cast<std::int64_t>(totals.entries));
+  launch_prefix_sums(*device, row_start.data(), row_start.size());
+  Array<std::int32_t> column(device, MemoryKind::device, totals.entries);
+  collect.column = column.data();
+  collect.entries = column.size();
+  if (collect.column) launch(queue, collect);
+  return DeviceCsr(b.columns, std::move(row_start), std::move(column));
 }
 
-}  // namespace
-
-DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b) {
-  if (device->platform.platform_class == Platform::Class::host) return pattern_by_marking(device, a, b);
+/// Sorts the terms in batches, which bounds the memory.
+DeviceCsr pattern_by_sorting(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b) {
   std::vector<std::int32_t> first_term = count_terms(device, a, b);  // Each batch turns its counts into offsets.
   for (const std::int32_t terms : first_term) require_countable(terms);
   const std::size_t batch = terms_in_batch(device->platform, a, b);
@@ -119,6 +121,40 @@ DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const De
     entries += static_cast<std::int32_t>(columns.back().size());
   }
   return {b.columns, std::move(row_start), concatenate(device, std::move(columns), entries)};
+}
+
+}  // namespace
+
+DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b, const std::uint8_t* mask) {
+  std::optional<DeviceCsr> hashed = a.rows > 0 ? pattern_by_hashing(device, a, b, mask) : std::nullopt;
+  return hashed ? std::move(*hashed) : pattern_by_sorting(device, a, b);
+}
+
+void run_serial(const CollectColumns& kernel) {
+  const DeviceRows& a = kernel.a;
+  const DeviceRows& b = kernel.b;
+  std::vector<std::int32_t> met_in_row(b.columns, -1);
+  std::vector<std::int32_t> met;
+  for (std::int32_t row = 0; row < a.rows; ++row) {
+    met.clear();
+    for (std::int32_t k = a.row_start[row]; k < a.row_start[row + 1]; ++k) {
+      if (kernel.mask && kernel.mask[k] == 0) continue;
+      for (std::int32_t l = b.row_start[a.column[k]]; l < b.row_start[a.column[k] + 1]; ++l) {
+        if (std::exchange(met_in_row[b.column[l]], row) != row) met.push_back(b.column[l]);
+      }
+    }
+    const auto count = static_cast<std::int32_t>(met.size());
+    if (kernel.column) {
+      std::sort(met.begin(), met.end());
+      std::copy(met.begin(), met.end(), kernel.column + kernel.row_start[row]);
+      continue;
+    }
+    kernel.row_start[row] = count;
+    kernel.totals->entries += count;
+    if (kernel.row_threads > 0 && count > kernel.row_threads * CollectColumns::columns_a_thread)
+      kernel.totals->overflowed = 1;
+  }
+  if (!kernel.column) kernel.row_start[a.rows] = 0;
 }
 
 void run_serial(const MultiplyMatrices& kernel) {

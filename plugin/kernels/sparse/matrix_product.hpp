@@ -43,8 +43,40 @@ struct ListProductTerms : NoLoad {
   }
 };
 
-/// The pattern of A B, with sorted columns. The terms are sorted in batches, which bounds the memory.
-DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b);
+/// Collects the columns of each row of A B in a hash table in shared memory. A first run counts them into `row_start`,
+/// and a second, which is given `column`, lists them in order.
+struct CollectColumns {
+  /// The columns that a row can have, for each of its threads.
+  static constexpr int columns_a_thread = 8;
+  static constexpr int most_threads = 256;
+
+  struct Totals {
+    unsigned long long entries;
+    unsigned long long overflowed;  ///< Nonzero if a row had too many columns. The counts are then of no use.
+  };
+
+  DeviceRows a, b;
+  const std::uint8_t* mask;  ///< Null, or nonzero for the entries of A that count.
+  int row_threads;           ///< A power of two. Zero, for a twin alone, sets no limit.
+  std::int32_t* row_start;
+  Totals* totals;  ///< Start as zero.
+  std::int32_t* column = nullptr;
+  std::size_t entries = 0;
+
+  std::vector<Operand> operands() const {
+    const std::size_t rows = a.rows;
+    return joined(joined(a.operands(), b.operands()),
+                  {reading(mask, a.entries), column ? reading(row_start, rows + 1) : scratch(row_start, rows + 1),
+                   scratch(totals, 1), writing(column, entries)});
+  }
+};
+
+void run_serial(const CollectColumns& kernel);
+int run_on_gpu(const CollectColumns& kernel, const Gpu& gpu);
+
+/// The pattern of A B, with sorted columns. Entries of A whose `mask` is zero may be left out.
+DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b,
+                          const std::uint8_t* mask = nullptr);
 
 struct SparseValues {
   DeviceRows pattern;

@@ -54,7 +54,6 @@ struct ListFilledRows : NoLoad {
 struct CutTiles : NoLoad {
   enum Counted { counted_tiles, counted_split_rows, counted_pieces, kinds_counted };
   static constexpr std::int64_t row_weight = Tile::max_entries / Tile::max_rows;
-  static constexpr std::int64_t stretch_weight = std::int64_t{64} * Tile::max_entries;
 
   std::size_t size;
   ListedRows listed;
@@ -64,8 +63,16 @@ struct CutTiles : NoLoad {
   SplitRow* split_rows = nullptr;
   std::size_t split_count = 0;
 
+  CUDAMANAGED_INLINE static std::int64_t weight_of(const ListedRows& listed) {
+    return listed.pattern.entries + row_weight * listed.count;
+  }
+  /// Short stretches are cut sooner, and long ones waste fewer tiles.
+  CUDAMANAGED_INLINE static std::int64_t stretch_weight(const ListedRows& listed) {
+    const std::int64_t tiles = weight_of(listed) / Tile::max_entries / 256;
+    return (tiles < 12 ? 12 : tiles > 64 ? 64 : tiles) * Tile::max_entries;
+  }
   static std::size_t stretches_of(const ListedRows& listed) {
-    return static_cast<std::size_t>((listed.pattern.entries + row_weight * listed.count - 1) / stretch_weight + 1);
+    return static_cast<std::size_t>((weight_of(listed) - 1) / stretch_weight(listed) + 1);
   }
 
   /// The first listed row from `begin` on that is not `before`, or else `end`.
@@ -78,7 +85,7 @@ struct CutTiles : NoLoad {
     return begin;
   }
   CUDAMANAGED_INLINE std::int32_t first_row_of(std::size_t stretch) const {
-    const std::int64_t weight = static_cast<std::int64_t>(stretch) * stretch_weight;
+    const std::int64_t weight = static_cast<std::int64_t>(stretch) * stretch_weight(listed);
     return search(0, listed.count, [&](std::int32_t row) { return listed.start(row) + row_weight * row < weight; });
   }
 

@@ -173,16 +173,14 @@ __device__ __forceinline__ Scalar sum_by_warp(const Entries& rows, const Tile& t
   return Team(SweepRows::widths - 1).sum(sum);
 }
 
-/// A warp's rows, where some need more than one turn.
+/// A warp's rows, where some need more than one turn. The first turn's entries are at hand.
 template <int width, bool has_very_long_rows>
 __device__ __forceinline__ Scalar solve_long_rows(const Entries& rows, const Tile& tile, std::int32_t slot,
-                                                  std::int32_t begin, std::int32_t whole_end, Scalar sum) {
+                                                  std::int32_t begin, std::int32_t whole_end, bool needs_warp,
+                                                  Held entries, Scalar sum) {
   const Team team(width);
-  bool needs_warp = has_very_long_rows && whole_end - begin > SweepRows::very_long;
   const auto end = static_cast<std::uint32_t>(needs_warp ? begin : whole_end);
   std::uint32_t entry = static_cast<std::uint32_t>(begin) + team.member;
-  Held entries = load_entries(rows, tile, entry, end, width);
-  subtract_other_tiles(entries, tile, sum);
   Outcome outcome;
   for (bool summed = false; !outcome.conclude(tile, team, slot, summed && !needs_warp, sum);) {
     const int first = __ffs(static_cast<int>(__ballot_sync(whole_warp, !outcome.known))) - 1;
@@ -221,15 +219,17 @@ __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& t
     const bool leads = slot < tile.size && team.member == 0;
     const Scalar b = leads ? ends.b[header.b_index] : Scalar(0);
     const Scalar factor = leads && kernel.factors ? kernel.factors[at] : Scalar(1);
+    const std::int32_t length = header.end - header.begin;
+    const bool needs_warp = has_very_long_rows && length > SweepRows::very_long;
+    Held entries = load_entries(rows, tile, static_cast<std::uint32_t>(header.begin) + team.member,
+                                needs_warp ? 0 : header.end, width);
+    Scalar sum = ends.weight * b * factor;
+    subtract_other_tiles(entries, tile, sum);
     Outcome outcome;
-    if (__any_sync(whole_warp, header.end - header.begin > held << width)) {
+    if (__any_sync(whole_warp, length > held << width)) {
       outcome.result = solve_long_rows<width, has_very_long_rows>(rows, tile, slot, header.begin, header.end,
-                                                                  ends.weight * b * factor);
+                                                                  needs_warp, entries, sum);
     } else {
-      Held entries =
-          load_entries(rows, tile, static_cast<std::uint32_t>(header.begin) + team.member, header.end, width);
-      Scalar sum = ends.weight * b * factor;
-      subtract_other_tiles(entries, tile, sum);
       for (bool done = false; !done;) {  // This loop is the chain from level to level, so it has no branch.
         Scalar less = sum;
         const bool summed = try_to_subtract(entries, tile, less);

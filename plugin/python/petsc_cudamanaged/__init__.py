@@ -2,13 +2,17 @@
 
 from ._lending import convert, mark_modified, set_values_coo, wrap, wrap_csr
 from ._library import library_path, synchronize
+from ._multigrid import Hierarchy, configure_fusedamg, fusedamg_hierarchy
 from ._views import Array, Csr, csr, view
 
 __all__ = [
     "Array",
     "Csr",
+    "Hierarchy",
+    "configure_fusedamg",
     "convert",
     "csr",
+    "fusedamg_hierarchy",
     "library_path",
     "mark_modified",
     "set_values_coo",

@@ -75,6 +75,19 @@ TEST_P(Recorded, FollowsAijThroughNewValuesWithOneRecording) {
   }
 }
 
+TEST(RecordedPreconditioners, IncludeMultigrid) {
+  if (!has_graphs() || PetscDefined(USE_COMPLEX)) GTEST_SKIP() << no_graphs << ", and this real scalars";
+  const OwnedMat mat = make(MATAIJCUDAMANAGED, false);
+  for (const char* method : {"cg", "bcgs", "gmres"}) {
+    const Solver solver(mat, concat("-pc_type fusedamg -ksp_type fused", method));
+    const Solver reference(mat, concat("-pc_type fusedamg -ksp_type ", method));
+    solver.solve();
+    reference.solve();
+    EXPECT_TRUE(agree(solver.outcome(), reference.outcome())) << method;
+    EXPECT_THAT(solver.view(), HasSubstr("fused: graphs on the device"));
+  }
+}
+
 TEST(RecordedPreconditioners, FollowNewSettingsAndTransposes) {
   if (world_size() > 1) GTEST_SKIP() << "Graphs need one rank";
   const auto run = [](const char* type, const char* prefix) {

@@ -70,7 +70,10 @@ TEST_F(Faults, EachFailedCallIsAnErrorOrHarmless) {
       [&] { return mixed_work(plain); }, [&] { return assemble_and_multiply(plain); },
       // PETSc cannot destroy a Jacobi preconditioner whose set-up has failed.
       [&] { return solve_with("-ksp_type fusedbcgs -pc_type none", plain); },
-      [&] { return solve_with("-ksp_type fusedgmres -pc_type ilu", plain); }};
+      [&] { return solve_with("-ksp_type fusedgmres -pc_type ilu", plain); },
+      [&] {
+        return solve_with(PetscDefined(USE_COMPLEX) ? "-pc_type sor" : "-ksp_type fusedbcgs -pc_type fusedamg", plain);
+      }};
   for (const auto& program : programs) {
     SCOPED_TRACE(concat("program ", &program - programs));
     sim()->faults = {};

@@ -1,0 +1,217 @@
+// The kernels that gather nodes into aggregates. A node is a block of rows.
+//
+// The roots are nodes from which no other root is within two strong entries. They are found in rounds: a node becomes a
+// root when its key is the largest within two entries, and drops out when a root is that near.
+#pragma once
+
+#include "kernels/amg/row_steps.hpp"
+
+namespace cudamanaged {
+
+inline constexpr std::uint32_t root_key = ~0U;
+inline constexpr std::int32_t no_aggregate = -1;
+
+/// Gives each node that has a strong entry a key that looks random and is its alone, and the others zero.
+struct DealKeys : NoLoad {
+  std::size_t size;
+  int block_size;
+  const Real* cuts;
+  std::uint32_t* keys;
+
+  CUDAMANAGED_INLINE void store(std::size_t node, int) const {
+    bool is_coupled = false;
+    for (int k = 0; k < block_size; ++k) is_coupled = is_coupled || cuts[node * block_size + k] < no_strong_entry;
+    auto bits = static_cast<std::uint32_t>(node);
+    for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 15U) * 0x2c1b3c6dU & 0x7fffffffU;  // One to one.
+    keys[node] = is_coupled ? bits + 1 : 0;
+  }
+  std::vector<Operand> operands() const { return {reading(cuts, size * block_size), writing(keys, size)}; }
+};
+
+/// The base of a body over the strong entries of each node, among its rank's own columns.
+struct OverNodes {
+  struct Row {
+    std::int32_t index, length, begin;
+  };
+
+  std::size_t size;
+  SparseValues matrix;
+  int block_size;
+  const std::uint8_t* strong;
+
+  std::size_t mean_length() const { return matrix.pattern.entries / size; }
+  CUDAMANAGED_INLINE Row entries_of(std::int32_t node) const {
+    const std::int32_t* const start = matrix.pattern.row_start + static_cast<std::ptrdiff_t>(node) * block_size;
+    return {node, start[block_size] - start[0], start[0]};
+  }
+  /// The node itself, for a weak entry.
+  CUDAMANAGED_INLINE std::int32_t neighbour(const Row& row, std::int32_t k) const {
+    const std::int32_t column = matrix.pattern.column[row.begin + k];
+    return strong[row.begin + k] == 0 ? row.index : block_size == 1 ? column : column / block_size;
+  }
+  std::vector<Operand> operands_with(const std::vector<Operand>& more) const {
+    return joined(joined(matrix.pattern.operands(),
+                         {reading(matrix.values, matrix.pattern.entries), reading(strong, matrix.pattern.entries)}),
+                  more);
+  }
+};
+
+/// Half a round. The first half finds the largest key within one entry, and the second decides from those.
+struct SpreadKeys : OverNodes {
+  using Value = std::uint32_t;
+
+  std::uint32_t *keys, *nearby;
+  bool decides;
+  bool is_first_round;
+  std::int32_t* undecided;  ///< If given, set to 1 if a node is still undecided.
+
+  CUDAMANAGED_INLINE bool is_settled(std::int32_t node) const {
+    return decides ? keys[node] == 0 || keys[node] == root_key
+                   : !is_first_round && (nearby[node] == root_key || nearby[node] == 0);
+  }
+  CUDAMANAGED_INLINE Row start(std::int32_t node) const {
+    return is_settled(node) ? Row{node, -1, 0} : entries_of(node);
+  }
+  CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
+    return (decides ? nearby : keys)[neighbour(row, k)];
+  }
+  CUDAMANAGED_INLINE static Value combine(Value a, Value b) { return a > b ? a : b; }
+  CUDAMANAGED_INLINE void finish(const Row& row, Value largest) const {
+    if (row.length < 0) return;
+    if (!decides) {
+      nearby[row.index] = combine(largest, keys[row.index]);
+    } else if (largest == root_key || largest <= keys[row.index]) {
+      keys[row.index] = largest == root_key ? 0 : root_key;
+    } else if (undecided) {
+      *undecided = 1;
+    }
+  }
+  std::vector<Operand> operands() const {
+    return operands_with({writing(keys, size), writing(nearby, size), writing(undecided, 1)});
+  }
+};
+
+/// A one for each root, and a zero after the last node, for a prefix sum to turn into the roots' numbers.
+struct CountRoots : NoLoad {
+  std::size_t size;  ///< One more than the nodes.
+  const std::uint32_t* keys;
+  std::int32_t* counts;
+
+  CUDAMANAGED_INLINE void store(std::size_t i, int) const { counts[i] = i + 1 < size && keys[i] == root_key ? 1 : 0; }
+  std::vector<Operand> operands() const { return {reading(keys, size - 1), writing(counts, size)}; }
+};
+
+/// A node with no aggregate joins that of its strongest entry that has one. At first only the roots have.
+struct JoinAggregates : OverNodes {
+  struct Value {
+    Real strength = -1;
+    std::int32_t aggregate = no_aggregate;
+  };
+
+  const std::int32_t* roots_before;
+  const std::int32_t* before;  ///< Null at first.
+  std::int32_t* after;
+
+  CUDAMANAGED_INLINE std::int32_t aggregate_of(std::int32_t node) const {
+    return before ? before[node] : roots_before[node + 1] > roots_before[node] ? roots_before[node] : no_aggregate;
+  }
+  CUDAMANAGED_INLINE Row start(std::int32_t node) const {
+    return aggregate_of(node) == no_aggregate ? entries_of(node) : Row{node, 0, 0};
+  }
+  CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
+    const std::int32_t aggregate = aggregate_of(neighbour(row, k));
+    return aggregate == no_aggregate ? Value{} : Value{magnitude(matrix.values[row.begin + k]), aggregate};
+  }
+  CUDAMANAGED_INLINE static Value combine(const Value& a, const Value& b) {
+    return a.strength > b.strength || (a.strength == b.strength && a.aggregate > b.aggregate) ? a : b;
+  }
+  CUDAMANAGED_INLINE void finish(const Row& row, const Value& best) const {
+    after[row.index] = row.length == 0 ? aggregate_of(row.index) : best.aggregate;
+  }
+  std::vector<Operand> operands() const {
+    return operands_with({reading(roots_before, size + 1), reading(before, size), writing(after, size)});
+  }
+};
+
+/// Puts one near null vector among the others, row by row. A null vector has 1 in every entry.
+struct InterleaveMode : NoLoad {
+  std::size_t size;
+  int modes, mode;
+  const Scalar* vector;
+  Scalar* values;
+
+  CUDAMANAGED_INLINE void store(std::size_t row, int) const { values[row * modes + mode] = vector ? vector[row] : 1; }
+  std::vector<Operand> operands() const { return {reading(vector, size), writing(values, size * modes)}; }
+};
+
+/// The tentative interpolation has an entry for each mode in each row of an aggregate. A first run puts the rows'
+/// lengths in `row_start`, and a second, which is given `column`, lists the entries with the modes' values.
+struct ListTentative : NoLoad {
+  std::size_t size;  ///< One more than the rows.
+  int block_size, modes;
+  const std::int32_t* aggregates;
+  const Scalar* mode_values;  ///< Row by row. Null for a constant in each component.
+  std::int32_t* row_start;
+  std::size_t entries = 0;
+  std::int32_t* column = nullptr;
+  Scalar* values = nullptr;
+
+  CUDAMANAGED_INLINE void store(std::size_t row, int) const {
+    const std::int32_t aggregate = row + 1 < size ? aggregates[row / block_size] : no_aggregate;
+    if (!column) row_start[row] = aggregate == no_aggregate ? 0 : modes;
+    for (int k = 0; column && aggregate != no_aggregate && k < modes; ++k) {
+      column[row_start[row] + k] = aggregate * modes + k;
+      values[row_start[row] + k] = mode_values                                       ? mode_values[row * modes + k]
+                                   : row % block_size == static_cast<std::size_t>(k) ? 1
+                                                                                     : 0;
+    }
+  }
+  std::vector<Operand> operands() const {
+    return {reading(aggregates, (size - 1) / block_size), reading(mode_values, (size - 1) * modes),
+            writing(row_start, size), writing(column, entries), writing(values, entries)};
+  }
+};
+
+/// Makes each aggregate's columns orthonormal by Gram-Schmidt, twice over. The triangular factor is the aggregate's
+/// rows of the coarse level's modes. A column that depends on the others becomes zero.
+struct OrthonormaliseAggregates : NoLoad {
+  std::size_t size;
+  int modes;
+  DeviceRows transposed;
+  const std::int32_t* value_index;
+  Scalar* values;
+  Real least_share;  ///< Of a column's length that must be left.
+  Scalar* coarse_modes;
+
+  CUDAMANAGED_INLINE void store(std::size_t aggregate, int) const {
+    const std::int32_t begin = transposed.row_start[aggregate * modes];
+    const std::int32_t end = transposed.row_start[aggregate * modes + 1];
+    const auto dot = [&](int a, int b) {
+      Scalar sum = 0;
+      for (std::int32_t k = begin; k < end; ++k) sum += values[value_index[k] + a] * values[value_index[k] + b];
+      return sum;
+    };
+    Scalar* const factor = coarse_modes + aggregate * modes * modes;
+    for (int k = 0; k < modes * modes; ++k) factor[k] = 0;
+    for (int mode = 0; mode < modes; ++mode) {
+      const Real length = std::sqrt(dot(mode, mode));
+      for (int pass = 0; pass < 2 * mode; ++pass) {
+        const int earlier = pass % mode;
+        const Scalar overlap = dot(earlier, mode);
+        factor[earlier * modes + mode] += overlap;
+        for (std::int32_t k = begin; k < end; ++k)
+          values[value_index[k] + mode] -= overlap * values[value_index[k] + earlier];
+      }
+      const Real left = std::sqrt(dot(mode, mode));
+      const bool is_kept = left > least_share * length;
+      factor[mode * modes + mode] = is_kept ? left : 0;
+      for (std::int32_t k = begin; k < end; ++k) values[value_index[k] + mode] *= is_kept ? 1 / left : 0;
+    }
+  }
+  std::vector<Operand> operands() const {
+    return joined(transposed.operands(), {reading(value_index, transposed.entries), writing(values, transposed.entries),
+                                          writing(coarse_modes, size * modes * modes)});
+  }
+};
+
+}  // namespace cudamanaged

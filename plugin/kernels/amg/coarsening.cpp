@@ -1,0 +1,114 @@
+#include "kernels/amg/coarsening.hpp"
+
+#include "kernels/amg/aggregation_steps.hpp"
+#include "kernels/core/prefix_sums.hpp"
+#include "runtime/error.hpp"
+
+namespace cudamanaged {
+namespace {
+
+constexpr const char* reason = "multigrid's counts";
+/// Over the largest eigenvalue. The usual 4/3 took up to one iteration in twelve more.
+constexpr Real damping = 1.45;
+
+void find_roots(const DevicePtr& device, const OverNodes& nodes, std::uint32_t* keys) {
+  constexpr int rounds_before_looking = 8;  // Next to no level needs fewer.
+  Queue& queue = device->queue;
+  const Arena::Scope room(device->arena);
+  auto* const nearby = room.take<std::uint32_t>(nodes.size);
+  auto* const undecided = room.take<std::int32_t>(1);
+  for (int round = 1;; ++round) {
+    const bool looks = round >= rounds_before_looking && round % 2 == 0;
+    if (looks) launch_for_each(queue, CopyIndices{{}, 1, nullptr, 0, 0, undecided});
+    launch_for_rows(queue, SpreadKeys{nodes, keys, nearby, false, round == 1, nullptr});
+    launch_for_rows(queue, SpreadKeys{nodes, keys, nearby, true, false, looks ? undecided : nullptr});
+    if (looks && read_back(queue, undecided, reason) == 0) return;
+  }
+}
+
+/// Returns their number. They are numbered in the order of their roots, which keeps neighbours close.
+std::int32_t find_aggregates(const DevicePtr& device, const OverNodes& nodes, const Real* cuts,
+                             std::int32_t* aggregates) {
+  Queue& queue = device->queue;
+  const Arena::Scope room(device->arena);
+  auto* const keys = room.take<std::uint32_t>(nodes.size);
+  auto* const roots_before = room.take<std::int32_t>(nodes.size + 1);
+  auto* const next_to_roots = room.take<std::int32_t>(nodes.size);
+  launch_for_each(queue, DealKeys{{}, nodes.size, nodes.block_size, cuts, keys});
+  find_roots(device, nodes, keys);
+  launch_for_each(queue, CountRoots{{}, nodes.size + 1, keys, roots_before});
+  launch_prefix_sums(*device, roots_before, nodes.size + 1);
+  launch_for_rows(queue, JoinAggregates{nodes, roots_before, nullptr, next_to_roots});
+  launch_for_rows(queue, JoinAggregates{nodes, roots_before, next_to_roots, aggregates});
+  return read_back(queue, roots_before + nodes.size, reason);
+}
+
+}  // namespace
+
+Array<RowFaults> no_faults(const DevicePtr& device) {
+  Array<RowFaults> faults(device, MemoryKind::device, 1);
+  launch_for_each(
+      device->queue,
+      CopyIndices{
+          {}, sizeof(RowFaults) / sizeof(std::int32_t), nullptr, 0, 0, reinterpret_cast<std::int32_t*>(faults.data())});
+  return faults;
+}
+
+Array<Real> weigh_rows(const DevicePtr& device, const SplitRows& matrix, bool is_finest, bool may_be_skew, Real* scales,
+                       RowFaults* faults, std::optional<Real> threshold, bool counts_either_sign) {
+  Array<Real> cuts(device, MemoryKind::device, threshold ? matrix.own.pattern.rows : 0);
+  launch_for_rows(device->queue, WeighRows{OverRows(matrix), may_be_skew, is_finest, scales, faults, cuts.data(),
+                                           threshold.value_or(0), counts_either_sign});
+  return cuts;
+}
+
+Coarsening::Coarsening(const DevicePtr& device, const SplitRows& matrix, const Real* scales, const Array<Real>& cuts,
+                       const NearNullSpace& space)
+    : strong(device, MemoryKind::device, matrix.entries()), coarse_space{space.modes, space.modes, {}, space.is_given} {
+  const auto rows = static_cast<std::size_t>(matrix.own.pattern.rows);
+  if (rows == 0) return;
+  Queue& queue = device->queue;
+  launch_for_rows(queue, MarkStrong{OverEachEntry(matrix), scales, cuts.data(), space.block_size > 1, strong.data()});
+  const Array<std::int32_t> aggregates(device, MemoryKind::device, rows / space.block_size);
+  const std::int32_t count = find_aggregates(device, {aggregates.size(), matrix.own, space.block_size, strong.data()},
+                                             cuts.data(), aggregates.data());
+  if (!space.is_one_constant()) strong = {};
+  if (count == 0) return;
+  require(rows * space.modes <= std::numeric_limits<std::int32_t>::max(), Failure::unsupported,
+          "fusedamg takes at most 2^31 entries of near null vectors on a rank. Use more ranks");
+
+  Array<std::int32_t> row_start(device, MemoryKind::device, rows + 1);
+  ListTentative list{
+      {}, rows + 1, space.block_size, space.modes, aggregates.data(), space.values.data(), row_start.data()};
+  launch_for_each(queue, list);
+  launch_prefix_sums(*device, row_start.data(), row_start.size());
+  Array<std::int32_t> column(device, MemoryKind::device, read_back(queue, row_start.data() + rows, reason));
+  tentative_values = {device, MemoryKind::device, column.size()};
+  list.entries = column.size();
+  list.column = column.data();
+  list.values = tentative_values.data();
+  launch_for_each(queue, list);
+  tentative.emplace(count * space.modes, std::move(row_start), std::move(column));
+  if (!space.is_given) return;
+
+  const TransposedPattern members = transpose(device, tentative->view());
+  coarse_space.values = {device, MemoryKind::device, static_cast<std::size_t>(count) * space.modes * space.modes};
+  launch_for_each(queue, OrthonormaliseAggregates{{},
+                                                  static_cast<std::size_t>(count),
+                                                  space.modes,
+                                                  members.pattern.view(),
+                                                  members.value_index.data(),
+                                                  tentative_values.data(),
+                                                  std::sqrt(std::numeric_limits<Real>::epsilon()),
+                                                  coarse_space.values.data()});
+}
+
+Array<Scalar> Coarsening::smoother(const DevicePtr& device, const SplitRows& matrix, const Real* scales,
+                                   Real largest_eigenvalue) const {
+  Array<Scalar> values(device, MemoryKind::device, matrix.entries());
+  launch_for_rows(device->queue,
+                  FormSmoother{OverRows(matrix), scales, strong.data(), damping / largest_eigenvalue, values.data()});
+  return values;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/amg/row_steps.hpp"
+
+namespace cudamanaged {
+
+/// What a level's matrix maps to nearly zero, and so what the next level must be able to represent.
+struct NearNullSpace {
+  int block_size = 1;
+  int modes = 1;
+  Array<Scalar> values = {};  ///< Row by row. Empty for a constant in each component.
+  bool is_given = false;      ///< The values are, on some rank.
+
+  /// Only then can a weak entry be moved to the diagonal.
+  bool is_one_constant() const { return block_size == 1 && !is_given; }
+};
+
+/// Room on the device for weigh_rows() to count in.
+Array<RowFaults> no_faults(const DevicePtr& device);
+/// Finds the rows' scales, and adds to the faults. Given a threshold, also returns the rows' cuts.
+Array<Real> weigh_rows(const DevicePtr& device, const SplitRows& matrix, bool is_finest, bool may_be_skew, Real* scales,
+                       RowFaults* faults, std::optional<Real> threshold = std::nullopt,
+                       bool counts_either_sign = false);
+
+/// What one rank decides about a level once, and keeps for new values.
+struct Coarsening {
+  Coarsening(const DevicePtr& device, const SplitRows& matrix, const Real* scales, const Array<Real>& cuts,
+             const NearNullSpace& space);
+
+  /// Whether the level is worth having, from the rows on all ranks.
+  static bool pays(std::int64_t rows, std::int64_t coarse_rows) {
+    return coarse_rows > 0 && 10 * coarse_rows <= 9 * rows;
+  }
+  /// The values of the matrix that smooths the tentative interpolation, in the pattern of `matrix`.
+  Array<Scalar> smoother(const DevicePtr& device, const SplitRows& matrix, const Real* scales,
+                         Real largest_eigenvalue) const;
+  std::int32_t coarse_rows() const { return tentative ? tentative->view().columns : 0; }
+
+  Array<std::uint8_t> strong;          ///< Nonzero for each entry that the smoother keeps. Empty if it keeps all.
+  std::optional<DeviceCsr> tentative;  ///< Nothing if there is no aggregate.
+  Array<Scalar> tentative_values;
+  NearNullSpace coarse_space;
+};
+
+}  // namespace cudamanaged

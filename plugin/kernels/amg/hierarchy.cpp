@@ -1,0 +1,165 @@
+// The hierarchy's set-up.
+#include "kernels/amg/hierarchy.hpp"
+
+#include "kernels/amg/smoother.hpp"
+#include "kernels/vector/elementwise.hpp"
+#include "kernels/vector/reductions.hpp"
+
+namespace cudamanaged {
+namespace {
+
+Array<Scalar> product_values(const DevicePtr& device, const SparseValues& a, const SparseValues& b,
+                             const DeviceRows& pattern) {
+  Array<Scalar> values(device, MemoryKind::device, pattern.entries);
+  launch(device->queue, MultiplyMatrices{a, b, pattern, values.data()});
+  return values;
+}
+
+}  // namespace
+
+Hierarchy::Level::Level(const DevicePtr& device, CycleMatrix scaled)
+    : matrix(std::move(scaled)),
+      scales(device, MemoryKind::device, matrix.rows().rows),
+      b(device, MemoryKind::device, size()),
+      x(device, MemoryKind::device, size()),
+      spare(device, MemoryKind::device, size()) {}
+
+Hierarchy::Transfer::Transfer(const DevicePtr& device, const DeviceRows& matrix, Coarsening chosen, bool full_precision)
+    : coarsening(std::move(chosen)),
+      interpolation(device,
+                    product_pattern(device, matrix, coarsening.tentative.value().view(), coarsening.strong.data()),
+                    full_precision),
+      restriction(device, interpolation.rows(), full_precision),
+      matrix_times_interpolation(product_pattern(device, matrix, interpolation.rows())) {}
+
+RowFaults Hierarchy::build(std::shared_ptr<DevicePattern> pattern, const Scalar* values, NearNullSpace space,
+                           bool is_singular) {
+  levels_.clear();
+  if (depth_ == 0) settings_.finest_entries = static_cast<std::int64_t>(pattern->entries());
+  levels_.emplace_back(device_, CycleMatrix(std::move(pattern), settings_.full_precision));
+  return descend(values, &space, is_singular);
+}
+
+RowFaults Hierarchy::take_values(const Scalar* values, bool is_singular) {
+  return descend(values, nullptr, is_singular);
+}
+
+RowFaults Hierarchy::descend(const Scalar* values, NearNullSpace* space, bool is_singular) {
+  Queue& queue = device_->queue;
+  has_current_transposes_ = false;
+  const Array<RowFaults> faults = no_faults(device_);
+  const auto faults_so_far = [&] { return read_back(queue, faults.data(), "multigrid's counts"); };
+  bool may_be_skew = true;
+  Array<Scalar> coarse_values;
+  Array<Scalar> interpolation;
+  for (std::size_t depth = 0;; ++depth) {
+    Level& level = levels_[depth];
+    const SparseValues matrix{level.matrix.rows(), depth == 0 ? values : coarse_values.data()};
+    Real* const scales = level.scales.data();
+    const Array<Real> cuts = weigh_rows(device_, {matrix}, depth_ + depth == 0, may_be_skew, scales, faults.data(),
+                                        space ? std::optional(settings_.threshold_at(depth_ + depth)) : std::nullopt,
+                                        space && space->block_size > 1);
+    if (depth == 0) {
+      const RowFaults found = faults_so_far();
+      if (found.any()) return found;
+      may_be_skew = found.has_skew != 0;
+    }
+    launch_for_rows(queue,
+                    ScaleEntries{OverEachEntry(SplitRows{matrix}), false, scales, scales, level.matrix.values()});
+    if (depth > 0) {
+      const Level& finer = levels_[depth - 1];
+      const Transfer& transfer = finer.transfer.value();
+      launch_for_rows(
+          queue, ScaleEntries{OverEachEntry(SplitRows{{transfer.interpolation.rows(), interpolation.data()}}), true,
+                              finer.scales.data(), scales, transfer.interpolation.values()});
+      transfer.restriction.follow(queue, transfer.interpolation);
+    }
+    if (space) add_level_below(level, matrix, cuts, *space);
+    if (level.transfer) {
+      coarse_values = multiply_down(depth, matrix, interpolation);
+      continue;
+    }
+    // What rounding leaves of a zero pivot grows with the range of the coefficients.
+    const Real epsilon = std::numeric_limits<Real>::epsilon();
+    if (level.inverse.size() > 0)
+      launch(queue, InvertCoarsest{matrix, scales, is_singular ? 10 * std::sqrt(epsilon) : 500 * epsilon,
+                                   level.inverse.data()});
+    break;
+  }
+  return faults_so_far();
+}
+
+void Hierarchy::add_level_below(Level& level, const SparseValues& matrix, const Array<Real>& cuts,
+                                NearNullSpace& space) {
+  if (level.size() <= InvertCoarsest::max_rows) {
+    level.inverse = {device_, MemoryKind::device, level.size() * level.size()};
+    return;
+  }
+  level.largest_eigenvalue = estimate_eigenvalue(level);
+  Coarsening coarsening(device_, {matrix}, level.scales.data(), cuts, space);
+  if (!Coarsening::pays(matrix.pattern.rows, coarsening.coarse_rows())) return;
+  space = std::move(coarsening.coarse_space);
+  const Transfer& transfer =
+      level.transfer.emplace(device_, matrix.pattern, std::move(coarsening), settings_.full_precision);
+  DeviceCsr coarse =
+      product_pattern(device_, transfer.restriction.matrix.rows(), transfer.matrix_times_interpolation.view());
+  levels_.emplace_back(device_, CycleMatrix(device_, std::move(coarse), settings_.full_precision));
+}
+
+Real Hierarchy::estimate_eigenvalue(const Level& level) {
+  const std::size_t size = level.size();
+  Scalar* before = level.spare.data();
+  Scalar* after = level.x.data();
+  launch_for_each(device_->queue, Noise{{}, size, after, 0});
+  for (int step = 0; step < PowerMethod::steps; ++step) {
+    std::swap(before, after);
+    level.matrix.multiply(nullptr, before, {{}, size, after, 1, before, -PowerMethod::shift});
+  }
+  const auto length = [&](const Scalar* v) {
+    return std::sqrt(launch_reduce(device_->queue, mailbox_, reduction::SumOfSquares{{size, v}, {}}).at[0]);
+  };
+  const Real length_before = length(before);
+  return PowerMethod::estimate(length_before, length(after));
+}
+
+Array<Scalar> Hierarchy::multiply_down(std::size_t depth, const SparseValues& matrix,
+                                       Array<Scalar>& interpolation) const {
+  const Level& level = levels_[depth];
+  const Transfer& transfer = level.transfer.value();
+  const Coarsening& coarsening = transfer.coarsening;
+  const DeviceRows& p = transfer.interpolation.rows();
+  const DeviceRows& r = transfer.restriction.matrix.rows();
+  const DeviceRows& ap = transfer.matrix_times_interpolation.view();
+  // A weak entry of the smoother is zero, so it does no harm where the interpolation has no place for its terms.
+  interpolation = product_values(
+      device_,
+      {matrix.pattern, coarsening.smoother(device_, {matrix}, level.scales.data(), level.largest_eigenvalue).data()},
+      {coarsening.tentative.value().view(), coarsening.tentative_values.data()}, p);
+  const Array<Scalar> ap_values = product_values(device_, matrix, {p, interpolation.data()}, ap);
+  // The restriction turns the sign of each row whose diagonal is negative, so that the coarse rows are all positive.
+  const Array<Scalar> r_values(device_, MemoryKind::device, r.entries);
+  launch_for_each(device_->queue, TransposeValues{r_values.size(),
+                                                  {nullptr, interpolation.data()},
+                                                  {nullptr, r_values.data()},
+                                                  transfer.restriction.value_index.data(),
+                                                  r,
+                                                  depth_ + depth == 0 ? level.scales.data() : nullptr});
+  return product_values(device_, {r, r_values.data()}, {ap, ap_values.data()}, levels_[depth + 1].matrix.rows());
+}
+
+void Hierarchy::prepare_transposes() {
+  if (has_current_transposes_) return;
+  for (Level& level : levels_) {
+    if (!level.transposed) level.transposed.emplace(device_, level.matrix.rows(), settings_.full_precision);
+    level.transposed->follow(device_->queue, level.matrix);
+  }
+  has_current_transposes_ = true;
+}
+
+std::vector<LevelSize> Hierarchy::sizes() const {
+  std::vector<LevelSize> all;
+  for (const Level& level : levels_) all.push_back({level.matrix.rows().rows, level.matrix.rows().entries});
+  return all;
+}
+
+}  // namespace cudamanaged

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <deque>
+
+#include "kernels/amg/coarsening.hpp"
+#include "kernels/amg/cycle_matrix.hpp"
+
+namespace cudamanaged {
+
+struct MultigridSettings {
+  Real threshold = 0.25;  ///< An entry is strong if it is at least this share of its row's strongest.
+  int degree = 2;         ///< Of the smoother, before the coarse correction and after it.
+  bool full_precision = false;
+  std::int64_t finest_entries = 0;  ///< On all ranks. Zero until the finest level is known.
+
+  /// A level that is cheap beside the finest gets a higher degree, which saves whole cycles.
+  int degree_for(std::int64_t entries) const { return 32 * entries <= finest_entries ? degree + 2 : degree; }
+
+  /// A coarse row has many entries, most of them small, so less is asked of each.
+  Real threshold_at(std::size_t depth) const { return depth == 0 ? threshold : Real(0.7) * threshold; }
+};
+
+struct LevelSize {
+  std::int64_t rows;
+  std::int64_t entries;
+};
+
+/// Smoothed aggregation on one device. A cycle works on unknowns that are scaled so that each level's entries are
+/// about 1.
+class Hierarchy {
+ public:
+  /// `depth` is the number of finer levels that are kept elsewhere.
+  Hierarchy(DevicePtr device, Mailbox& mailbox, const MultigridSettings& settings, std::size_t depth)
+      : device_(std::move(device)), mailbox_(mailbox), settings_(settings), depth_(depth) {}
+
+  /// Builds the levels, unless the matrix has a fault. It is square, and has entries.
+  RowFaults build(std::shared_ptr<DevicePattern> pattern, const Scalar* values, NearNullSpace space, bool is_singular);
+  /// Keeps the aggregates and all patterns.
+  RowFaults take_values(const Scalar* values, bool is_singular);
+
+  /// Comes between new values and a transposed cycle.
+  void prepare_transposes();
+  /// One V-cycle from a guess of zero. It only launches.
+  void cycle(Gate* gate, bool transposed, const Scalar* b, Scalar* x) const;
+  double cycle_flops() const;
+  std::vector<LevelSize> sizes() const;
+
+ private:
+  /// From a level to the next coarser one.
+  struct Transfer {
+    Transfer(const DevicePtr& device, const DeviceRows& matrix, Coarsening chosen, bool full_precision);
+
+    Coarsening coarsening;
+    CycleMatrix interpolation;
+    TransposedMatrix restriction;
+    DeviceCsr matrix_times_interpolation;
+  };
+  struct Level {
+    Level(const DevicePtr& device, CycleMatrix scaled);
+    std::size_t size() const { return scales.size(); }
+
+    CycleMatrix matrix;
+    std::optional<TransposedMatrix> transposed;
+    Array<Real> scales;
+    Array<Scalar> b, x, spare;
+    Real largest_eigenvalue = 2;
+    std::optional<Transfer> transfer;
+    Array<Scalar> inverse;  ///< Of the coarsest level, if that is small. Otherwise it is only smoothed.
+  };
+
+  /// The numeric phase. Given a space, it adds each level as it goes.
+  RowFaults descend(const Scalar* values, NearNullSpace* space, bool is_singular);
+  void add_level_below(Level& level, const SparseValues& matrix, const Array<Real>& cuts, NearNullSpace& space);
+  Real estimate_eigenvalue(const Level& level);
+  /// Returns the values of the next level's matrix, and sets those of the interpolation, both unscaled.
+  Array<Scalar> multiply_down(std::size_t depth, const SparseValues& matrix, Array<Scalar>& interpolation) const;
+  /// Returns where the result is. `last`, if given, gets it in the user's own unknowns.
+  const Scalar* cycle_from(std::size_t depth, Gate* gate, bool transposed, Scalar* last) const;
+
+  DevicePtr device_;
+  Mailbox& mailbox_;
+  MultigridSettings settings_;
+  std::size_t depth_;
+  std::deque<Level> levels_;
+  bool has_current_transposes_ = false;
+};
+
+}  // namespace cudamanaged

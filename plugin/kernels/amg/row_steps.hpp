@@ -1,0 +1,199 @@
+// What multigrid works out from the values of each row.
+#pragma once
+
+#include <limits>
+
+#include "kernels/amg/for_rows.hpp"
+#include "kernels/core/atomics.hpp"
+
+namespace cudamanaged {
+
+/// The rows that the method cannot treat.
+struct RowFaults {
+  std::int32_t missing_diagonal = 0;
+  std::int32_t zero_diagonal = 0;
+  std::int32_t not_finite = 0;
+  std::int32_t has_skew = 0;  ///< Nonzero if the matrix is not symmetric, which is no fault.
+
+  bool any() const { return missing_diagonal > 0 || zero_diagonal > 0 || not_finite > 0; }
+};
+
+inline constexpr Real no_strong_entry = std::numeric_limits<Real>::infinity();
+
+/// Finds each row's scale: one over the square root of its weight, which is its diagonal entry, or half the sum of its
+/// magnitudes if that is more. So no eigenvalue of the scaled matrix exceeds 2.
+///
+/// The weight grows with the row's skewness. That keeps the complex eigenvalues of convection where the smoother damps
+/// them, and smooths the interpolation less there.
+struct WeighRows : OverRows {
+  struct Value {
+    Real sum = 0;
+    Real skew = 0;
+    Real diagonal = 0;
+    Real least = 0, most = 0;  ///< Of the other entries.
+    int diagonals = 0;
+  };
+
+  /// A row whose other entries add up to less than this share of its diagonal is left to the smoother.
+  static constexpr Real least_coupling = 0.1;
+  /// So is a longer row, which would tie most of the coarse level together.
+  static constexpr std::int32_t most_entries = 4096;
+
+  /// Less than this share of a row is too little to look for on coarser levels.
+  static constexpr Real least_skew = 1e-4;
+
+  bool may_be_skew;
+  bool is_finest;  ///< Its scales take the sign of the diagonal, and its faults are counted.
+  Real* scales;    ///< Zero for a row of zeros.
+  RowFaults* faults;
+  Real* cuts = nullptr;  ///< If given, gets the size from which an entry of the row is strong.
+  Real threshold = 0;
+  bool counts_either_sign = false;  ///< Otherwise only an entry of the opposite sign to the diagonal can be strong.
+
+  CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
+    const Entry at = entry(row, k);
+    if (at.column == row.index) return {magnitude(at.value), 0, at.value, 0, 0, 1};
+    const Real skew = may_be_skew && at.column >= 0 ? magnitude(at.value - mirror_image(row.index, at.column)) : 0;
+    return {magnitude(at.value), std::fmin(skew, magnitude(at.value)), 0, at.value, at.value, 0};
+  }
+  CUDAMANAGED_INLINE Scalar mirror_image(std::int32_t row, std::int32_t column) const {
+    const DeviceRows& pattern = matrix.own.pattern;
+    const std::int32_t begin = pattern.row_start[column];
+    const std::int32_t end = pattern.row_start[column + 1];
+    const std::int32_t found = DeviceRows::find(pattern.column, begin, end, row);
+    return begin < end && pattern.column[found] == row ? matrix.own.values[found] : 0;
+  }
+  CUDAMANAGED_INLINE static Value combine(const Value& a, const Value& b) {
+    return {a.sum + b.sum,
+            a.skew + b.skew,
+            a.diagonal + b.diagonal,
+            std::fmin(a.least, b.least),
+            std::fmax(a.most, b.most),
+            a.diagonals + b.diagonals};
+  }
+  CUDAMANAGED_INLINE void finish(const Row& row, const Value& all) const {
+    const Real diagonal = magnitude(all.diagonal);
+    if (is_finest && diagonal == 0)
+      atomic_add(all.diagonals == 0 ? &faults->missing_diagonal : &faults->zero_diagonal, 1);
+    if (!(all.sum < no_strong_entry)) atomic_add(&faults->not_finite, 1);
+    if (all.skew > least_skew * all.sum) faults->has_skew = 1;
+    const bool is_negative = is_finest && all.diagonal < 0;
+    scales[row.index] =
+        all.sum > 0 ? (is_negative ? -1 : 1) / std::sqrt(std::fmax(diagonal, all.sum / 2) + all.skew) : 0;
+    if (!cuts) return;
+    const Real strongest = counts_either_sign ? std::fmax(all.most, -all.least) : is_negative ? all.most : -all.least;
+    const bool is_coupled =
+        strongest > 0 && all.sum - diagonal >= least_coupling * diagonal && row.length <= most_entries;
+    cuts[row.index] = is_coupled ? threshold * strongest : no_strong_entry;
+  }
+  std::vector<Operand> operands() const {
+    return operands_with({writing(scales, size), writing_exactly(faults, 1), writing(cuts, size)});
+  }
+};
+
+/// Marks the diagonal entries, and those that reach their row's cut.
+struct MarkStrong : OverEachEntry {
+  const Real *scales, *cuts;
+  bool counts_either_sign;
+  std::uint8_t* strong;
+
+  CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
+    const Entry at = entry(row, k);
+    const Real pull = counts_either_sign ? magnitude(at.value) : scales[row.index] < 0 ? at.value : -at.value;
+    strong[at.number] = at.column == row.index || (pull > 0 && pull >= cuts[row.index]) ? 1 : 0;
+    return {};
+  }
+  std::vector<Operand> operands() const {
+    return operands_with({reading(scales, size), reading(cuts, size), writing(strong, matrix.entries())});
+  }
+};
+
+/// The values of I - omega W^-1 A, where W holds the rows' weights. Each weak entry is zero, and is added to the
+/// diagonal of A instead, which keeps the rows' sums.
+struct FormSmoother : OverRows {
+  struct Value {
+    Real diagonal = 0;
+    std::int32_t diagonal_entry = -1;
+  };
+
+  const Real* scales;
+  const std::uint8_t* strong;  ///< Null if all are.
+  Real omega;
+  Scalar* values;
+
+  CUDAMANAGED_INLINE Real factor(const Row& row) const {
+    return -omega * scales[row.index] * magnitude(scales[row.index]);
+  }
+  CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
+    const Entry at = entry(row, k);
+    if (at.column == row.index) return {at.value, static_cast<std::int32_t>(at.number)};
+    const bool is_strong = !strong || strong[at.number] != 0;
+    values[at.number] = is_strong ? factor(row) * at.value : 0;
+    return {is_strong ? 0 : at.value};
+  }
+  CUDAMANAGED_INLINE static Value combine(const Value& a, const Value& b) {
+    return {a.diagonal + b.diagonal, a.diagonal_entry < 0 ? b.diagonal_entry : a.diagonal_entry};
+  }
+  CUDAMANAGED_INLINE void finish(const Row& row, const Value& all) const {
+    if (all.diagonal_entry >= 0) values[all.diagonal_entry] = 1 + factor(row) * all.diagonal;
+  }
+  std::vector<Operand> operands() const {
+    return operands_with({reading(scales, size), reading(strong, matrix.entries()), writing(values, matrix.entries())});
+  }
+};
+
+/// Values that are kept in single precision, or in PETSc's. One of the two is null.
+struct KeptValues {
+  float* narrow;
+  Scalar* wide;
+
+  CUDAMANAGED_INLINE void set(std::size_t k, Scalar value) const {
+    if (narrow) narrow[k] = static_cast<float>(value);
+    if (wide) wide[k] = value;
+  }
+  CUDAMANAGED_INLINE Scalar operator[](std::size_t k) const { return narrow ? narrow[k] : wide[k]; }
+  /// -cudamanaged_verify compares numbers of PETSc's precision alone.
+  std::vector<Operand> operands(std::size_t count, bool written) const {
+    return {written ? scratch(narrow, count) : reading(narrow, count),
+            written ? writing(wide, count) : reading(wide, count)};
+  }
+};
+
+/// Scales a level's matrix on both sides, or an interpolation from one level's scaled unknowns to another's.
+struct ScaleEntries : OverEachEntry {
+  bool is_interpolation;
+  const Real *row_scales, *column_scales;
+  KeptValues scaled;
+
+  CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
+    const Entry at = entry(row, k);
+    const Real own = row_scales[row.index];
+    const Real factor = !is_interpolation ? own : own == 0 ? 0 : 1 / magnitude(own);
+    scaled.set(at.number, at.value * (factor * magnitude(column_scales[at.column])));
+    return {};
+  }
+  std::vector<Operand> operands() const {
+    return operands_with(joined({reading(row_scales, size), reading(column_scales, matrix.own.pattern.columns)},
+                                scaled.operands(matrix.entries(), true)));
+  }
+};
+
+/// Puts values in the order of a transpose. Given scales, each takes the sign of its new column's.
+struct TransposeValues {
+  std::size_t size;
+  KeptValues from, to;
+  const std::int32_t* value_index;
+  DeviceRows pattern = {};
+  const Real* scales = nullptr;
+
+  CUDAMANAGED_INLINE Scalar load(std::size_t k) const {
+    return scales && scales[pattern.column[k]] < 0 ? -from[value_index[k]] : from[value_index[k]];
+  }
+  CUDAMANAGED_INLINE void store(std::size_t k, Scalar value) const { to.set(k, value); }
+  std::vector<Operand> operands() const {
+    return joined(joined(from.operands(size, false), to.operands(size, true)),
+                  joined(pattern.operands(), {reading(value_index, size), reading(scales, pattern.columns)}));
+  }
+};
+
+}  // namespace cudamanaged

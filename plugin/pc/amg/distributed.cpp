@@ -1,0 +1,224 @@
+// A level that stays spread over the ranks. Each rank aggregates its own rows, and the interpolation is smoothed across
+// them. The matrices are parallel ones of ours, so PETSc keeps their patterns on the host too.
+#include "kernels/amg/smoother.hpp"
+#include "kernels/vector/formulas.hpp"
+#include "kernels/vector/reductions.hpp"
+#include "mat/storage/parts.hpp"
+#include "pc/amg/multigrid.hpp"
+#include "petsccudamanaged.h"
+
+namespace cudamanaged {
+namespace {
+
+constexpr const char* name = "PCSetUp";
+
+SplitRows rows_of(Operation& operation, const Parts& parts) {
+  SplitRows rows{{parts[0].rows(Side::device), parts[0].read(operation)}};
+  if (parts[1].entries() > 0) rows.others = {parts[1].rows(Side::device), parts[1].read(operation)};
+  return rows;
+}
+
+/// A matrix with the rows of `like`, for values at these coordinates. PETSc skips those with a negative index.
+OwnedMat make_mat(Mat like, PetscLayout columns, std::vector<PetscInt> row, std::vector<PetscInt> column) {
+  OwnedMat mat;
+  call(MatCreate(comm_of(like), mat.out()));
+  call(MatSetSizes(mat, like->rmap->n, columns->n, like->rmap->N, columns->N));
+  call(MatSetType(mat, MATMPIAIJCUDAMANAGED));
+  call(MatSetPreallocationCOO(mat, static_cast<PetscCount>(row.size()), row.data(), column.data()));
+  return mat;
+}
+
+/// y = base + sign op(A) x. Returns the flops.
+double multiply(Operation& operation, Mat mat, bool transposed, const Scalar* x, const Scalar* base, Real sign,
+                Scalar* y) {
+  const Parts parts(mat);
+  parts.halo->multiply(
+      operation, x, {{}, static_cast<std::size_t>((transposed ? mat->cmap : mat->rmap)->n), base, y, sign}, transposed);
+  return 2 * static_cast<double>(parts.entries());
+}
+
+class Distributed final : public Multigrid {
+ public:
+  explicit Distributed(const MultigridRecipe& recipe) : recipe_(recipe) {}
+
+  RowFaults build(Mat mat, NearNullSpace space, bool is_singular) override {
+    size_ = mat->rmap->n;
+    for (Array<Scalar>* array : {&scales_, &residual_}) *array = on_device(size_);
+    if (is_finest()) {
+      call(MatDuplicate(mat, MAT_DO_NOT_COPY_VALUES, a_.out()));
+      call(MatCreateVecs(mat, nullptr, signs_.out()));
+      signed_b_ = on_device(size_);
+      if (const RowFaults faults = copy_with_signs_turned(mat); faults.any()) return faults;
+    } else {
+      a_ = OwnedMat::share(mat);
+    }
+    MatInfo info{};
+    call(MatGetInfo(a_, MAT_GLOBAL_SUM, &info));
+    own_size_ = {a_->rmap->N, static_cast<std::int64_t>(info.nz_used)};
+    if (is_finest()) recipe_.settings.finest_entries = own_size_.entries;
+    if (!coarsen(space)) return {};
+    multiply_down(MAT_INITIAL_MATRIX);
+    coarse_b_ = on_device(coarse_->rmap->n);
+    coarse_x_ = on_device(coarse_->rmap->n);
+    coarser_ = make(coarse_, {recipe_.settings, recipe_.gather_rows, recipe_.depth + 1});
+    return coarser_->build(coarse_, std::move(coarsening_.value().coarse_space), is_singular);
+  }
+
+  RowFaults take_values(Mat mat, bool is_singular) override {
+    if (const RowFaults faults = is_finest() ? copy_with_signs_turned(mat) : RowFaults{}; faults.any()) return faults;
+    Operation operation(name, {}, Side::device);
+    weigh_rows(context().device, rows_of(operation, Parts(a_)), false, true, scales_.data(),
+               no_faults(context().device).data());
+    operation.finish(0);
+    if (!coarser_) return {};
+    multiply_down(MAT_REUSE_MATRIX);
+    return coarser_->take_values(coarse_, is_singular);
+  }
+
+  double cycle(Operation& operation, bool transposed, const Scalar* b, Scalar* x) override {
+    const int degree = recipe_.settings.degree_for(own_size_.entries);
+    Scalar* const r = residual_.data();
+    double flops = 0;
+    const auto smooth = [&](int step, bool has_guess) {
+      if (has_guess) flops += multiply(operation, a_, transposed, x, b, -1, r);
+      operation.for_each(Correct{size_, x, has_guess ? x : nullptr, 1, has_guess ? r : b,
+                                 smoothing_weight(largest_eigenvalue_, step, degree), scales_.data()});
+    };
+    const auto turn_signs = [&](const Scalar* from, Scalar* to) {
+      operation.for_each(Map<formula::Multiply>{size_, to, {{from, kept_signs_.data()}}, {}});
+      return to;
+    };
+    if (is_finest() && !transposed) b = turn_signs(b, signed_b_.data());
+    for (int step = 0; step < degree; ++step) smooth(step, step > 0);
+    if (coarser_) {
+      flops += multiply(operation, a_, transposed, x, b, -1, r);
+      flops += multiply(operation, interpolation_, true, r, nullptr, 1, coarse_b_.data());
+      flops += coarser_->cycle(operation, transposed, coarse_b_.data(), coarse_x_.data());
+      flops += multiply(operation, interpolation_, false, coarse_x_.data(), x, 1, x);
+    }
+    for (int step = 0; step < degree; ++step) smooth(step, true);
+    if (is_finest() && transposed) turn_signs(x, x);
+    return flops;
+  }
+
+  std::vector<LevelSize> sizes() const override {
+    std::vector<LevelSize> all = coarser_ ? coarser_->sizes() : std::vector<LevelSize>();
+    all.insert(all.begin(), own_size_);
+    return all;
+  }
+
+ private:
+  static Array<Scalar> on_device(std::size_t size) { return {context().device, MemoryKind::device, size}; }
+  bool is_finest() const { return recipe_.depth == 0; }
+
+  /// The level works on a copy of the user's matrix, in which every diagonal entry is positive.
+  RowFaults copy_with_signs_turned(Mat mat) {
+    const Array<RowFaults> counted = no_faults(context().device);
+    if (kept_signs_.size() != size_) kept_signs_ = on_device(size_);
+    Scalar* const signs = kept_signs_.data();
+    Operation operation(name, {writes(signs_)}, Side::device);
+    weigh_rows(context().device, rows_of(operation, Parts(mat)), true, false, scales_.data(), counted.data());
+    operation.for_each(Map<formula::Abs>{size_, signs, {{scales_.data()}}, {}});
+    operation.for_each(Map<formula::Divide>{size_, signs, {{scales_.data(), signs}}, {{}, Scalar(0)}});
+    operation.for_each(Map<formula::Identity>{size_, operation.array(0), {{signs}}, {}});
+    const RowFaults faults = read_back(context().device->queue, counted.data(), "multigrid's counts");
+    operation.finish(0);
+    call(MatCopy(mat, a_, SAME_NONZERO_PATTERN));
+    call(MatDiagonalScale(a_, signs_, nullptr));
+    return sum_over_ranks(comm_of(mat), faults);
+  }
+
+  Real estimate_eigenvalue(Operation& operation) const {
+    const Array<Scalar> vector = on_device(size_);
+    Scalar* const v = vector.data();
+    std::array<Real, 2> squares{};
+    operation.for_each(Noise{{}, size_, v, static_cast<std::size_t>(a_->rmap->rstart)});
+    for (int step = 0; step < PowerMethod::steps; ++step) {
+      multiply(operation, a_, false, v, nullptr, 1, residual_.data());
+      operation.for_each(Correct{size_, v, v, -PowerMethod::shift, residual_.data(), 1, scales_.data()});
+      if (step + 2 >= PowerMethod::steps)
+        squares[step + 2 - PowerMethod::steps] = operation.reduce(reduction::SumOfSquares{{size_, v}, {}}).at[0];
+    }
+    call_mpi(MPI_Allreduce(MPI_IN_PLACE, squares.data(), 2, MPIU_REAL, MPIU_SUM, comm_of(a_.get())));
+    return PowerMethod::estimate(std::sqrt(squares[0]), std::sqrt(squares[1]));
+  }
+
+  /// Makes the tentative interpolation, and the pattern of its smoother. Returns false if no coarser level pays.
+  bool coarsen(const NearNullSpace& space) {
+    const DevicePtr& device = context().device;
+    const Parts parts(a_);
+    Operation operation(name, {}, Side::device);
+    const SplitRows rows = rows_of(operation, parts);
+    const Array<Real> cuts = weigh_rows(device, rows, false, true, scales_.data(), no_faults(device).data(),
+                                        recipe_.settings.threshold_at(recipe_.depth), space.block_size > 1);
+    largest_eigenvalue_ = estimate_eigenvalue(operation);
+    const Coarsening& coarsening = coarsening_.emplace(device, rows, scales_.data(), cuts, space);
+    operation.finish(0);
+
+    Owned<PetscLayout, PetscLayoutDestroy> coarse;
+    call(PetscLayoutCreateFromSizes(comm_of(a_.get()), coarsening.coarse_rows(), PETSC_DETERMINE, 1, coarse.out()));
+    if (!Coarsening::pays(a_->rmap->N, coarse->N)) return false;
+    make_tentative(coarsening, coarse);
+    make_smoother(coarsening, parts);
+    return true;
+  }
+
+  void make_tentative(const Coarsening& coarsening, PetscLayout coarse) {
+    const OwnedCsr csr = coarsening.tentative ? coarsening.tentative->download() : OwnedCsr();
+    std::vector<PetscInt> row;
+    std::vector<PetscInt> column;
+    for (std::int32_t i = 0; i < csr.view().rows; ++i) {
+      for (Index k = csr.row_start[i]; k < csr.row_start[i + 1]; ++k) {
+        row.push_back(a_->rmap->rstart + i);
+        column.push_back(coarse->rstart + csr.column[k]);
+      }
+    }
+    tentative_ = make_mat(a_, coarse, std::move(row), std::move(column));
+    call(MatSetValuesCOO(tentative_, coarsening.tentative_values.data(), INSERT_VALUES));
+  }
+
+  void make_smoother(const Coarsening& coarsening, const Parts& parts) {
+    std::vector<std::uint8_t> strong(parts.entries(), 1);
+    coarsening.strong.download(strong.data(), coarsening.strong.size(), "matrix indices");
+    std::vector<PetscInt> row;
+    std::vector<PetscInt> column;
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      const Csr& csr = parts[part].csr();
+      for (std::int32_t i = 0; i < csr.rows; ++i) {
+        for (Index k = csr.row_start[i]; k < csr.row_start[i + 1]; ++k) {
+          column.push_back(strong[row.size()] != 0 ? parts.global_column(part, csr.column[k]) : -1);
+          row.push_back(a_->rmap->rstart + i);
+        }
+      }
+    }
+    smoother_ = make_mat(a_, a_->cmap, std::move(row), std::move(column));
+  }
+
+  void multiply_down(MatReuse reuse) {
+    Operation operation(name, {}, Side::device);
+    const Array<Scalar> values = coarsening_.value().smoother(context().device, rows_of(operation, Parts(a_)),
+                                                              scales_.data(), largest_eigenvalue_);
+    operation.finish(0);
+    call(MatSetValuesCOO(smoother_, values.data(), INSERT_VALUES));
+    call(MatMatMult(smoother_, tentative_, reuse, PETSC_DETERMINE, interpolation_.out()));
+    call(MatPtAP(a_, interpolation_, reuse, PETSC_DETERMINE, coarse_.out()));
+  }
+
+  MultigridRecipe recipe_;
+  std::size_t size_ = 0;
+  LevelSize own_size_{};
+  OwnedMat a_, tentative_, smoother_, interpolation_, coarse_;
+  OwnedVec signs_;
+  Array<Scalar> kept_signs_, signed_b_, scales_, residual_, coarse_b_, coarse_x_;
+  Real largest_eigenvalue_ = 2;
+  std::optional<Coarsening> coarsening_;
+  std::unique_ptr<Multigrid> coarser_;
+};
+
+}  // namespace
+
+std::unique_ptr<Multigrid> make_distributed_multigrid(const MultigridRecipe& recipe) {
+  return std::make_unique<Distributed>(recipe);
+}
+
+}  // namespace cudamanaged

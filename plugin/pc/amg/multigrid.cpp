@@ -1,0 +1,104 @@
+#include "pc/amg/multigrid.hpp"
+
+#include "kernels/amg/aggregation_steps.hpp"
+#include "mat/storage/parts.hpp"
+
+namespace cudamanaged {
+namespace {
+
+class Cycle final : public Recordable {
+ public:
+  Cycle(Hierarchy& hierarchy, std::uintptr_t serial_number, bool transposed)
+      : hierarchy_(hierarchy), serial_number_(serial_number), transposed_(transposed) {}
+
+  void bind(Operation&, BuiltIn& built_in) override {
+    if (transposed_) hierarchy_.prepare_transposes();
+    built_in.add(serial_number_, transposed_);
+  }
+  void apply(Gate* gate, const Scalar* x, Scalar* y) const override { hierarchy_.cycle(gate, transposed_, x, y); }
+  double flops() const override { return hierarchy_.cycle_flops(); }
+
+ private:
+  Hierarchy& hierarchy_;
+  std::uintptr_t serial_number_;
+  bool transposed_;
+};
+
+class OnOneRank final : public Multigrid {
+ public:
+  explicit OnOneRank(const MultigridRecipe& recipe)
+      : hierarchy_(context().device, context().mailbox, recipe.settings, recipe.depth) {}
+
+  RowFaults build(Mat mat, NearNullSpace space, bool is_singular) override {
+    SeqMatrix& matrix = Parts(mat).diagonal();
+    if (matrix.entries() == 0) return {matrix.csr().rows};
+    Operation operation("PCSetUp", {}, Side::device);
+    matrix.device_indices();
+    const RowFaults faults = hierarchy_.build(matrix.pattern()->planned(matrix.csr()), matrix.read(operation),
+                                              std::move(space), is_singular);
+    operation.finish(0);
+    return faults;
+  }
+
+  RowFaults take_values(Mat mat, bool is_singular) override {
+    SeqMatrix& matrix = Parts(mat).diagonal();
+    require(
+        static_cast<std::int64_t>(matrix.entries()) == hierarchy_.sizes().front().entries, Failure::wrong_state,
+        "The nonzero pattern has changed since the multigrid was built, with no change of the matrix's nonzero state");
+    Operation operation("PCSetUp", {}, Side::device);
+    const RowFaults faults = hierarchy_.take_values(matrix.read(operation), is_singular);
+    operation.finish(0);
+    return faults;
+  }
+
+  double cycle(Operation&, bool transposed, const Scalar* b, Scalar* x) override {
+    if (transposed) hierarchy_.prepare_transposes();
+    hierarchy_.cycle(nullptr, transposed, b, x);
+    return hierarchy_.cycle_flops();
+  }
+
+  std::vector<LevelSize> sizes() const override { return hierarchy_.sizes(); }
+  std::unique_ptr<Recordable> recordable(bool transposed) override {
+    return std::make_unique<Cycle>(hierarchy_, serial_number_, transposed);
+  }
+
+ private:
+  Hierarchy hierarchy_;
+  std::uintptr_t serial_number_ = next_serial_number();
+};
+
+}  // namespace
+
+std::unique_ptr<Multigrid> Multigrid::make(Mat mat, const MultigridRecipe& recipe) {
+  if (size_of(comm_of(mat)) == 1) return std::make_unique<OnOneRank>(recipe);
+  const bool is_small = mat->rmap->N <= std::max<PetscInt>(recipe.gather_rows, InvertCoarsest::max_rows);
+  return is_small ? make_gathered_multigrid(mat, recipe) : make_distributed_multigrid(recipe);
+}
+
+NearNullSpace near_null_space_of(Mat mat) {
+  PetscInt block_size = 1;
+  call(MatGetBlockSize(mat, &block_size));
+  const MatNullSpace given = mat->nearnullsp;  // NOLINT(misc-misplaced-const)
+  NearNullSpace space{static_cast<int>(block_size), static_cast<int>(block_size)};
+  if (!given || given->n == 0) return space;
+  std::vector<Vec> vectors(given->vecs, given->vecs + given->n);
+  if (given->has_cnst) vectors.insert(vectors.begin(), nullptr);
+  const auto rows = static_cast<std::size_t>(mat->rmap->n);
+  space.modes = static_cast<int>(vectors.size());
+  space.values = {context().device, MemoryKind::device, rows * vectors.size()};
+  space.is_given = true;
+  for (int mode = 0; mode < space.modes; ++mode) {
+    require_length("PCSetUp", vectors[mode], mat->rmap);
+    Operation operation("PCSetUp", {reads(vectors[mode])}, Side::device);
+    operation.for_each(InterleaveMode{{}, rows, space.modes, mode, operation.array(0), space.values.data()});
+    operation.finish(0);
+  }
+  return space;
+}
+
+RowFaults sum_over_ranks(MPI_Comm comm, RowFaults faults) {
+  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &faults, sizeof(faults) / sizeof(std::int32_t), MPI_INT32_T, MPI_SUM, comm));
+  return faults;
+}
+
+}  // namespace cudamanaged

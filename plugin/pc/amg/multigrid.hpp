@@ -1,0 +1,39 @@
+#pragma once
+
+#include "exec/recordable.hpp"
+#include "kernels/amg/hierarchy.hpp"
+
+namespace cudamanaged {
+
+/// What a multigrid is built from, besides its matrix.
+struct MultigridRecipe {
+  MultigridSettings settings;
+  PetscInt gather_rows;  ///< A level with no more rows goes to one rank.
+  std::size_t depth = 0;
+};
+
+/// A level and all that are coarser. It keeps its own copy of what a cycle needs. Every call is collective.
+class Multigrid {
+ public:
+  /// For a square matrix of ours. build() comes next.
+  static std::unique_ptr<Multigrid> make(Mat mat, const MultigridRecipe& recipe);
+  virtual ~Multigrid() = default;
+
+  // These two return the faults of all ranks. After a fault in build(), the multigrid is of no use.
+  virtual RowFaults build(Mat mat, NearNullSpace space, bool is_singular) = 0;
+  virtual RowFaults take_values(Mat mat, bool is_singular) = 0;
+  /// One V-cycle from a guess of zero, on the device. Returns this rank's flops.
+  virtual double cycle(Operation& operation, bool transposed, const Scalar* b, Scalar* x) = 0;
+  virtual std::vector<LevelSize> sizes() const = 0;
+  /// Null on several ranks. This must outlive the result.
+  virtual std::unique_ptr<Recordable> recordable(bool) { return nullptr; }
+};
+
+std::unique_ptr<Multigrid> make_gathered_multigrid(Mat mat, const MultigridRecipe& recipe);
+std::unique_ptr<Multigrid> make_distributed_multigrid(const MultigridRecipe& recipe);
+
+/// From MatSetNearNullSpace(), or else a constant in each component of the matrix's blocks.
+NearNullSpace near_null_space_of(Mat mat);
+RowFaults sum_over_ranks(MPI_Comm comm, RowFaults faults);
+
+}  // namespace cudamanaged
