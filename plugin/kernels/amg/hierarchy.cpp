@@ -158,6 +158,7 @@ void Hierarchy::prepare_transposes() {
 
 std::vector<LevelSize> Hierarchy::sizes() const {
   std::vector<LevelSize> all;
+  all.reserve(levels_.size());
   for (const Level& level : levels_) all.push_back({level.matrix.rows().rows, level.matrix.rows().entries});
   return all;
 }

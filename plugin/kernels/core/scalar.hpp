@@ -41,12 +41,14 @@ using Index = int;
 
 #if defined(PETSC_USE_COMPLEX)
 using Scalar = cuda::std::complex<Real>;
+inline constexpr int scalar_parts = 2;
 namespace math = cuda::std;
 CUDAMANAGED_INLINE Real real_part(Scalar x) { return x.real(); }
 CUDAMANAGED_INLINE Scalar conjugate(Scalar x) { return math::conj(x); }
 CUDAMANAGED_INLINE Real magnitude_squared(Scalar x) { return x.real() * x.real() + x.imag() * x.imag(); }
 #else
 using Scalar = Real;
+inline constexpr int scalar_parts = 1;
 namespace math = std;
 CUDAMANAGED_INLINE Real real_part(Scalar x) { return x; }
 CUDAMANAGED_INLINE Scalar conjugate(Scalar x) { return x; }

@@ -14,6 +14,7 @@ template int run_on_gpu(const ForEach<ZeroColumns>&, const Gpu&);
 template int run_on_gpu(const ForEach<FoldRows>&, const Gpu&);
 template int run_on_gpu(const ForEach<CountProductTerms>&, const Gpu&);
 template int run_on_gpu(const ForEach<ListProductTerms>&, const Gpu&);
+template int run_on_gpu(const ForEach<PlaceColumns>&, const Gpu&);
 template int run_on_gpu(const ForEach<KeyCoordinates>&, const Gpu&);
 template int run_on_gpu(const ForEach<KeyTransposed>&, const Gpu&);
 template int run_on_gpu(const ForEach<FindRowStarts>&, const Gpu&);

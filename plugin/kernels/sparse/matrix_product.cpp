@@ -74,27 +74,43 @@ std::optional<DeviceCsr> pattern_by_hashing(const DevicePtr& device, const Devic
   Queue& queue = device->queue;
   Array<std::int32_t> row_start(device, MemoryKind::device, a.rows + std::size_t{1});
   const Arena::Scope room(device->arena);
-  CollectColumns collect{a, b, mask, 0, row_start.data(), room.take<CollectColumns::Totals>(1)};
+  CollectColumns collect{
+      a,       b, mask, 0, row_start.data(), room.take<CollectColumns::Totals>(1), room.take<std::int32_t>(a.rows),
+      nullptr, 0};
   if (device->platform.platform_class != Platform::Class::host)
     collect.row_threads =
         a.entries / a.rows >= 128 ? CollectColumns::most_threads : std::max({4, team_for(a) / 2, team_for(b)});
+  // Enough for the products of multigrid. Any other learns its size, and runs again.
+  Array<std::int32_t> listed(device, MemoryKind::device,
+                             std::min<std::int64_t>(std::int64_t{a.entries} * 3 / 2, most_entries));
   CollectColumns::Totals totals{};
-  for (;; collect.row_threads = std::min(4 * collect.row_threads, CollectColumns::most_threads)) {
+  do {
+    if (totals.overflowed != 0 && collect.row_threads == CollectColumns::most_threads) return std::nullopt;
+    if (totals.overflowed != 0) {
+      collect.row_threads = std::min(4 * collect.row_threads, CollectColumns::most_threads);
+    } else if (totals.entries > 0) {
+      require_countable(static_cast<std::int64_t>(totals.entries));
+      listed = {device, MemoryKind::device, totals.entries};
+    }
+    collect.listed = listed.data();
+    collect.room = listed.size();
     launch_for_each(
         queue,
         CopyIndices{
             {}, sizeof(totals) / sizeof(std::int32_t), nullptr, 0, 0, reinterpret_cast<std::int32_t*>(collect.totals)});
     launch(queue, collect);
     totals = read_back(queue, collect.totals, reason);
-    if (totals.overflowed == 0) break;
-    if (collect.row_threads == CollectColumns::most_threads) return std::nullopt;
-  }
-  require_countable(static_cast<std::int64_t>(totals.entries));
+  } while (totals.overflowed != 0 || totals.entries > listed.size());
+
   launch_prefix_sums(*device, row_start.data(), row_start.size());
   Array<std::int32_t> column(device, MemoryKind::device, totals.entries);
-  collect.column = column.data();
-  collect.entries = column.size();
-  if (collect.column) launch(queue, collect);
+  launch_for_each(queue, PlaceColumns{{},
+                                      std::size_t{PlaceColumns::team} * a.rows,
+                                      row_start.data(),
+                                      collect.places,
+                                      listed.data(),
+                                      column.size(),
+                                      column.data()});
   return DeviceCsr(b.columns, std::move(row_start), std::move(column));
 }
 
@@ -144,17 +160,17 @@ void run_serial(const CollectColumns& kernel) {
       }
     }
     const auto count = static_cast<std::int32_t>(met.size());
-    if (kernel.column) {
+    if (kernel.totals->entries + count <= kernel.room) {
+      kernel.places[row] = static_cast<std::int32_t>(kernel.totals->entries);
       std::sort(met.begin(), met.end());
-      std::copy(met.begin(), met.end(), kernel.column + kernel.row_start[row]);
-      continue;
+      std::copy(met.begin(), met.end(), kernel.listed + kernel.places[row]);
     }
     kernel.row_start[row] = count;
     kernel.totals->entries += count;
     if (kernel.row_threads > 0 && count > kernel.row_threads * CollectColumns::columns_a_thread)
       kernel.totals->overflowed = 1;
   }
-  if (!kernel.column) kernel.row_start[a.rows] = 0;
+  kernel.row_start[a.rows] = 0;
 }
 
 void run_serial(const MultiplyMatrices& kernel) {

@@ -25,8 +25,7 @@ struct MeetInWarp {
 
 __device__ __forceinline__ Scalar from_member(Scalar value, int member, int team) {
   auto* const parts = reinterpret_cast<Real*>(&value);
-  for (std::size_t k = 0; k < sizeof(Scalar) / sizeof(Real); ++k)
-    parts[k] = __shfl_sync(whole_warp, parts[k], member, team);
+  for (int k = 0; k < scalar_parts; ++k) parts[k] = __shfl_sync(whole_warp, parts[k], member, team);
   return value;
 }
 
@@ -85,11 +84,14 @@ __global__ void __launch_bounds__(block_threads) multiply_matrices(const ByTeams
 
   const auto meet_row = [&] { row_threads > warp_threads ? __syncthreads() : __syncwarp(); };
   auto* const all_sums = reinterpret_cast<Scalar*>(shared);
-  Scalar* const sums = all_sums + (thread >> kernel.row_bits) * teams * kernel.capacity;
-  Scalar* const team_sums = all_sums + (thread >> kernel.team_bits) * kernel.capacity;
-  std::int32_t* const columns =
-      reinterpret_cast<std::int32_t*>(all_sums + (block_threads >> kernel.team_bits) * kernel.capacity) +
-      (thread >> kernel.row_bits) * kernel.capacity;
+  const auto after_rows = [&](auto* first, int rows) {
+    const int entries = rows * kernel.capacity;
+    return first + entries;
+  };
+  Scalar* const sums = after_rows(all_sums, (thread >> kernel.row_bits) * teams);
+  Scalar* const team_sums = after_rows(all_sums, thread >> kernel.team_bits);
+  auto* const all_columns = reinterpret_cast<std::int32_t*>(after_rows(all_sums, block_threads >> kernel.team_bits));
+  std::int32_t* const columns = after_rows(all_columns, thread >> kernel.row_bits);
   for (int k = in_row; k < length; k += row_threads) columns[k] = kernel.c.column[begin + k];
   for (int k = member; k < (is_dense ? kernel.capacity : length); k += team) team_sums[k] = Scalar(0);
   meet_row();
@@ -133,7 +135,7 @@ int run_on_gpu(const MultiplyMatrices& kernel, const Gpu& gpu) {
   const bool is_dense = kernel.c.columns <= fitting;
   const int capacity = is_dense ? kernel.c.columns : std::min(2 * c_length + 9, fitting);
   return start_grid(is_dense ? multiply_matrices<true> : multiply_matrices<false>,
-                    ByTeams{kernel, bits_for(2 * team) - 1, bits_for(2 * row_threads) - 1, capacity}, gpu,
+                    ByTeams{kernel, bits_for(team + 1) - 1, bits_for(row_threads + 1) - 1, capacity}, gpu,
                     blocks_for(kernel.c.rows, block_rows), static_cast<std::size_t>(capacity) * bytes_an_entry);
 }
 

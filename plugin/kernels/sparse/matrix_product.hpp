@@ -43,8 +43,8 @@ struct ListProductTerms : NoLoad {
   }
 };
 
-/// Collects the columns of each row of A B in a hash table in shared memory. A first run counts them into `row_start`,
-/// and a second, which is given `column`, lists them in order.
+/// Collects the columns of each row of A B in a hash table in shared memory. It counts them into `row_start`, and lists
+/// them in order at a place in `listed` that it notes, as far as there is room.
 struct CollectColumns {
   /// The columns that a row can have, for each of its threads.
   static constexpr int columns_a_thread = 8;
@@ -59,15 +59,37 @@ struct CollectColumns {
   const std::uint8_t* mask;  ///< Null, or nonzero for the entries of A that count.
   int row_threads;           ///< A power of two. Zero, for a twin alone, sets no limit.
   std::int32_t* row_start;
-  Totals* totals;  ///< Start as zero.
-  std::int32_t* column = nullptr;
-  std::size_t entries = 0;
+  Totals* totals;        ///< Start as zero.
+  std::int32_t* places;  ///< For each row. Which rows come first differs from run to run.
+  std::int32_t* listed;
+  std::size_t room;
 
   std::vector<Operand> operands() const {
     const std::size_t rows = a.rows;
     return joined(joined(a.operands(), b.operands()),
-                  {reading(mask, a.entries), column ? reading(row_start, rows + 1) : scratch(row_start, rows + 1),
-                   scratch(totals, 1), writing(column, entries)});
+                  {reading(mask, a.entries), scratch(row_start, rows + 1), scratch(totals, 1), scratch(places, rows),
+                   scratch(listed, room)});
+  }
+};
+
+/// Moves each row's list of columns to its place in the pattern, with a few threads to a row.
+struct PlaceColumns : NoLoad {
+  static constexpr int team = 4;
+
+  std::size_t size;
+  const std::int32_t *row_start, *places, *listed;
+  std::size_t entries;
+  std::int32_t* column;
+
+  CUDAMANAGED_INLINE void store(std::size_t thread, int) const {
+    const std::size_t row = thread / team;
+    const std::int32_t length = row_start[row + 1] - row_start[row];
+    for (auto k = static_cast<std::int32_t>(thread % team); k < length; k += team)
+      column[row_start[row] + k] = listed[places[row] + k];
+  }
+  std::vector<Operand> operands() const {
+    return {reading(row_start, size / team + 1), reading(places, size / team), reading(listed, entries),
+            writing(column, entries)};
   }
 };
 

@@ -36,13 +36,14 @@ __global__ void __launch_bounds__(block_threads) collect_columns(const CollectCo
   __shared__ std::int32_t lists[block_threads * listed_a_thread];
   __shared__ int counts[block_threads];
   __shared__ int block_entries;
+  __shared__ unsigned long long block_place;
   const int thread = static_cast<int>(threadIdx.x);
   const int member = thread & (kernel.row_threads - 1);
   const int leader = thread - member;
   const std::size_t row = (std::size_t{blockIdx.x} * block_threads + thread) >> (__ffs(kernel.row_threads) - 1);
   const bool has_row = row < static_cast<std::size_t>(kernel.a.rows);
-  const ColumnSet set{kernel.row_threads * listed_a_thread, tables + leader * slots_a_thread,
-                      lists + leader * listed_a_thread, counts + leader};
+  const ColumnSet set{kernel.row_threads * listed_a_thread, tables + std::ptrdiff_t{leader} * slots_a_thread,
+                      lists + std::ptrdiff_t{leader} * listed_a_thread, counts + leader};
   for (int k = 0; k < slots_a_thread; ++k) tables[k * block_threads + thread] = empty;
   counts[thread] = 0;
   if (thread == 0) block_entries = 0;
@@ -58,22 +59,24 @@ __global__ void __launch_bounds__(block_threads) collect_columns(const CollectCo
   __syncthreads();
 
   const int count = *set.count;
-  if (kernel.column) {
-    for (int k = member; k < count; k += kernel.row_threads) {
-      int smaller = 0;
-      for (int other = 0; other < count; ++other) smaller += set.list[other] < set.list[k] ? 1 : 0;
-      kernel.column[kernel.row_start[row] + smaller] = set.list[k];
-    }
-    return;
-  }
+  __syncthreads();
   if (has_row && member == 0) {
     kernel.row_start[row] = count;
-    atomicAdd(&block_entries, count);
+    *set.count = atomicAdd(&block_entries, count);  // From here on, the row's place within the block's.
     if (count > set.most) kernel.totals->overflowed = 1;
     if (row == 0) kernel.row_start[kernel.a.rows] = 0;
   }
   __syncthreads();
-  if (thread == 0) atomicAdd(&kernel.totals->entries, block_entries);
+  if (thread == 0) block_place = atomicAdd(&kernel.totals->entries, block_entries);
+  __syncthreads();
+  const unsigned long long place = block_place + *set.count;
+  if (!has_row || count > set.most || place + count > kernel.room) return;
+  if (member == 0) kernel.places[row] = static_cast<std::int32_t>(place);
+  for (int k = member; k < count; k += kernel.row_threads) {
+    int smaller = 0;
+    for (int other = 0; other < count; ++other) smaller += set.list[other] < set.list[k] ? 1 : 0;
+    kernel.listed[place + smaller] = set.list[k];
+  }
 }
 
 }  // namespace

@@ -254,8 +254,10 @@ __device__ void multiply_tile(const TileMatrix<Value, Column>& a, const Step& st
   }
 }
 
+/// Narrow values leave the kernel waiting for x rather than for memory, and more blocks hide that.
 template <class Value, class Column, class Step>
-__global__ void __launch_bounds__(block_threads, tile_blocks<Step>)
+__global__ void __launch_bounds__(block_threads, sizeof(Value) < sizeof(Real) && Step::width == 0 ? most_resident_blocks
+                                                                                                  : tile_blocks<Step>)
     multiply_tiles(const SparseProduct<TileMatrix<Value, Column>, Step> kernel) {
   __shared__ cub::Uninitialized<Scalar[Tile::max_entries]> products;
   const TileMatrix<Value, Column>& a = kernel.matrix;

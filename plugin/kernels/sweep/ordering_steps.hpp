@@ -1,6 +1,8 @@
 // ForEach bodies that put rows in an order.
 #pragma once
 
+#include <cstring>
+
 #include "kernels/core/for_each.hpp"
 #include "kernels/core/sort.hpp"
 #include "kernels/sweep/chain.hpp"
@@ -15,7 +17,7 @@ struct SetWords : NoLoad {
 
   template <class T>
   static SetWords over(T* array, std::size_t count, std::uint32_t value) {
-    return {{}, count * (sizeof(T) / sizeof(std::uint32_t)), reinterpret_cast<std::uint32_t*>(array), value};
+    return {{}, count * sizeof(T) / sizeof(value), reinterpret_cast<std::uint32_t*>(array), value};
   }
   CUDAMANAGED_INLINE void store(std::size_t i, int) const { memcpy(words + i, &value, sizeof(value)); }
   std::vector<Operand> operands() const { return {writing(words, size)}; }

@@ -3,8 +3,6 @@
 
 namespace cudamanaged {
 
-inline constexpr int scalar_parts = sizeof(Scalar) / sizeof(Real);
-
 __device__ inline Real& part_of(Scalar& scalar, int k) { return reinterpret_cast<Real*>(&scalar)[k]; }
 
 /// A load that no register or stale cache line can serve.

@@ -27,6 +27,23 @@ TEST(ProductKernel, ARowOnTheGpuIsTheTwinsRow) {
   expect_square(2, 3, {0, 1, 1, 2}, {2, 2}, {12, 31});
 }
 
+TEST(ProductKernel, ASquareIsAijsHoweverLongItsRows) {
+  constexpr PetscInt rows = 3000;
+  // The first row meets more columns than its threads can hash, and then more than a whole block can.
+  for (const PetscInt length : {3, 200, 2500}) {
+    const Pattern pattern = [length](PetscInt row, PetscInt columns, Indices& into) {
+      for (PetscInt k = 0; k < (row == 0 ? length : 3); ++k) into.push_back((row + k * (row == 0 ? 1 : 37)) % columns);
+    };
+    const auto square = [&](const char* type) {
+      const OwnedMat mat = make_mat(type, rows, rows, pattern);
+      OwnedMat result;
+      call(MatMatMult(mat, mat, MAT_INITIAL_MATRIX, PETSC_DETERMINE, result.out()));
+      return result;
+    };
+    EXPECT_TRUE(agree(square(MATAIJCUDAMANAGED), square(MATAIJ), 100)) << length;
+  }
+}
+
 TEST(ProductKernel, ASquareKeepsLittleMoreThanItsEntries) {
   const OwnedMat mat = make_mat(MATAIJCUDAMANAGED, 4000, 4000, stencil(20));
   products_of(mat);
