@@ -73,26 +73,45 @@ struct Correct {
 /// Inverts the scaled matrix of the coarsest level in one block, by Gauss-Jordan elimination down the diagonal. An
 /// unknown whose pivot is no larger than `least_pivot` is left at zero, which solves a singular system.
 struct InvertCoarsest {
-  static constexpr std::int32_t max_rows = 128;  ///< As many as fit a block's registers.
+  static constexpr std::int32_t max_rows = 200;
 
   SparseValues matrix;
   const Real* scales;
   Real least_pivot;
   Scalar* inverse;
 
-  CUDAMANAGED_INLINE Scalar scaled_entry(std::int32_t row, std::int32_t column) const {
-    const DeviceRows& pattern = matrix.pattern;
-    if (row >= pattern.rows || column >= pattern.rows || pattern.row_start[row] == pattern.row_start[row + 1]) return 0;
-    const std::int32_t k = DeviceRows::find(pattern.column, pattern.row_start[row], pattern.row_start[row + 1], column);
-    return pattern.column[k] == column ? matrix.values[k] * (scales[row] * magnitude(scales[column])) : 0;
+  CUDAMANAGED_INLINE static void meet() {
+#if defined(__CUDA_ARCH__)
+    __syncthreads();
+#endif
   }
-  /// An entry after one step, from those that its row and its column have in line with the pivot.
-  CUDAMANAGED_INLINE static Scalar eliminated(Scalar entry, bool in_pivot_row, bool in_pivot_column, Scalar of_row,
-                                              Scalar of_column, Scalar reciprocal) {
-    return (in_pivot_row || in_pivot_column ? 0 : entry) -
-           (in_pivot_row ? -1 : of_row) * (reciprocal * (in_pivot_column ? 1 : of_column));
+  /// The work of one of the block's `threads`. The two lines have room for a row each.
+  CUDAMANAGED_INLINE void run(int thread, int threads, Scalar* pivot_row, Scalar* pivot_column) const {
+    const int n = matrix.pattern.rows;
+    for (int k = thread; k < n * n; k += threads) inverse[k] = 0;
+    meet();
+    for (int k = thread; k < matrix.pattern.entries; k += threads) {
+      const int row = DeviceRows::find(matrix.pattern.row_start, 0, n, k);
+      const int column = matrix.pattern.column[k];
+      inverse[row * n + column] = matrix.values[k] * (scales[row] * magnitude(scales[column]));
+    }
+    for (int p = 0; p < n; ++p) {
+      meet();
+      const Scalar pivot = inverse[p * n + p];
+      const Scalar reciprocal = magnitude(pivot) > least_pivot ? 1 / pivot : 0;
+      for (int k = thread; k < n; k += threads) {
+        pivot_row[k] = reciprocal * (k == p ? 1 : inverse[p * n + k]);
+        pivot_column[k] = k == p ? -1 : inverse[k * n + p];
+      }
+      meet();
+      for (int k = thread, row = thread / n, column = thread % n; k < n * n; k += threads) {
+        inverse[k] = (row == p || column == p ? 0 : inverse[k]) - pivot_column[row] * pivot_row[column];
+        column += threads % n;
+        row += threads / n + (column >= n ? 1 : 0);
+        column -= column >= n ? n : 0;
+      }
+    }
   }
-  CUDAMANAGED_INLINE Scalar reciprocal_of(Scalar pivot) const { return magnitude(pivot) > least_pivot ? 1 / pivot : 0; }
   std::vector<Operand> operands() const {
     const std::size_t n = matrix.pattern.rows;
     return joined(matrix.pattern.operands(),
@@ -101,21 +120,9 @@ struct InvertCoarsest {
 };
 
 inline void run_serial(const InvertCoarsest& kernel) {
-  const int n = kernel.matrix.pattern.rows;
-  Scalar* const inverse = kernel.inverse;
-  for (int k = 0; k < n * n; ++k) inverse[k] = kernel.scaled_entry(k / n, k % n);
-  std::vector<Scalar> pivot_row(n);
-  for (int p = 0; p < n; ++p) {
-    for (int column = 0; column < n; ++column) pivot_row[column] = inverse[p * n + column];
-    const Scalar reciprocal = kernel.reciprocal_of(pivot_row[p]);
-    for (int row = 0; row < n; ++row) {
-      const Scalar of_row = inverse[row * n + p];
-      for (int column = 0; column < n; ++column) {
-        Scalar& entry = inverse[row * n + column];
-        entry = InvertCoarsest::eliminated(entry, row == p, column == p, of_row, pivot_row[column], reciprocal);
-      }
-    }
-  }
+  Tuple<Scalar, InvertCoarsest::max_rows> pivot_row{};
+  Tuple<Scalar, InvertCoarsest::max_rows> pivot_column{};
+  kernel.run(0, 1, pivot_row.at, pivot_column.at);
 }
 int run_on_gpu(const InvertCoarsest& kernel, const Gpu& gpu);
 

@@ -32,10 +32,9 @@ __global__ void __launch_bounds__(block_threads) for_rows(const RowTeams<Body> k
 
 template <class Body>
 int run_on_gpu(const ForRows<Body>& kernel, const Gpu& gpu) {
-  // Threads in small teams take fewer entries each, since their loads are far apart.
-  const auto entries_for = [](int bits) { return std::size_t{bits < 2 ? 2U : 4U} << bits; };
+  constexpr std::size_t entries_a_thread = 4;
   int team_bits = 0;
-  while (1 << team_bits < warp_threads && entries_for(team_bits) < kernel.body.mean_length()) ++team_bits;
+  while (1 << team_bits < warp_threads && entries_a_thread << team_bits < kernel.body.mean_length()) ++team_bits;
   return start_early<for_rows<Body>>(RowTeams<Body>{kernel.body, team_bits}, gpu,
                                      blocks_for(kernel.body.size, block_threads >> team_bits));
 }

@@ -124,8 +124,7 @@ int run_on_gpu(const MultiplyMatrices& kernel, const Gpu& gpu) {
   const auto idles_with = [&](int threads) {
     return std::int64_t{kernel.c.rows} * threads < std::int64_t{gpu.multiprocessors} * resident_threads;
   };
-  // A lone thread would read a long row of A with no help from its neighbours' loads.
-  int row_threads = team == 1 && a_length >= 16 ? 4 : team;
+  int row_threads = team;
   while (row_threads < warp_threads && idles_with(row_threads) && row_threads < a_length) row_threads *= 2;
   if (idles_with(warp_threads) && a_length >= block_threads / 2) row_threads = block_threads;
   const int block_rows = block_threads / row_threads;

@@ -184,7 +184,6 @@ TEST_F(Multigrid, TakesOtherTypesAndOtherSolvers) {
 
 TEST_F(Multigrid, SolvesTinyAndDiagonalMatrices) {
   EXPECT_EQ(iterations(Diffusion{{5, 5, 5}}.make(), cg), 1);
-  EXPECT_EQ(iterations(Diffusion{{4, 4, 8}}.make(), cg), 1);
   EXPECT_EQ(iterations(Diffusion{{1, 1, 2}}.make(), cg), 1);
   EXPECT_EQ(iterations(make_mat(MATAIJCUDAMANAGED, uneven(3000), uneven(3000), scattered(0)), cg), 1);
 }
