@@ -44,8 +44,16 @@ std::unique_ptr<Recordable> recordable_preconditioner(const Application& applica
   return nullptr;
 }
 
+PetscObjectState& state_at_set_up(PC pc) {
+#if PETSC_VERSION_GE(3, 26, 0)
+  return pc->matstate.state;
+#else
+  return pc->matstate;
+#endif
+}
+
 void wait_if_set_up_is_due(PC pc, std::optional<PutOffWaits>& waits) {
-  if (!pc->setupcalled || (!pc->reusepreconditioner && pc->pmat && state_number(pc->pmat) != pc->matstate))
+  if (!pc->setupcalled || (!pc->reusepreconditioner && pc->pmat && state_number(pc->pmat) != state_at_set_up(pc)))
     waits.emplace(false);
 }
 

@@ -20,6 +20,8 @@ using OfferRecordable = std::unique_ptr<Recordable>(const Application& applicati
 /// Null unless the preconditioner's type offers a recordable operator.
 std::unique_ptr<Recordable> recordable_preconditioner(const Application& application);
 
+/// The state that the PC's matrix had at the latest set-up.
+PetscObjectState& state_at_set_up(PC pc);
 /// A set-up may read a matrix unasked, so this suspends the putting off of waits if PCSetUp() has work to do.
 void wait_if_set_up_is_due(PC pc, std::optional<PutOffWaits>& waits);
 /// PCSetUp(), with that.

@@ -215,7 +215,7 @@ void choose_for_fused_amg(PC pc, const FusedAmgChoices& choices) {
   };
   if (shaping(choices) != shaping(self.choices)) {
     self.must_build = true;
-    pc->matstate = -1;  // So that the next PCSetUp() has work to do.
+    state_at_set_up(pc) = -1;  // So that the next PCSetUp() has work to do.
   }
   self.choices = choices;
 }
