@@ -106,8 +106,11 @@ bool has_extras(KSP ksp) {
   const bool is_watched = ksp->numbermonitors > 0 || ksp->numberreasonviews > 0 || ksp->convergedreasonviewer ||
                           ksp->view || ksp->viewPre || ksp->viewRate || ksp->viewRhs || ksp->viewSol ||
                           ksp->viewFinalRes;
-  const bool changes_system = ksp->presolve || ksp->postsolve || ksp->guess || ksp->dscale || ksp->dmActive ||
-                              ksp->guess_knoll || petsc_version::scales_diagonally(ksp->pc);
+  const bool changes_system = ksp->presolve || ksp->postsolve || ksp->guess || ksp->dmActive || ksp->guess_knoll ||
+                              petsc_version::scales_diagonally(ksp->pc);
+#if PETSC_VERSION_LT(3, 26, 0)
+  if (ksp->dscale) return true;
+#endif
   return is_watched || changes_system || !ksp->guess_zero || ksp->transpose.use_explicittranspose;
 }
 
