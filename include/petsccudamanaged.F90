@@ -30,6 +30,12 @@ module petsccudamanaged
   character(*), parameter, public :: MATAIJCUDAMANAGED = 'aijcudamanaged'
   character(*), parameter, public :: MATSEQAIJCUDAMANAGED = 'seqaijcudamanaged'
   character(*), parameter, public :: MATMPIAIJCUDAMANAGED = 'mpiaijcudamanaged'
+  character(*), parameter, public :: MATBAIJCUDAMANAGED = 'baijcudamanaged'
+  character(*), parameter, public :: MATSEQBAIJCUDAMANAGED = 'seqbaijcudamanaged'
+  character(*), parameter, public :: MATMPIBAIJCUDAMANAGED = 'mpibaijcudamanaged'
+  character(*), parameter, public :: MATDENSECUDAMANAGED = 'densecudamanaged'
+  character(*), parameter, public :: MATSEQDENSECUDAMANAGED = 'seqdensecudamanaged'
+  character(*), parameter, public :: MATMPIDENSECUDAMANAGED = 'mpidensecudamanaged'
   character(*), parameter, public :: MATSOLVERCUDAMANAGED = 'cudamanaged'
   character(*), parameter, public :: MATORDERINGMULTICOLOR = 'multicolor'
   character(*), parameter, public :: KSPFUSEDCG = 'fusedcg'
@@ -40,9 +46,12 @@ module petsccudamanaged
   integer(c_int), parameter, public :: PC_FUSEDAMG_REBUILD_NEVER = 0, PC_FUSEDAMG_REBUILD_ALWAYS = 1
   integer(c_int), parameter, public :: PC_FUSEDAMG_REBUILD_SLOWER = 2
   integer(c_int), parameter, public :: MAT_CUDAMANAGED_DIAGONAL = 0, MAT_CUDAMANAGED_OFF_DIAGONAL = 1
+  integer(c_int), parameter, public :: PETSC_CUDAMANAGED_COLUMN_MAJOR = 0, PETSC_CUDAMANAGED_ROW_MAJOR = 1
 
   public :: PetscCUDAManagedInitializePackage, PetscCUDAManagedSynchronize, PetscCUDAManagedOrderStreams
   public :: MatCreateSeqAIJCUDAManagedWithArrays, MatCUDAManagedMarkModified
+  public :: MatCUDAManagedSetPreallocationCOOBlocked
+  public :: MatCreateDenseCUDAManagedWithArray, MatDenseCUDAManagedCreateColumnVec
   public :: MatCUDAManagedGetCSR, MatCUDAManagedGetCSRRead, MatCUDAManagedRestoreCSR, MatCUDAManagedRestoreCSRRead
   public :: VecCreateCUDAManaged, VecCreateCUDAManagedWithArray, VecCreateGhostCUDAManaged, VecCUDAManagedPlaceArray
   public :: VecCreateGhostCUDAManagedWithArray, VecCreateGhostBlockCUDAManagedWithArray
@@ -65,6 +74,10 @@ module petsccudamanaged
 
   interface VecCreateGhostBlockCUDAManagedWithArray
     module procedure ghost_block_1, ghost_block_2, ghost_block_3, ghost_block_4
+  end interface
+
+  interface MatCreateDenseCUDAManagedWithArray
+    module procedure dense_1, dense_2, dense_3, dense_4
   end interface
 
   ! VecPlaceArray() for arrays of any rank, which refuses a strided or short one.
@@ -147,6 +160,27 @@ module petsccudamanaged
       integer(index_kind), intent(in) :: i(*), j(*)
       type(c_ptr), value :: a
       integer(c_intptr_t) :: matrix
+    end function
+    integer(c_int) function c_wrap_dense(comm, m, global_m, n, lda, a, matrix) &
+      bind(C, name='PetscCUDAManagedFortranCreateDense')
+      import
+      type(*) :: comm
+      integer(index_kind), value :: m, global_m, n, lda
+      type(c_ptr), value :: a
+      integer(c_intptr_t) :: matrix
+    end function
+    integer(c_int) function c_column(matrix, column, v) bind(C, name='MatDenseCUDAManagedCreateColumnVec')
+      import
+      integer(c_intptr_t), value :: matrix
+      integer(index_kind), value :: column
+      integer(c_intptr_t) :: v
+    end function
+    integer(c_int) function c_coo_blocks(matrix, bs, order, n, i, j) bind(C, name='MatCUDAManagedSetPreallocationCOOBlocked')
+      import
+      integer(c_intptr_t), value :: matrix, n
+      integer(index_kind), value :: bs
+      integer(c_int), value :: order
+      integer(index_kind), intent(in) :: i(*), j(*)
     end function
     integer(c_int) function c_create(comm, n, global_n, v) bind(C, name='PetscCUDAManagedFortranCreate')
       import
@@ -379,6 +413,7 @@ contains
 #define AT(k) k(1)
 #define LENT lent_1
 #define WRAP wrap_1
+#define DENSE dense_1
 #define PLACE place_1
 #define GHOST ghost_1
 #define GHOST_BLOCK ghost_block_1
@@ -389,6 +424,7 @@ contains
 #define AT(k) k(1), k(2)
 #define LENT lent_2
 #define WRAP wrap_2
+#define DENSE dense_2
 #define PLACE place_2
 #define GHOST ghost_2
 #define GHOST_BLOCK ghost_block_2
@@ -399,6 +435,7 @@ contains
 #define AT(k) k(1), k(2), k(3)
 #define LENT lent_3
 #define WRAP wrap_3
+#define DENSE dense_3
 #define PLACE place_3
 #define GHOST ghost_3
 #define GHOST_BLOCK ghost_block_3
@@ -409,6 +446,7 @@ contains
 #define AT(k) k(1), k(2), k(3), k(4)
 #define LENT lent_4
 #define WRAP wrap_4
+#define DENSE dense_4
 #define PLACE place_4
 #define GHOST ghost_4
 #define GHOST_BLOCK ghost_block_4
@@ -557,6 +595,36 @@ contains
     if (ierr == 0) ierr = c_wrap_csr(comm, m, n, i, j, array%first, matrix%v)
   end subroutine
 
+  subroutine wrap_dense(comm, m, global_m, n, lda, array, matrix, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: m, global_m, n, lda
+    type(lent_array), intent(in) :: array
+    Mat, intent(inout) :: matrix
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_check(array%first, array%last, array%contiguous, array%entries, merge(max(lda, m)*(n - 1) + m, m, m > 0))
+    if (ierr == 0) ierr = c_wrap_dense(comm, m, global_m, n, lda, array%first, matrix%v)
+  end subroutine
+
+  subroutine MatDenseCUDAManagedCreateColumnVec(matrix, column, v, ierr)
+    Mat, intent(in) :: matrix
+    PetscInt, intent(in) :: column
+    Vec, intent(inout) :: v
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_column(mat_handle(matrix), column, v%v)
+  end subroutine
+
+  subroutine MatCUDAManagedSetPreallocationCOOBlocked(matrix, bs, order, n, i, j, ierr)
+    Mat, intent(in) :: matrix
+    PetscInt, intent(in) :: bs, i(*), j(*)
+    integer(c_int), intent(in) :: order
+    PetscCount, intent(in) :: n
+#if defined(LENDS_TARGETS)
+    !dir$ ignore_tkr(d) i, j
+#endif
+    PetscErrorCode, intent(out) :: ierr
+    ierr = c_coo_blocks(mat_handle(matrix), bs, order, int(n, c_intptr_t), i, j)
+  end subroutine
+
   subroutine MatCUDAManagedMarkModified(matrix, ierr)
     Mat, intent(in) :: matrix
     PetscErrorCode, intent(out) :: ierr
@@ -674,6 +742,18 @@ end module
     call wrap_ghosted(comm, bs, n, global_n, nghost, ghosts, LENT(a), v, ierr)
   end subroutine
 
+  subroutine DENSE(comm, m, global_m, n, lda, a, matrix, ierr)
+    MPIU_Comm, intent(in) :: comm
+    PetscInt, intent(in) :: m, global_m, n, lda
+    PetscScalar, LENDABLE :: a(COLONS)
+#if defined(LENDS_TARGETS)
+    !dir$ ignore_tkr(d) a
+#endif
+    Mat, intent(inout) :: matrix
+    PetscErrorCode, intent(out) :: ierr
+    call wrap_dense(comm, m, global_m, n, lda, LENT(a), matrix, ierr)
+  end subroutine
+
   subroutine PLACE(v, a, ierr)
     Vec, intent(in) :: v
     PetscScalar, LENDABLE :: a(COLONS)
@@ -689,6 +769,7 @@ end module
 #undef AT
 #undef LENT
 #undef WRAP
+#undef DENSE
 #undef PLACE
 #undef GHOST
 #undef GHOST_BLOCK

@@ -10,6 +10,12 @@
 #define MATAIJCUDAMANAGED "aijcudamanaged"
 #define MATSEQAIJCUDAMANAGED "seqaijcudamanaged"
 #define MATMPIAIJCUDAMANAGED "mpiaijcudamanaged"
+#define MATBAIJCUDAMANAGED "baijcudamanaged"
+#define MATSEQBAIJCUDAMANAGED "seqbaijcudamanaged"
+#define MATMPIBAIJCUDAMANAGED "mpibaijcudamanaged"
+#define MATDENSECUDAMANAGED "densecudamanaged"
+#define MATSEQDENSECUDAMANAGED "seqdensecudamanaged"
+#define MATMPIDENSECUDAMANAGED "mpidensecudamanaged"
 #define MATSOLVERCUDAMANAGED "cudamanaged"
 #define MATORDERINGMULTICOLOR "multicolor"
 #define PCFUSEDAMG "fusedamg"
@@ -22,7 +28,7 @@
 struct CUstream_st;
 
 /*@C
-  PetscCUDAManagedInitializePackage - Registers the `VECCUDAMANAGED` and `MATAIJCUDAMANAGED` types
+  PetscCUDAManagedInitializePackage - Registers `VECCUDAMANAGED`, `MATAIJCUDAMANAGED` and the plugin's other types
 
   Not Collective
 
@@ -480,16 +486,65 @@ PETSC_EXTERN PetscErrorCode MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm comm, 
                                                                  PetscScalar a[], Mat* A);
 
 /*@C
+  MatCreateDenseCUDAManagedWithArray - Creates a `MATDENSECUDAMANAGED` matrix on the caller's array
+
+  Collective
+
+  Input Parameters:
++ comm  - the communicator
+. m     - the number of local rows
+. M     - the number of all rows, or `PETSC_DETERMINE`
+. N     - the number of columns
+. lda   - the entries from the start of one local column to the next, or `PETSC_DECIDE` for `m`
+- array - the local rows, column after column, in managed, pinned, device or ordinary memory
+
+  Output Parameter:
+. A - the matrix
+
+  Level: intermediate
+
+  Note:
+  The array is treated as by `VecCreateCUDAManagedWithArray()`. After writing to it, call
+`MatCUDAManagedMarkModified()`.
+
+.seealso: `MatCreateDenseFromVecType()`, `MatDenseCUDAManagedCreateColumnVec()`, `MatDensePlaceArray()`
+@*/
+PETSC_EXTERN PetscErrorCode MatCreateDenseCUDAManagedWithArray(MPI_Comm comm, PetscInt m, PetscInt M, PetscInt N,
+                                                               PetscInt lda, PetscScalar array[], Mat* A);
+
+/*@C
+  MatDenseCUDAManagedCreateColumnVec - Creates a vector that stands on one column of a dense matrix
+
+  Collective
+
+  Input Parameters:
++ A      - a `MATDENSECUDAMANAGED` matrix
+- column - its number, from 0
+
+  Output Parameter:
+. v - the vector, which the caller destroys
+
+  Level: intermediate
+
+  Note:
+  Nothing is copied. Unlike that of `MatDenseGetColumnVec()`, the vector needs no restore, and any number may exist at
+  once. It keeps the matrix alive, and stays on the array that the matrix had at this call.
+
+.seealso: `MatDenseGetColumnVec()`, `VecCUDAManagedGetArray()`, `KSPMatSolve()`
+@*/
+PETSC_EXTERN PetscErrorCode MatDenseCUDAManagedCreateColumnVec(Mat A, PetscInt column, Vec* v);
+
+/*@C
   MatCUDAManagedMarkModified - Reports a write to the array of values that a matrix was created on
 
   Logically Collective
 
   Input Parameter:
-. A - a `MATAIJCUDAMANAGED` matrix
+. A - a `MATAIJCUDAMANAGED` or `MATDENSECUDAMANAGED` matrix
 
   Level: intermediate
 
-.seealso: `MatCreateSeqAIJCUDAManagedWithArrays()`
+.seealso: `MatCreateSeqAIJCUDAManagedWithArrays()`, `MatCreateDenseCUDAManagedWithArray()`
 @*/
 PETSC_EXTERN PetscErrorCode MatCUDAManagedMarkModified(Mat A);
 
@@ -513,13 +568,49 @@ PETSC_EXTERN PetscErrorCode MatCUDAManagedMarkModified(Mat A);
 @*/
 PETSC_EXTERN PetscErrorCode MatCUDAManagedSetPreallocationCSR(Mat A, const PetscInt i[], const PetscInt j[]);
 
+/*E
+  PetscCUDAManagedOrder - Where entry (i, j) of a dense array is
+
+  Values:
++ `PETSC_CUDAMANAGED_COLUMN_MAJOR` - at `i + j * lda`, as in Fortran, `MATDENSE` and cuBLAS
+- `PETSC_CUDAMANAGED_ROW_MAJOR`    - at `i * lda + j`, as in C
+
+  Level: advanced
+E*/
+typedef enum { PETSC_CUDAMANAGED_COLUMN_MAJOR, PETSC_CUDAMANAGED_ROW_MAJOR } PetscCUDAManagedOrder;
+
+/*@C
+  MatCUDAManagedSetPreallocationCOOBlocked - Preallocates a matrix for `MatSetValuesCOO()`, from a list of whole blocks
+
+  Collective
+
+  Input Parameters:
++ A     - a `MATBAIJCUDAMANAGED` matrix with its sizes set
+. bs    - the block size, which must be the matrix's if that has been set
+. order - how the `bs * bs` values of each block will be laid out
+. n     - the number of blocks that this rank lists
+. i     - the global row of each, counted in blocks, in any memory
+- j     - its global column, likewise
+
+  Level: intermediate
+
+  Note:
+  `MatSetValuesCOO()` then takes `n * bs * bs` values, block after block. As with `MatSetPreallocationCOO()`, blocks may
+  repeat or belong to other ranks, and one with a negative index is left out. After an error the matrix is as it was.
+
+.seealso: `MatSetPreallocationCOO()`, `MatSetValuesBlocked()`, `PetscCUDAManagedOrder`
+@*/
+PETSC_EXTERN PetscErrorCode MatCUDAManagedSetPreallocationCOOBlocked(Mat A, PetscInt bs, PetscCUDAManagedOrder order,
+                                                                     PetscCount n, const PetscInt i[],
+                                                                     const PetscInt j[]);
+
 /*@
   MatCUDAManagedGetCOOCount - Gives the number of values that `MatSetValuesCOO()` will read on this rank
 
   Not Collective
 
   Input Parameter:
-. A - a matrix that was `MATAIJCUDAMANAGED` when `MatSetPreallocationCOO()` was called
+. A - a matrix that was `MATAIJCUDAMANAGED` or `MATBAIJCUDAMANAGED` when `MatSetPreallocationCOO()` was called
 
   Output Parameter:
 . count - the number
@@ -619,17 +710,6 @@ PETSC_EXTERN PetscErrorCode MatCUDAManagedRestoreCSRRead(Mat A, MatCUDAManagedBl
 .seealso: `PetscCUDAManagedCompressorCreate()`, `PetscCUDAManagedCompressorRun()`
 S*/
 typedef struct _n_PetscCUDAManagedCompressor* PetscCUDAManagedCompressor; /* NOLINT(bugprone-reserved-identifier) */
-
-/*E
-  PetscCUDAManagedOrder - Where entry (i, j) of a dense array is
-
-  Values:
-+ `PETSC_CUDAMANAGED_COLUMN_MAJOR` - at `i + j * lda`, as in Fortran, `MATDENSE` and cuBLAS
-- `PETSC_CUDAMANAGED_ROW_MAJOR`    - at `i * lda + j`, as in C
-
-  Level: advanced
-E*/
-typedef enum { PETSC_CUDAMANAGED_COLUMN_MAJOR, PETSC_CUDAMANAGED_ROW_MAJOR } PetscCUDAManagedOrder;
 
 /*@C
   PetscCUDAManagedCompressorCreate - Makes a plan, with all the memory and kernels that its runs will need

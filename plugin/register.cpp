@@ -1,10 +1,12 @@
 #include "ksp/register.hpp"
 #include "exec/memory_types.hpp"
 #include "intrusions/parent_names.hpp"
+#include "mat/dense/type.hpp"
 #include "mat/ops/type.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsc/build_check.hpp"
 #include "petsccudamanaged.h"
+#include "slepc/register.hpp"
 #include "switch/switch.hpp"
 #include "vec/kept_pointers.hpp"
 #include "vec/ops.hpp"
@@ -24,9 +26,11 @@ void redirect_petsc() {
   class_host_views_as_host(redirections);
   keep_vectors_through_retyping(redirections);
   keep_matrices_through_retyping(redirections);
-  adapt_dense_constructor(redirections);
+  redirect_dense_functions(redirections);
   announce_host_readers(redirections);
   shadow_solves(redirections);
+  redirect_column_solves(redirections);
+  redirect_column_applications(redirections);
   let_chebyshev_be_left(redirections);
   hold_arrays_under_placed_vectors(redirections);
   redirect_strides(redirections);
@@ -57,12 +61,16 @@ PetscErrorCode PetscCUDAManagedInitializePackage() {
     prepare_context();
     register_vec_types();
     register_mat_types();
+    register_dense_types();
     register_preconditioners();
     register_cg();
     register_bcgs();
     register_gmres();
     register_chebyshev();
     watch_pointer_keepers();
+#if defined(CUDAMANAGED_HAVE_SLEPC)
+    register_slepc_basis();
+#endif
     call(PetscRegisterFinalize(entry<forget_registration>));
     registered = true;
   });

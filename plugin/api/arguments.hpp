@@ -17,6 +17,8 @@ inline void require_matrix_size(PetscInt rows, PetscInt columns) {
           " by ", columns, ", but each must be from 0 to below ", limit);
 }
 
+inline const char* type_name_of(Mat mat) { return object(mat)->type_name ? object(mat)->type_name : "(none yet)"; }
+
 inline VecState& our_vec(Vec vec) {
   require_given(vec, "The Vec");
   return VecState::of(vec);

@@ -61,7 +61,8 @@ PetscErrorCode PetscCUDAManagedCompressorCreate(PetscInt m, PetscInt n, PetscInt
     job.capacity = capacity;
     require(job.words() < Compress::most_entries, Failure::out_of_range, "An array of ", m, " by ", n,
             " is too large: the limit is 2^31 pieces of a row, of 32 columns each");
-    job.marks = made->take<std::uint32_t>(job.words() + 1);
+    job.marked = made->take<Compress::Word>(job.words() + 1);
+    job.aside = made->take<Scalar>(capacity);
     job.marks_before = made->take<Index>(job.words() + 1);
     job.workspace = made->take<std::byte>(job.workspace_bytes());
     job.row_start = made->take<Index>(m + std::size_t{1});

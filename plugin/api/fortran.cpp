@@ -32,6 +32,11 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateMat(const MPI_Fint* com
   return MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm_f2c(*comm), m, n, i, j, a, A);
 }
 
+PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranCreateDense(const MPI_Fint* comm, PetscInt m, PetscInt M, PetscInt N,
+                                                               PetscInt lda, PetscScalar* array, Mat* A) {
+  return MatCreateDenseCUDAManagedWithArray(MPI_Comm_f2c(*comm), m, M, N, lda, array, A);
+}
+
 /// A ghosted Vec's array holds its ghosts too.
 PETSC_EXTERN PetscErrorCode PetscCUDAManagedFortranGetArrayLength(Vec v, PetscInt* length) {
   return guard("VecCUDAManagedPlaceArray", [&] {

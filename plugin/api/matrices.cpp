@@ -1,5 +1,6 @@
 // The public calls that share a matrix's CSR arrays with the user.
 #include "api/arguments.hpp"
+#include "mat/dense/array.hpp"
 #include "mat/ops/type.hpp"
 #include "mat/storage/given_csr.hpp"
 #include "mat/storage/parts.hpp"
@@ -11,8 +12,7 @@ namespace {
 
 void require_our_type(Mat mat) {
   require_given(mat, "The Mat");
-  const char* const type = object(mat)->type_name;
-  require(is_ours(mat), Failure::wrong_type, "The Mat has type ", type ? type : "(none yet)",
+  require(is_our_aij(mat), Failure::wrong_type, "The Mat has type ", type_name_of(mat),
           ", not aijcudamanaged. Use -mat_type aijcudamanaged, or MatConvert()");
 }
 
@@ -116,6 +116,10 @@ PetscErrorCode MatCUDAManagedSetPreallocationCSR(Mat A, const PetscInt i[], cons
 
 PetscErrorCode MatCUDAManagedMarkModified(Mat A) {
   return guard(__func__, [&] {
+    if (A && is_our_dense(A)) {
+      VecState::of(DenseArray::of(A).entries()).note_write_through_kept_pointer();
+      return call(PetscObjectStateIncrease(object(A)));
+    }
     const Parts parts = our_parts(A);
     context().device->wait_for_user();
     std::vector<SeqMatrix*> on_device;

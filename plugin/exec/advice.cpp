@@ -16,7 +16,7 @@ struct Remedy {
 constexpr const char* use_coo = "assemble on the GPU with MatSetPreallocationCOO() and MatSetValuesCOO()";
 constexpr const char* happens_once = "keep the matrix and its pattern from step to step, so that this happens once";
 constexpr const char* use_other_preconditioner =
-    "choose a preconditioner that runs on the GPU: jacobi, ilu, sor or gamg";
+    "choose a preconditioner that runs on the GPU: jacobi, pbjacobi, ilu, sor, fusedamg or gamg";
 constexpr const char* use_reuse = "call it with MAT_REUSE_MATRIX, which runs on the GPU";
 constexpr const char* use_our_vecs =
     "give every Vec in this call the type cudamanaged, on memory that the GPU can reach";
@@ -33,7 +33,7 @@ constexpr Remedy remedies[] = {
     {"COO", happens_once},
     {"exchange indices", "keep the scatter or the index set from step to step, so that this happens once"},
     {"MatSOR", "give both Vecs the type cudamanaged, and the matrix a whole diagonal with no zero"},
-    {"MatInvert", use_other_preconditioner},
+    {"MatInvert", "use pbjacobi or vpbjacobi, with blocks that are regular and have at most 64 rows"},
     {"MatCreateGraph", "keep GAMG's hierarchy: reuse the KSP, and keep the matrix's pattern"},
     {"MatCreateSubMatri", use_reuse},
     {"MatTranspose", use_reuse},
@@ -43,6 +43,8 @@ constexpr Remedy remedies[] = {
     {"MatAXPY", "give the result a pattern that holds the other matrix's"},
     {"MatCopy", "give both matrices the type aijcudamanaged, and the result a pattern that holds the other's"},
     {"MatSeqAIJGetArray", "work on the values in a kernel, through MatCUDAManagedGetCSR()"},
+    {"MatSeqBAIJGetArray", use_coo},
+    {"MatDenseGet", "work on the columns in a kernel, through MatDenseCUDAManagedCreateColumnVec()"},
     {"MatGetRow", "work on the values in a kernel, through MatCUDAManagedGetCSR()"},
     {"MatMult", use_our_vecs},
     {"MatResidual", use_our_vecs},

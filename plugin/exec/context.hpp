@@ -3,6 +3,7 @@
 #include <petscsys.h>
 
 #include "kernels/core/signal.hpp"
+#include "kernels/dense/dense_product.hpp"
 #include "petsc/options.hpp"
 #include "runtime/cuda_backend.hpp"
 
@@ -16,6 +17,7 @@ struct Context {
   const bool gpu_aware_mpi;
   const DevicePtr device;
   Mailbox mailbox;
+  Blas blas;
   bool has_warned_of_mixed_types = false;
 };
 

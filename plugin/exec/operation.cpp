@@ -70,6 +70,7 @@ Operation::~Operation() {
 
 bool Operation::overlap(const Held& a, const Held& b) {
   if (!a.ours || !b.ours || a.ours->size() == 0 || b.ours->size() == 0) return false;
+  if (a.use.has_gaps || b.use.has_gaps) return a.ours->start() == b.ours->start();
   const std::less<const PetscScalar*> before;
   return before(a.ours->start(), b.ours->start() + b.ours->size()) &&
          before(b.ours->start(), a.ours->start() + a.ours->size());

@@ -17,12 +17,15 @@ struct Use {
   Access access;
   bool sparse = false;     ///< Only a few entries are touched, so a host use fetches no more than those.
   bool revisited = false;  ///< Kernels touch entries more than once, or out of order.
+  bool has_gaps = false;   ///< Another operand may have entries between those that are used.
 };
 
 inline Use reads(Vec vec) { return {vec, Access::read}; }
 inline Use writes(Vec vec) { return {vec, Access::write}; }
 inline Use updates(Vec vec) { return {vec, Access::update}; }
-inline Use revisits(const Use& use, bool revisited = true) { return {use.vec, use.access, use.sparse, revisited}; }
+inline Use revisits(const Use& use, bool revisited = true) {
+  return {use.vec, use.access, use.sparse, revisited, use.has_gaps};
+}
 
 using Uses = std::vector<Use>;
 

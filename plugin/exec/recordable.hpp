@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "exec/operation.hpp"
+#include "kernels/core/columns.hpp"
 #include "kernels/core/step.hpp"
 
 namespace cudamanaged {
@@ -43,6 +44,12 @@ class Recordable {
   /// Queues y = M x, and makes no other call of the runtime. Once `gate` is shut, the kernels change nothing
   /// but the operator's own scratch. The gate is in device memory, or null.
   virtual void apply(Gate* gate, const Scalar* x, Scalar* y) const = 0;
+  /// Comes after bind(), before apply_to_columns() with up to so many.
+  virtual void make_room(int /*columns*/, BuiltIn&) {}
+  /// apply() for each column, where x is apart from y. A column whose gate is shut may be left with any y.
+  virtual void apply_to_columns(const Columns& columns) const {
+    for (int k = 0; k < columns.count; ++k) apply(columns.gate(k), columns.only(k).x, columns.only(k).y);
+  }
   /// The flops of one apply().
   virtual double flops() const = 0;
 
@@ -55,6 +62,18 @@ class Recordable {
 inline void add_uses(Uses& uses, const Recordable* recordable) {
   const Uses more = recordable ? recordable->uses() : Uses();
   uses.insert(uses.end(), more.begin(), more.end());
+}
+
+/// y = M x on the device, as an operation of its own.
+inline void apply_once(const char* name, Recordable& recordable, Vec x, Vec y) {
+  call(VecSetErrorIfLocked(y, 3));
+  Uses uses{revisits(reads(x)), revisits(writes(y))};
+  add_uses(uses, &recordable);
+  Operation operation(name, uses.data(), uses.size(), Side::device);
+  BuiltIn unused;
+  recordable.bind(operation, unused);
+  recordable.apply(nullptr, operation.array(0), operation.array(1));
+  operation.finish(recordable.flops());
 }
 
 /// A number that is never given again, for an operator whose addresses a later one might come to have.

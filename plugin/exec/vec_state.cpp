@@ -27,12 +27,27 @@ bool has_cached_norm(Vec vec) {
   return false;
 }
 
+View filled_with_zeros(View view, std::size_t size) {
+  if (size == 0) return view;
+  // Not put off until the first use: stock CUDA code takes the array without a word to us.
+  Device& device = *context().device;
+  Buffer& buffer = view.storage->buffer;
+  const Visit visit{Side::device, Access::write, 0, buffer.bytes(), "VecCreate"};
+  auto* const array = reinterpret_cast<Scalar*>(buffer.acquire(visit));
+  launch(device.queue, ForEach<Map<formula::Constant>>{{size, array, {}, {{}, Scalar(0)}}});
+  buffer.release(visit);
+  if (device.platform.limited()) device.queue.drain();
+  return view;
+}
+
 }  // namespace
 
 Storage::Storage(std::size_t size) : buffer(Buffer::allocate(context().device, bytes_of(size))) {}
 
 Storage::Storage(const PetscScalar* borrowed, std::size_t size)
     : buffer(Buffer::borrow(context().device, const_cast<PetscScalar*>(borrowed), bytes_of(size))) {}
+
+Storage::Storage(std::size_t size, Guarded) : buffer(Buffer::guard(context().device, bytes_of(size), bytes_of(size))) {}
 
 std::size_t Storage::checksum() {
   const Visit visit{Side::host, Access::read, 0, buffer.bytes(), "-cudamanaged_check_lent_arrays", true};
@@ -54,18 +69,11 @@ void Storage::change_copies(const std::function<void()>& change) {
   publish();
 }
 
-View View::zeros(std::size_t size) {
-  View view{std::make_shared<Storage>(size)};
-  if (size == 0) return view;
-  // Not put off until the first use: stock CUDA code takes the array without a word to us.
-  Device& device = *context().device;
-  Buffer& buffer = view.storage->buffer;
-  const Visit visit{Side::device, Access::write, 0, buffer.bytes(), "VecCreate"};
-  auto* const array = reinterpret_cast<Scalar*>(buffer.acquire(visit));
-  launch(device.queue, ForEach<Map<formula::Constant>>{{size, array, {}, {{}, Scalar(0)}}});
-  buffer.release(visit);
-  if (device.platform.limited()) device.queue.drain();
-  return view;
+View View::zeros(std::size_t size) { return filled_with_zeros({std::make_shared<Storage>(size)}, size); }
+
+View View::guarded_zeros(std::size_t size) {
+  if (size == 0 || context().device->one_address() || !GuardedPages::available()) return zeros(size);
+  return filled_with_zeros({std::make_shared<Storage>(size, Storage::Guarded())}, size);
 }
 
 View View::copy_of(const PetscScalar* values, std::size_t size, const char* reason) {
@@ -104,7 +112,8 @@ VecState& VecState::attach(Vec vec, const Parent& parent, View view) {
   return state;
 }
 
-void VecState::detach(Vec vec) { states().erase(vec); }
+// The state is destroyed outside the map, since it may take other Vecs with it.
+void VecState::detach(Vec vec) { states().extract(vec); }
 
 VecState::~VecState() {
   StockBridge::leave(vec);
@@ -212,6 +221,7 @@ void VecState::note_write_through_kept_pointer() {
 
 // Overlap differs from rank to rank and cached norms must not, so every Vec on the storage counts as changed.
 void VecState::note_change() {
+  if (column_of) call(PetscObjectStateIncrease(object(column_of.get())));
   std::set<Vec>& others = storage().may_cache_norms;
   if (others.size() == 1 && *others.begin() == vec) return;
   for (Vec other : others) {

@@ -26,6 +26,9 @@ struct Storage {
   /// Uninitialised.
   explicit Storage(std::size_t size);
   Storage(const PetscScalar* borrowed, std::size_t size);
+  struct Guarded {};
+  /// Uninitialised, with a host copy that may be touched unasked.
+  Storage(std::size_t size, Guarded);
 
   /// A checksum of a borrowed array's bytes, for -cudamanaged_check_lent_arrays.
   std::size_t checksum();
@@ -48,6 +51,8 @@ struct View {
   std::size_t offset = 0;
 
   static View zeros(std::size_t size);
+  /// The same for an array that host code may touch unasked. If it has two copies, the host's is guarded.
+  static View guarded_zeros(std::size_t size);
   static View copy_of(const PetscScalar* values, std::size_t size, const char* reason);
   static View borrow(const PetscScalar* array, std::size_t size);
 };
@@ -133,6 +138,7 @@ class VecState {
 
   Vec local_form = nullptr;  ///< Null unless the Vec is ghosted.
   std::shared_ptr<CooPlan> coo;
+  OwnedMat column_of;  ///< The dense matrix whose state rises when this Vec changes.
 
   // These members are set only in a Vec from VecGetSubVector().
   std::shared_ptr<Exchange> gathered_by;

@@ -15,6 +15,16 @@ PetscObjectState raises_in(Mat mat, const std::function<void()>& work) {
   return state_number(mat) - before;
 }
 
+bool forgets_inverted_blocks() {
+  const OwnedMat mat = probe_matrix(MATSEQBAIJ, 1);
+  const PetscScalar* inverses = nullptr;
+  call(MatInvertBlockDiagonal(mat, &inverses));
+  call(MatScale(mat, 2));
+  forget_inverted_blocks(mat);
+  call(MatInvertBlockDiagonal(mat, &inverses));
+  return inverses[0] == PetscScalar(0.5);
+}
+
 bool holds() {
   const OwnedMat mat = probe_matrix(MATSEQAIJ, 1);
   mat->ops->scale = [](Mat, PetscScalar) { return PETSC_SUCCESS; };
@@ -30,10 +40,11 @@ bool holds() {
   return raises_in(mat, [&] { call(MatScale(mat, 2)); }) == 1 &&
          raises_in(mat, [&] { call(MatZeroEntries(mat)); }) == 1 && raises_in(mat, assemble) == 1 &&
          mat->num_ass == assemblies + 1 && mat->ass_nonzerostate == mat->nonzerostate &&
-         collects_entries(unallocated) && !collects_entries(mat);
+         collects_entries(unallocated) && !collects_entries(mat) && forgets_inverted_blocks();
 }
 
-SelfTest self_test("an edit or an assembly raises a matrix's state by one", holds);
+SelfTest self_test(
+    "an edit or an assembly raises a matrix's state by one, and BAIJ's first assembly drops its inverses", holds);
 
 }  // namespace
 
@@ -57,6 +68,19 @@ void assemble_unseen(Mat mat, PetscObjectState old_pattern) {
   mat->num_ass = assemblies;
   call(code);
   mat->nonzerostate = std::max(mat->nonzerostate, old_pattern + 1);
+}
+
+void forget_inverted_blocks(Mat mat) {
+  static const auto end_assembly = probe_matrix(MATSEQBAIJ)->ops->assemblyend;
+  const PetscBool was_assembled = std::exchange(mat->was_assembled, PETSC_FALSE);
+  const PetscErrorCode code = end_assembly(mat, MAT_FINAL_ASSEMBLY);
+  mat->was_assembled = was_assembled;
+  call(code);
+}
+
+bool may_receive_entries(Mat mat) {
+  return !mat->nooffprocentries &&
+         mat->stash.nrecvs + mat->stash.nrecvranks + mat->bstash.nrecvs + mat->bstash.nrecvranks > 0;
 }
 
 void note_pattern_compact(Mat mat) {

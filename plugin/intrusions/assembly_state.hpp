@@ -19,6 +19,10 @@ bool assembly_may_compact(Mat mat);
 /// Assembles a matrix whose pattern the plugin has set. The assembly is not counted, so that the user's first one does
 /// not drop what they have said about symmetry. The nonzero state ends above `old_pattern`.
 void assemble_unseen(Mat mat, PetscObjectState old_pattern);
+/// Drops the inverses of its diagonal blocks that an assembled sequential BAIJ matrix keeps.
+void forget_inverted_blocks(Mat mat);
+/// Between the two halves of an assembly, whether other ranks have sent this one entries.
+bool may_receive_entries(Mat mat);
 /// After assemble_unseen(), tells PETSc that a later rise of the nonzero state has left nothing to compact.
 void note_pattern_compact(Mat mat);
 

@@ -19,11 +19,15 @@ bool holds() {
   const std::string to_dense = conversion(MATSEQAIJ, MATSEQDENSE);
   return has_all(probe_matrix(MATSEQAIJ),
                  {store_values, retrieve_values, preallocate_coo, set_values_coo, product.c_str(), to_dense.c_str()}) &&
+         has_all(probe_matrix(MATSEQBAIJ), {store_values, retrieve_values, get_baij_array, restore_baij_array}) &&
+         has_all(probe_matrix(MATSEQDENSE), {of_dense("DenseGetArray").c_str(), of_dense("DenseGetColumnVec").c_str(),
+                                             of_dense("SeqDenseSetPreallocation").c_str()}) &&
          has_all(probe_solver(KSPCG), {cg_objective}) &&
          has_all(probe_solver(KSPGMRES), {gmres_happy_tolerance, gmres_breakdown_tolerance});
 }
 
-SelfTest self_test("AIJ, CG and GMRES compose their functions under the names that the plugin knows", holds);
+SelfTest self_test("AIJ, BAIJ, dense, CG and GMRES compose their functions under the names that the plugin knows",
+                   holds);
 
 }  // namespace
 

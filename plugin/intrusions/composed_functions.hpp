@@ -17,10 +17,14 @@ inline constexpr const char* preallocate_coo_local = "MatSetPreallocationCOOLoca
 inline constexpr const char* set_values_coo = "MatSetValuesCOO_C";
 inline constexpr const char* any_product = "MatProductSetFromOptions_anytype_C";
 inline constexpr const char* factor_solver_type = "MatFactorGetSolverType_C";
+inline constexpr const char* get_baij_array = "MatSeqBAIJGetArray_C";
+inline constexpr const char* restore_baij_array = "MatSeqBAIJRestoreArray_C";
 inline constexpr const char* cg_objective = "KSPCGGetObjFcn_C";
 inline constexpr const char* gmres_happy_tolerance = "KSPGMRESSetHapTol_C";
 inline constexpr const char* gmres_breakdown_tolerance = "KSPGMRESSetBreakdownTolerance_C";
 
+/// The key of a function of the dense types, such as "DenseGetArray".
+inline std::string of_dense(const char* function) { return concat("Mat", function, "_C"); }
 /// The key of the function that chooses the algorithm for a product of these types.
 std::string product_of(const std::vector<const char*>& types);
 std::string conversion(const char* from, const char* to);

@@ -8,7 +8,7 @@ namespace cudamanaged {
 
 /// The name to attach our maps under. A matrix of another GPU type may have its own maps there.
 const char* device_coo_key();
-/// Whether AIJ's own COO preallocation was the matrix's latest.
+/// Whether the parent's own COO preallocation was the matrix's latest.
 bool has_host_coo_maps(Mat mat);
 void drop_host_coo_maps(Mat mat);
 

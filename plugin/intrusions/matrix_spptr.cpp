@@ -1,6 +1,9 @@
 #include "intrusions/matrix_spptr.hpp"
 
+#include <algorithm>
 #include "intrusions/self_test.hpp"
+
+#include <array>
 
 namespace cudamanaged {
 namespace {
@@ -16,9 +19,12 @@ bool leaves_pointer_alone(MatType type) {
   return std::exchange(spare_pointer(mat), nullptr) == &marker;
 }
 
-bool holds() { return leaves_pointer_alone(MATSEQAIJ) && leaves_pointer_alone(MATMPIAIJ); }
+bool holds() {
+  const std::array types{MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, MATSEQDENSE, MATMPIDENSE};
+  return std::all_of(types.begin(), types.end(), leaves_pointer_alone);
+}
 
-SelfTest self_test("AIJ leaves a matrix's spptr unused, and MatHeaderReplace() moves it", holds);
+SelfTest self_test("AIJ, BAIJ and dense leave a matrix's spptr unused, and MatHeaderReplace() moves it", holds);
 
 }  // namespace
 

@@ -5,7 +5,7 @@
 
 namespace cudamanaged {
 
-/// An error unless AIJ leaves the field alone. Call it before a matrix becomes ours.
+/// An error unless the parent types leave the field alone. Call it before a matrix becomes ours.
 void require_spare_pointer();
 
 inline void*& spare_pointer(Mat mat) { return mat->spptr; }

@@ -45,12 +45,12 @@ SelfTest self_test("it has the debugging and GPU support that the plugin was bui
 
 void require_same_object_layout() { self_test.require(); }
 
-void restore_parents_ops(_MatOps& ops, const _MatOps& ours, const _MatOps& parents) {
-  const Table our_entries = as_table(ours);
-  const Table parents_entries = as_table(parents);
+void exchange_ops(_MatOps& ops, const _MatOps& from, const _MatOps& to) {
+  const Table old_entries = as_table(from);
+  const Table new_entries = as_table(to);
   Table table = as_table(ops);
   for (std::size_t k = 0; k < table.size(); ++k) {
-    if (table[k] == our_entries[k]) table[k] = parents_entries[k];
+    if (table[k] == old_entries[k]) table[k] = new_entries[k];
   }
   std::memcpy(&ops, table.data(), sizeof(table));
 }

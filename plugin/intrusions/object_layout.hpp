@@ -9,7 +9,8 @@ namespace cudamanaged {
 /// An error unless the running PETSc has the structs that the plugin was compiled for.
 void require_same_object_layout();
 
-/// Gives `ops` the parent's entry wherever it has ours, and keeps the entries that the user or a DM has set.
-void restore_parents_ops(_MatOps& ops, const _MatOps& ours, const _MatOps& parents);
+/// Gives `ops` the entry of one table wherever it has that of another, and keeps the entries that the user or a DM has
+/// set.
+void exchange_ops(_MatOps& ops, const _MatOps& from, const _MatOps& to);
 
 }  // namespace cudamanaged

@@ -7,21 +7,10 @@
 
 #include "intrusions/allocation_watch.hpp"
 #include "intrusions/self_test.hpp"
+#include "intrusions/struct_bytes.hpp"
 
 namespace cudamanaged {
 namespace {
-
-template <class T>
-T read_at(const void* data, std::size_t offset) {
-  T value;
-  std::memcpy(&value, static_cast<const std::byte*>(data) + offset, sizeof(T));
-  return value;
-}
-
-template <class T>
-void write_at(void* data, std::size_t offset, T value) {
-  std::memcpy(static_cast<std::byte*>(data) + offset, &value, sizeof(T));
-}
 
 /// Byte offsets in Mat_SeqAIJ, which the self-test finds.
 struct Fields {
@@ -72,6 +61,15 @@ void get_array(Mat mat, PetscScalar** array) {
   *array = read_at<PetscScalar*>(mat->data, fields.values);
 }
 
+bool is_alike_in_baij() {
+  const OwnedMat probe = probe_matrix(MATSEQBAIJ, 1);
+  PetscScalar* values = nullptr;
+  call(MatSeqBAIJGetArray(probe, &values));
+  OwnedMat sharing;
+  call(MatDuplicate(probe, MAT_SHARE_NONZERO_PATTERN, sharing.out()));
+  return values_of(probe) == values && petsc_owns_values(probe) && !petsc_owns_values(sharing);
+}
+
 bool holds() {
   constexpr PetscInt size = 3;  // No count in the struct may be 1, which would look like a flag.
   OwnedMat probe;
@@ -86,17 +84,10 @@ bool holds() {
   const std::vector<std::byte> owning(start, start + bytes);
   PetscScalar* const original = values_of(probe);
 
-  std::vector<std::size_t> pointers;
-  for (std::size_t offset = 0; offset + sizeof(void*) <= bytes; offset += sizeof(void*)) {
-    if (read_at<void*>(start, offset) == original) pointers.push_back(offset);
-  }
+  const std::vector<std::size_t> pointers = find_pointer(start, bytes, original);
   // Skipping the allocation clears the two flags, and no other field goes from 1 to 0.
   call(MatSeqAIJSetPreallocation(probe, MAT_SKIP_ALLOCATION, nullptr));
-  using Flag = std::conditional_t<sizeof(PetscBool) == 1, std::uint8_t, std::uint32_t>;
-  std::vector<std::size_t> flags;
-  for (std::size_t offset = 0; offset + sizeof(Flag) <= bytes; offset += sizeof(Flag)) {
-    if (read_at<Flag>(owning.data(), offset) == 1 && read_at<Flag>(start, offset) == 0) flags.push_back(offset);
-  }
+  const std::vector<std::size_t> flags = find_flags(owning.data(), start, bytes);
   std::memcpy(probe->data, owning.data(), bytes);
   if (pointers.size() != 1 || flags.size() != 2 || !find_getters(probe, bytes)) return false;
   fields.values = pointers.front();
@@ -106,15 +97,21 @@ bool holds() {
   set_values_pointer(probe, &stand_in);
   const bool follows = values_of(probe) == &stand_in;
   set_values_pointer(probe, original);
-  return follows;
+  return follows && is_alike_in_baij();
 }
 
-SelfTest self_test("an AIJ matrix has one pointer to its values, two flags for their ownership, and three hooks",
-                   holds);
+SelfTest self_test(
+    "an AIJ matrix has one pointer to its values, two flags for their ownership, and three hooks, and BAIJ has the "
+    "first three in the same places",
+    holds);
 
 }  // namespace
 
 PetscScalar* values_of(Mat mat) {
+  if (has_base_type(mat, MATSEQBAIJ)) {
+    self_test.require();
+    return read_at<PetscScalar*>(mat->data, fields.values);
+  }
   PetscScalar* values = nullptr;
   call(MatSeqAIJGetCSRAndMemType(mat, nullptr, nullptr, &values, nullptr));
   return values;

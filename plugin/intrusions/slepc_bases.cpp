@@ -19,18 +19,12 @@ using Constructor = PetscErrorCode (*)(Basis);
 constexpr std::array<const char*, 2> kinds{"mat", "svec"};
 std::array<Constructor, kinds.size()> originals{};
 
-/// The plugin does not link SLEPc.
-template <class... Args>
-void call_slepc(const char* function, Args... args) {
-  call(reinterpret_cast<PetscErrorCode (*)(Args...)>(dlsym(RTLD_DEFAULT, function))(args...));
-}
-
 template <std::size_t kind>
 void construct(Basis basis) {
   VecType type = nullptr;
   call_slepc("BVGetVecType", basis, &type);
-  if (names_our_type(type)) return call_slepc("BVSetType", basis, "vecs");
-  call(originals[kind](basis));
+  if (!names_our_type(type)) return call(originals[kind](basis));
+  if (!make_slepc_basis || !make_slepc_basis(basis)) call_slepc("BVSetType", basis, "vecs");
 }
 
 /// Null unless the program has SLEPc.

@@ -1,9 +1,22 @@
 #pragma once
 
+#include <dlfcn.h>
+
+#include "petsc/errors.hpp"
+
 namespace cudamanaged {
 
-/// SLEPc's default kinds of basis refuse Vec types that they do not know. If SLEPc is in the process, makes them
-/// give way to its `vecs` kind for ours.
+/// SLEPc's `mat` and `svec` bases refuse Vec types that they do not know. If SLEPc is in the process, registers them
+/// again, so that ours get a basis of our own, or else the `vecs` kind.
 void adapt_slepc_bases();
+
+/// Makes a BV one of ours. Returns false, having done nothing, if it cannot. Null unless we were built with SLEPc.
+inline bool (*make_slepc_basis)(PetscObject basis) = nullptr;
+
+/// The plugin does not link SLEPc.
+template <class... Args>
+void call_slepc(const char* function, Args... args) {
+  call(reinterpret_cast<PetscErrorCode (*)(Args...)>(dlsym(RTLD_DEFAULT, function))(args...));
+}
 
 }  // namespace cudamanaged

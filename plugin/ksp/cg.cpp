@@ -2,7 +2,7 @@
 #include "intrusions/composed_functions.hpp"
 #include "kernels/krylov/cg_steps.hpp"
 #include "ksp/iteration.hpp"
-#include "ksp/method.hpp"
+#include "ksp/krylov_method.hpp"
 #include "ksp/register.hpp"
 #include "petsccudamanaged.h"
 
@@ -18,7 +18,7 @@ cg::Norm norm_for(KSPNormType type) {
   }
 }
 
-class Cg final : public Method {
+class Cg final : public KrylovMethod {
  public:
   static void construct(KSP ksp) {
     install(ksp, KSPCG, std::make_unique<Cg>());
@@ -43,78 +43,92 @@ class Cg final : public Method {
     return settings->are_default(ksp) ? nullptr : "a variant of CG, a radius or an objective target has been chosen";
   }
 
-  void release() override { graphs_ = {}; }
+  std::size_t work_vectors(KSP) const override { return 3; }
 
   void build_solution(KSP ksp, Vec into, Vec* result) override {
-    settle_solution(ksp);
+    if (running) settle_solution(*running, states_.front());
     Method::build_solution(ksp, into, result);
   }
 
-  void settle_solution(KSP ksp) {
-    call(VecAXPY(ksp->vec_sol, to_petsc(std::exchange(state_.coefficients.owed, 0)), ksp->work[2]));
+  struct Vectors {
+    explicit Vectors(const Iteration& run)
+        : x(run.ksp->vec_sol),
+          r(run.systems.work(0)),
+          w(run.systems.work(1)),
+          p(run.systems.work(2)),
+          z(run.folds_preconditioner() ? r : w) {}
+
+    Vec x, r, w, p, z;
+  };
+
+  static void settle_solution(const Iteration& run, cg::CgState& state) {
+    call(VecAXPY(run.ksp->vec_sol, to_petsc(std::exchange(state.coefficients.owed, 0)), run.systems.work(2)));
   }
 
-  void solve(KSP ksp) override {
-    Vec x = ksp->vec_sol;
-    Vec r = ksp->work[0];
-    Vec w = ksp->work[1];
-    Vec p = ksp->work[2];
-    Iteration run(ksp, w, graphs_);
-    path = run.path();
+  static void measure(Iteration& run, cg::CgState& state, const Vectors& v, bool update) {
+    if (state.coefficients.stopped) return;
     const bool folded = run.folds_preconditioner();
-    Vec z = folded ? r : w;
-    state_ = {};
-    state_.norm = norm_for(ksp->normtype);
+    if (update && !folded) {
+      run.pass(state, {updates(v.r), reads(v.w)}, 2,
+               [&](const Arrays& a) { return cg::Descend{{}, run.size, a[0], a[1]}; });
+    }
+    if (!folded) run.precondition(v.r, v.z);
+    const bool in_passing = update && folded;
+    run.pass(state,
+             {in_passing ? updates(v.r) : reads(v.r), reads(in_passing ? v.w : nullptr), reads(run.diagonal),
+              reads(folded ? nullptr : v.z)},
+             7, [&](const Arrays& a) {
+               return cg::Residual{{}, run.size, a[0], a[1], a[2], a[3], state.norm == cg::Norm::preconditioned};
+             });
+  }
 
-    const auto measure = [&](bool update) {
-      if (state_.coefficients.stopped) return;
-      if (update && !folded) {
-        run.pass(state_, {updates(r), reads(w)}, 2,
-                 [&](const Arrays& a) { return cg::Descend{{}, run.size, a[0], a[1]}; });
-      }
-      if (!folded) run.precondition(r, z);
-      const bool in_passing = update && folded;
-      run.pass(state_,
-               {in_passing ? updates(r) : reads(r), reads(in_passing ? w : nullptr), reads(run.diagonal),
-                reads(folded ? nullptr : z)},
-               7, [&](const Arrays& a) {
-                 return cg::Residual{{}, run.size, a[0], a[1], a[2], a[3], state_.norm == cg::Norm::preconditioned};
-               });
-    };
-    const auto iterate = [&] {
-      for (int k = 0; k < run.repeated_stride(); ++k) {
-        run.pass(state_, {reads(z), reads(run.diagonal), updates(p), updates(x)}, 5,
-                 [&](const Arrays& a) { return cg::Direction{{}, run.size, a[0], a[1], a[2], a[3]}; });
-        run.product(state_, p, nullptr, {writes(w), reads(p)}, 2,
-                    [&](const Arrays& a) { return cg::Curvature{{}, run.size, a[0], a[1]}; });
-        measure(true);
-      }
-    };
-
+  static void start(Iteration& run, cg::CgState& state) {
+    KSP ksp = run.ksp;
+    const Vectors v(run);
     Mat matrix = nullptr;
     call(KSPGetOperators(ksp, &matrix, nullptr));
     if (ksp->guess_zero) {
-      call(VecCopy(ksp->vec_rhs, r));
+      call(VecCopy(ksp->vec_rhs, v.r));
     } else {
-      call(KSP_MatMult(ksp, matrix, x, r));
-      call(VecAYPX(r, -1, ksp->vec_rhs));
+      call(KSP_MatMult(ksp, matrix, v.x, v.r));
+      call(VecAYPX(v.r, -1, ksp->vec_rhs));
     }
-    measure(false);
-    if (state_.progress.halt != Halt::test) return run.reject(state_.progress.halt);
-    if (!run.accept_first(state_.progress.norm_at(0))) return;
-    do {
-      run.advance(state_, {run.repeated_stride(), 0, static_cast<int>(state_.norm), true},
-                  {updates(x), updates(r), updates(w), updates(p), reads(run.diagonal)}, iterate);
-      // A monitor or a test may look at the solution without asking for it to be built.
-      if (ksp->numbermonitors > 0 || ksp->converged != KSPConvergedDefault) settle_solution(ksp);
-    } while (run.accept(state_.progress));
-    settle_solution(ksp);
+    state.norm = norm_for(ksp->normtype);
+    measure(run, state, v, false);
+    if (state.progress.halt != Halt::test) return run.reject(state.progress.halt);
+    run.accept_first(state.progress.norm_at(0));
+  }
+
+  void iterate(Iteration& run) override {
+    KSP ksp = run.ksp;
+    Systems& systems = run.systems;
+    states_.assign(systems.count(), {});
+    systems.for_each([&](int k) { start(run, states_[k]); });
+
+    const Vectors v(run);
+    const auto steps = [&](cg::CgState& state) {
+      for (int k = 0; k < run.repeated_stride(); ++k) {
+        run.pass(state, {reads(v.z), reads(run.diagonal), updates(v.p), updates(v.x)}, 5,
+                 [&](const Arrays& a) { return cg::Direction{{}, run.size, a[0], a[1], a[2], a[3]}; });
+        run.product(state, v.p, nullptr, {writes(v.w), reads(v.p)}, 2,
+                    [&](const Arrays& a) { return cg::Curvature{{}, run.size, a[0], a[1]}; });
+        measure(run, state, v, true);
+      }
+    };
+    while (systems.first_iterating() >= 0) {
+      run.advance(states_, {run.repeated_stride(), 0, static_cast<int>(norm_for(ksp->normtype)), true},
+                  {updates(v.x), updates(v.r), updates(v.w), updates(v.p), reads(run.diagonal)}, steps);
+      systems.for_each_iterating([&](int k) {
+        // A monitor or a test may look at the solution without asking for it to be built.
+        if (ksp->numbermonitors > 0 || ksp->converged != KSPConvergedDefault) settle_solution(run, states_[k]);
+        if (!run.accept(states_[k].progress)) settle_solution(run, states_[k]);
+      });
+    }
   }
 
   static inline PetscErrorCode (*parents_objective_)(KSP, PetscReal*) = nullptr;
 
-  cg::CgState state_;
-  Graphs graphs_;
+  std::vector<cg::CgState> states_;
 };
 
 }  // namespace

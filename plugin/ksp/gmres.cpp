@@ -4,7 +4,7 @@
 #include "intrusions/composed_functions.hpp"
 #include "kernels/krylov/gmres_steps.hpp"
 #include "ksp/iteration.hpp"
-#include "ksp/method.hpp"
+#include "ksp/krylov_method.hpp"
 #include "ksp/register.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
@@ -14,7 +14,7 @@ namespace {
 
 using gmres::Table;
 
-class Gmres final : public Method {
+class Gmres final : public KrylovMethod {
  public:
   static void construct(KSP ksp) {
     install(ksp, KSPGMRES, std::make_unique<Gmres>());
@@ -48,26 +48,37 @@ class Gmres final : public Method {
 
   bool needs_parent_set_up() const override { return false; }
 
+  std::size_t work_vectors(KSP ksp) const override { return restart_of(ksp) + std::size_t{3}; }
+
   void release() override {
-    graphs_ = {};
-    basis_.clear();
-    work_ = {};
+    KrylovMethod::release();
     built_ = {};
-    device_table_ = {};
+    device_tables_ = {};
   }
 
   void build_solution(KSP ksp, Vec into, Vec* result) override {
     if (!into && !built_) call(VecDuplicate(ksp->vec_sol, built_.out()));
     Vec target = into ? into : built_.get();
     Method::build_solution(ksp, target, result);
-    add_correction(ksp, target);
+    if (running) add_correction(*running, 0, target);
   }
 
+  static int restart_of(KSP ksp) {
+    PetscInt restart = 0;
+    call(KSPGMRESGetRestart(ksp, &restart));
+    return static_cast<int>(std::min(restart, ksp->max_it));
+  }
+
+  static Vec work(const Iteration& run, int k) { return run.systems.work(k); }
+  static Vec basis(const Iteration& run, int k) { return run.systems.work(k + std::size_t{2}); }
+  static bool scales_on_right(const Iteration& run) { return run.ksp->pc_side == PC_RIGHT && run.diagonal; }
+
   /// Solves the least-squares problem so far, and adds its combination of the basis to x.
-  void add_correction(KSP ksp, Vec x) {
-    const int count = state_.columns;
+  void add_correction(const Iteration& run, int system, Vec x) {
+    KSP ksp = run.ksp;
+    const int count = states_[system].columns;
     if (count == 0) return;
-    const Table table{host_table_.data()};
+    const Table table{cycles_[system].table.data()};
     std::vector<Scalar> y(count);
     for (int k = 0; k < count; ++k) y[k] = table.column(k)[Table::right_side];
     std::vector<PetscScalar> weights(count);
@@ -81,44 +92,39 @@ class Gmres final : public Method {
       for (int j = 0; j < k; ++j) y[j] -= h[j] * y[k];
       weights[k] = to_petsc(y[k] * table.column(k)[Table::scale]);
     }
-    std::vector<Vec> vectors(basis_.begin(), basis_.begin() + count);
+    std::vector<Vec> vectors(count);
+    for (int k = 0; k < count; ++k) vectors[k] = basis(run, k);
     if (ksp->pc_side == PC_LEFT) return call(VecMAXPY(x, count, weights.data(), vectors.data()));
     // The first work vector may hold the next product's input.
     OwnedVec sum;
     call(VecDuplicate(x, sum.out()));
     call(VecMAXPBY(sum, count, weights.data(), 0, vectors.data()));
-    call(KSP_PCApply(ksp, sum, work_[1]));
-    call(VecAXPY(x, 1, work_[1]));
-  }
-
-  void grow_basis(KSP ksp, int size) {
-    while (static_cast<int>(basis_.size()) < size) call(VecDuplicate(ksp->vec_sol, basis_.emplace_back().out()));
+    call(KSP_PCApply(ksp, sum, work(run, 1)));
+    call(VecAXPY(x, 1, work(run, 1)));
   }
 
   /// The iteration that adds basis vector k + 1.
-  void iterate(Iteration& run, int k, bool scales_on_right) {
+  static void extend_basis(Iteration& run, gmres::GmresState& state, int k) {
     const bool folded = run.folds_preconditioner();
     const bool on_right = run.ksp->pc_side == PC_RIGHT;
-    Vec w = basis_[k + 1];
-    if (on_right && !folded) run.precondition(basis_[k], work_[0]);
-    run.product(state_, scales_on_right || (on_right && !folded) ? work_[0] : basis_[k],
-                folded || on_right ? nullptr : work_[0].get(), {writes(w), reads(on_right ? nullptr : run.diagonal)}, 2,
+    Vec w = basis(run, k + 1);
+    if (on_right && !folded) run.precondition(basis(run, k), work(run, 0));
+    run.product(state, scales_on_right(run) || (on_right && !folded) ? work(run, 0) : basis(run, k),
+                folded || on_right ? nullptr : work(run, 0), {writes(w), reads(on_right ? nullptr : run.diagonal)}, 2,
                 [&](const Arrays& a) { return gmres::Expand{{}, run.size, a[0], a[1]}; });
 
     for (int first = 0; first <= k; first += gmres::batch) {
       const int count = std::min(k + 1 - first, gmres::batch);
-      const bool scales = scales_on_right && first + count > k;
+      const bool scales = scales_on_right(run) && first + count > k;
       Uses uses{reads(w), reads(nullptr), writes(nullptr)};
-      for (int j = 0; j < count; ++j) uses.push_back(reads(basis_[first + j]));
-      const auto basis = [&](const Arrays& a) {
-        gmres::Basis made{run.size, a[0],
-                          first,    count,
-                          {},       writing(run.on_device() ? device_table_.data() : nullptr, device_table_.size())};
+      for (int j = 0; j < count; ++j) uses.push_back(reads(basis(run, first + j)));
+      const auto batch = [&](const Arrays& a) {
+        gmres::Basis made{run.size, a[0], first, count, {}};
         std::copy(a.begin() + 3, a.end(), made.u.at);
         return made;
       };
       const auto project = [&](auto width) {
-        run.pass(state_, uses, 2 * count, [&](const Arrays& a) { return gmres::Project<width()>{{}, basis(a)}; });
+        run.pass(state, uses, 2 * count, [&](const Arrays& a) { return gmres::Project<width()>{{}, batch(a)}; });
       };
       count <= 4    ? project(std::integral_constant<int, 4>())
       : count <= 8  ? project(std::integral_constant<int, 8>())
@@ -126,42 +132,8 @@ class Gmres final : public Method {
                     : project(std::integral_constant<int, gmres::batch>());
       uses[0] = updates(w);
       uses[1] = reads(scales ? run.diagonal : nullptr);
-      uses[2] = writes(scales ? work_[0].get() : nullptr);
-      run.pass(state_, uses, 2 * count + 2, [&](const Arrays& a) { return gmres::Subtract{{}, basis(a), a[1], a[2]}; });
-    }
-  }
-
-  /// Returns when the cycle is full, or the solve has a reason.
-  void extend_basis(Iteration& run, bool scales_on_right) {
-    KSP ksp = run.ksp;
-    const Progress& progress = state_.progress;
-    while (true) {
-      const int first = state_.columns;
-      const int length = std::min(run.stride(), state_.restart - first);
-      grow_basis(ksp, first + length + 1);
-      host_table_.resize(std::max(host_table_.size(), Table::size_for(first + length)));
-      if (run.on_device() && device_table_.size() < Table::size_for(state_.restart)) {
-        graphs_.by_phase.clear();
-        device_table_ = {context().device, MemoryKind::device, Table::size_for(state_.restart)};
-      }
-      state_.table = {run.on_device() ? device_table_.data() : host_table_.data()};
-      Uses uses{updates(work_[0]), reads(run.diagonal)};
-      for (int k = 0; k <= first + length; ++k) uses.push_back(updates(basis_[k]));
-      run.advance(state_, {length, first, ksp->pc_side, false}, uses, [&] {
-        for (int k = first; k < first + length; ++k) iterate(run, k, scales_on_right);
-      });
-
-      // The last norm is logged once it is known that no restart will replace it.
-      const bool failed = progress.halt == Halt::bad_dot || progress.halt == Halt::bad_norm;
-      run.log_norms(progress, progress.measured - (failed ? 0 : 1));
-      if (failed) return run.reject(progress.halt);
-      if (progress.halt == Halt::null_rotation) ksp->reason = KSP_DIVERGED_NULL;
-      if (progress.halt == Halt::test) run.test();
-      if (state_.happy && ksp->normtype == KSP_NORM_NONE) ksp->reason = KSP_CONVERGED_HAPPY_BREAKDOWN;
-      if (state_.happy && !ksp->reason) ksp->reason = KSP_DIVERGED_BREAKDOWN;
-      if (!ksp->reason && ksp->its >= ksp->max_it) ksp->reason = KSP_DIVERGED_ITS;
-      if (ksp->reason || state_.columns == state_.restart) return;
-      report_norm(ksp);
+      uses[2] = writes(scales ? work(run, 0) : nullptr);
+      run.pass(state, uses, 2 * count + 2, [&](const Arrays& a) { return gmres::Subtract{{}, batch(a), a[1], a[2]}; });
     }
   }
 
@@ -170,56 +142,116 @@ class Gmres final : public Method {
     call(KSPMonitor(ksp, ksp->its, ksp->rnorm));
   }
 
-  void solve(KSP ksp) override {
-    for (OwnedVec& vec : work_) {
-      if (!vec) call(VecDuplicate(ksp->vec_sol, vec.out()));
+  void begin_cycle(Iteration& run, int system) {
+    KSP ksp = run.ksp;
+    const bool scales = scales_on_right(run);
+    const Real norm =
+        std::sqrt(run.start(basis(run, 0), scales ? work(run, 0) : nullptr, scales, work(run, 1), work(run, 0)));
+    Real& cycle_norm = cycles_[system].first_norm;
+    if (ksp->its > 0 && ksp->rnorm > 0 && is_finite(norm) &&
+        std::abs(norm - ksp->rnorm) > breakdown_tolerance_ * cycle_norm) {
+      ksp->reason = KSP_DIVERGED_BREAKDOWN;
+      return;
     }
-    grow_basis(ksp, 1);
-    Iteration run(ksp, work_[0], graphs_);
-    path = run.path();
-    const bool scales_on_right = ksp->pc_side == PC_RIGHT && run.diagonal;
-    PetscInt restart = 0;
-    call(KSPGMRESGetRestart(ksp, &restart));
-    state_ = {};
-    state_.restart = static_cast<int>(std::min(restart, ksp->max_it));
-    state_.happy_tolerance = happy_tolerance_;
+    run.accept_first(cycle_norm = norm);
+    if (norm == 0) ksp->reason = KSP_CONVERGED_ATOL;
+    states_[system].residual = norm;
+    states_[system].coefficients.scale = norm > 0 ? 1 / norm : 1;
+    ksp->guess_zero = PETSC_FALSE;
+  }
+
+  /// Takes in what advance() has done. Returns whether the cycle is over.
+  static bool accept(Iteration& run, const gmres::GmresState& state) {
+    KSP ksp = run.ksp;
+    const Progress& progress = state.progress;
+    // The last norm is logged once it is known that no restart will replace it.
+    const bool failed = progress.halt == Halt::bad_dot || progress.halt == Halt::bad_norm;
+    run.log_norms(progress, progress.measured - (failed ? 0 : 1));
+    if (failed) {
+      run.reject(progress.halt);
+      return true;
+    }
+    if (progress.halt == Halt::null_rotation) ksp->reason = KSP_DIVERGED_NULL;
+    if (progress.halt == Halt::test) run.test();
+    if (state.happy && ksp->normtype == KSP_NORM_NONE) ksp->reason = KSP_CONVERGED_HAPPY_BREAKDOWN;
+    if (state.happy && !ksp->reason) ksp->reason = KSP_DIVERGED_BREAKDOWN;
+    if (!ksp->reason && ksp->its >= ksp->max_it) ksp->reason = KSP_DIVERGED_ITS;
+    if (ksp->reason || state.columns == state.restart) return true;
+    report_norm(ksp);
+    return false;
+  }
+
+  void end_cycle(Iteration& run, int system) {
+    KSP ksp = run.ksp;
+    gmres::GmresState& state = states_[system];
+    const Halt halt = state.progress.halt;
+    const bool reports = ksp->reason && halt != Halt::bad_dot && halt != Halt::bad_norm;
+    if (run.on_device() && state.columns > 0) {
+      context().device->queue.copy(cycles_[system].table.data(), state.table.entries,
+                                   Table::size_for(state.columns) * sizeof(Scalar), Side::host, "GMRES least squares");
+    }
+    if (halt != Halt::bad_norm) add_correction(run, system, ksp->vec_sol);
+    state.columns = 0;
+    if (reports) report_norm(ksp);  // The last monitor call sees the finished solution.
+  }
+
+  /// Several systems stay in step, since only its end takes one out of a cycle early.
+  void advance(Iteration& run) {
+    const int restart = states_.front().restart;
+    const int first = states_[run.systems.first_iterating()].columns;
+    const int length = std::min(run.stride(), restart - first);
+    const std::size_t table_size = Table::size_for(restart);
+    if (run.on_device() && device_tables_.size() < states_.size() * table_size)
+      device_tables_ = {context().device, MemoryKind::device, states_.size() * table_size};
+    for (std::size_t k = 0; k < states_.size(); ++k) {
+      std::vector<Scalar>& table = cycles_[k].table;
+      table.resize(std::max(table.size(), Table::size_for(first + length)));
+      states_[k].table = {run.on_device() ? device_tables_.data() + k * table_size : table.data()};
+    }
+    Uses uses{updates(work(run, 0)), reads(run.diagonal)};
+    for (int k = 0; k <= first + length; ++k) uses.push_back(updates(basis(run, k)));
+    run.advance(states_,
+                {length, first, run.ksp->pc_side, false, writing(device_tables_.data(), device_tables_.size())}, uses,
+                [&](gmres::GmresState& state) {
+                  for (int k = first; k < first + length; ++k) extend_basis(run, state, k);
+                });
+  }
+
+  void iterate(Iteration& run) override {
+    KSP ksp = run.ksp;
+    Systems& systems = run.systems;
+    gmres::GmresState fresh;
+    fresh.restart = restart_of(ksp);
+    fresh.happy_tolerance = happy_tolerance_;
+    states_.assign(systems.count(), fresh);
+    cycles_.resize(systems.count());
 
     const PetscBool guess_zero = ksp->guess_zero;
     const auto restore = [&](KSP solver) { solver->guess_zero = guess_zero; };
     const std::unique_ptr<_p_KSP, decltype(restore)> on_exit(ksp, restore);
-    for (Real cycle_norm = 0; !ksp->reason; ksp->guess_zero = PETSC_FALSE) {
-      const Real norm = std::sqrt(
-          run.start(basis_[0], scales_on_right ? work_[0].get() : nullptr, scales_on_right, work_[1], work_[0]));
-      if (ksp->its > 0 && ksp->rnorm > 0 && is_finite(norm) &&
-          std::abs(norm - ksp->rnorm) > breakdown_tolerance_ * cycle_norm) {
-        ksp->reason = KSP_DIVERGED_BREAKDOWN;
-        return;
-      }
-      const bool goes_on = run.accept_first(cycle_norm = norm);
-      if (norm == 0) ksp->reason = KSP_CONVERGED_ATOL;
-      if (!goes_on || norm == 0) return;
-      state_.residual = norm;
-      state_.coefficients.scale = 1 / norm;
-      extend_basis(run, scales_on_right);
-      const Halt halt = state_.progress.halt;
-      const bool reports = ksp->reason && halt != Halt::bad_dot && halt != Halt::bad_norm;
-      if (run.on_device())
-        device_table_.download(host_table_.data(), Table::size_for(state_.columns), "GMRES least squares");
-      if (halt != Halt::bad_norm) add_correction(ksp, ksp->vec_sol);
-      state_.columns = 0;
-      if (reports) report_norm(ksp);  // The last monitor call sees the finished solution.
+    systems.for_each([&](int k) { begin_cycle(run, k); });
+    while (systems.first_iterating() >= 0) {
+      advance(run);
+      systems.for_each_iterating([&](int k) {
+        if (!accept(run, states_[k])) return;
+        end_cycle(run, k);
+        if (!ksp->reason) begin_cycle(run, k);
+      });
     }
   }
 
+  /// What only the host keeps of a system's cycle.
+  struct Cycle {
+    std::vector<Scalar> table;
+    Real first_norm = 0;
+  };
+
   PetscReal happy_tolerance_ = 1e-30;
   PetscReal breakdown_tolerance_ = 0.1;
-  gmres::GmresState state_;
-  std::vector<OwnedVec> basis_;
-  std::array<OwnedVec, 2> work_;
+  std::vector<gmres::GmresState> states_;
+  std::vector<Cycle> cycles_;
+  Array<Scalar> device_tables_;
   OwnedVec built_;
-  std::vector<Scalar> host_table_;
-  Array<Scalar> device_table_;
-  Graphs graphs_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 namespace cudamanaged {
 namespace {
@@ -23,20 +24,22 @@ PetscErrorCode reject_dot(KSP ksp) {
 
 }  // namespace
 
-Iteration::Iteration(KSP solver, Vec spare, Graphs& graphs)
-    : System(solver, spare),
-      graphs_(graphs),
-      why_on_host_(obstacle(spare)),
-      expected_iterations_(graphs.latest_iterations) {
+Iteration::Iteration(Systems& solved)
+    : System(solved.ksp, solved.work(0)),
+      systems(solved),
+      graphs_(solved.graphs()),
+      why_on_host_(obstacle(solved.work(0))),
+      expected_iterations_(graphs_.latest_iterations) {
+  if (systems.are_columns()) columns_ = {systems.count(), static_cast<std::uint32_t>(Systems::stride_for(size))};
   if (on_device() && context().options.device.verify) why_on_host_ = "-cudamanaged_verify is set";
   if (on_device() && ksp->numbermonitors > 0) why_on_host_ = "there is a monitor";
   if (on_device() && ksp->converged != KSPConvergedDefault && ksp->converged != KSPConvergedSkip) {
     why_on_host_ = "there is a custom convergence test";
   }
-  ksp->its = 0;
 }
 
 std::string Iteration::path() const {
+  if (systems.are_columns()) return concat("graphs on the device, for ", systems.count(), " columns together");
   return on_device() ? "graphs on the device" : concat("fused kernels steered by the host, because ", why_on_host_);
 }
 
@@ -71,9 +74,10 @@ const Graphs::Graph& Iteration::graph_for(const Stretch& stretch, const Uses& us
                                           const std::function<void()>& steps) {
   held_->device_state = graphs_.state.data();
   BuiltIn built_in = held_->built_in;
+  built_in.add(graphs_.state.data());
   for (const Scalar* array : held_arrays(uses)) built_in.add(array);
 
-  Graphs::Graph& graph = graphs_.by_phase[stretch.phase];
+  Graphs::Graph& graph = graphs_.by_phase[{stretch.phase, systems.count()}];
   const int variant = stretch.variant * (graph_length + 1) + stretch.length;
   if (!graph.recording || graph.built_in != built_in || graph.variant != variant) {
     std::unique_ptr<Recording> recording = context().device->queue.record(steps);
@@ -83,11 +87,48 @@ const Graphs::Graph& Iteration::graph_for(const Stretch& stretch, const Uses& us
   return graph;
 }
 
-void Iteration::replay(const StateBytes& state, const Stretch& stretch, const Uses& uses,
-                       const std::function<void()>& steps) {
+void Iteration::send(const StateBytes& states) {
+  const std::size_t words = states.words * states.parts.size();
+  if (systems.are_columns()) {
+    std::memcpy(graphs_.carried.data(), states.start, 4 * words);
+    return held_->operation.for_each(CopyStates{{}, words, graphs_.carried.data(), graphs_.state.data()});
+  }
+  PutState put{words, graphs_.state.data(), {}};
+  std::memcpy(put.words.at, states.start, 4 * words);
+  held_->operation.for_each(put);
+}
+
+void Iteration::fetch(const StateBytes& states) {
   Context& shared = context();
-  if (graphs_.state.size() == 0) graphs_.state = {shared.device, MemoryKind::device, state.words};
-  const Index before = state.progress.iterations;
+  const std::size_t words = states.words * states.parts.size();
+  if (systems.are_columns()) {
+    held_->operation.for_each(CopyStates{{}, words, graphs_.state.data(), graphs_.carried.data()});
+    shared.device->queue.wait();
+    std::memcpy(states.start, graphs_.carried.data(), 4 * words);
+    return;
+  }
+  held_->operation.for_each(SendState{words, graphs_.state.data(), shared.mailbox.next_signal()});
+  shared.mailbox.receive(static_cast<std::uint32_t*>(states.start), static_cast<int>(words));
+}
+
+void Iteration::replay(const StateBytes& states, const Stretch& stretch, const Uses& uses,
+                       const std::function<void()>& steps) {
+  const DevicePtr& device = context().device;
+  state_bytes_ = 4 * states.words;
+  if (graphs_.state.size() == 0) {
+    const std::size_t room = states.words * (systems.are_columns() ? StepColumns::most : 1);
+    graphs_.state = {device, MemoryKind::device, room};
+    if (systems.are_columns()) {
+      graphs_.carried = {device, MemoryKind::pinned, room};
+      device->queue.wait();  // For the chunk's previous owner.
+    }
+  }
+  const auto total_iterations = [&] {
+    return std::accumulate(states.parts.begin(), states.parts.end(), 0.0,
+                           [](double sum, const auto& part) { return sum + part.second->iterations; });
+  };
+  const double total_before = total_iterations();
+  const Index before = states.parts[systems.first_iterating()].second->iterations;
   // Kernels after a halt do nothing, but not for free. So go as far as the previous solve did, or else twice as far as
   // now, and with long iterations only a quarter further.
   const Index ahead =
@@ -98,22 +139,27 @@ void Iteration::replay(const StateBytes& state, const Stretch& stretch, const Us
                      : 1;
 
   hold(uses, [&] {
-    Operation& operation = held_->operation;
     const bool has_solution =
         std::any_of(uses.begin(), uses.end(), [&](const Use& use) { return use.vec == ksp->vec_sol; });
-    state.coefficients.solution = has_solution ? held_arrays({updates(ksp->vec_sol)})[0] : nullptr;
+    Scalar* const solutions = has_solution ? held_arrays({updates(ksp->vec_sol)})[0] : nullptr;
+    std::vector<Operand> indirect(stretch.reached.bytes > 0 ? 1 : 0, stretch.reached);
+    for (int k = 0; k < systems.count(); ++k) {
+      KrylovCoefficients& coefficients = *states.parts[k].first;
+      coefficients.origin = k * held_->columns.stride;
+      coefficients.solution = has_solution ? solutions + systems.solution_offset(k) : nullptr;
+      if (has_solution) indirect.push_back(writing(coefficients.solution, size));
+    }
     const Graphs::Graph& graph = graph_for(stretch, uses, steps);
-
-    PutState put{state.words, graphs_.state.data(), {}};
-    std::memcpy(put.words.at, state.start, 4 * state.words);
-    operation.for_each(put);
-    const std::vector<Operand> indirect(has_solution ? 1 : 0, writing(state.coefficients.solution, size));
-    for (Index round = 0; round < rounds; ++round) shared.device->queue.replay(*graph.recording, indirect);
-    operation.for_each(SendState{state.words, graphs_.state.data(), shared.mailbox.next_signal()});
-    shared.mailbox.receive(static_cast<std::uint32_t*>(state.start), static_cast<int>(state.words));
-    graphs_.latest_iterations = state.progress.iterations;
-    flops_ = graph.flops * static_cast<double>(state.progress.iterations - before) / stretch.length;
+    send(states);
+    for (Index round = 0; round < rounds; ++round) device->queue.replay(*graph.recording, indirect);
+    fetch(states);
+    graphs_.latest_iterations = before;
+    for (const auto& part : states.parts)
+      graphs_.latest_iterations = std::max(graphs_.latest_iterations, part.second->iterations);
+    flops_ = graph.flops * (total_iterations() - total_before) / stretch.length;
   });
+  // The host's steps take one system at a time.
+  for (const auto& part : states.parts) part.first->origin = 0;
 }
 
 void Iteration::log_norms(const Progress& progress, Index up_to) {

@@ -4,23 +4,9 @@
 
 #include "kernels/krylov/krylov.hpp"
 #include "ksp/system.hpp"
+#include "ksp/systems.hpp"
 
 namespace cudamanaged {
-
-/// What a KSP keeps on the device from one solve to the next.
-struct Graphs {
-  struct Graph {
-    BuiltIn built_in;
-    std::shared_ptr<DevicePattern> pattern;  ///< Kept, so that no other can take its address.
-    int variant = 0;
-    double flops = 0;
-    std::unique_ptr<Recording> recording;
-  };
-
-  Array<std::uint32_t> state;
-  std::map<int, Graph> by_phase;
-  Index latest_iterations = 0;
-};
 
 /// Drives a Krylov method, from the host or as graphs whose scalars and stopping test stay on the device.
 ///
@@ -31,9 +17,11 @@ class Iteration : public System {
   /// Iterations in one graph. The host looks after at most Progress::kept_norms.
   static constexpr int graph_length = 5;
 
-  Iteration(KSP solver, Vec spare, Graphs& graphs);
+  /// The KSP must have the Vecs of one system.
+  explicit Iteration(Systems& solved);
 
   bool on_device() const { return why_on_host_ == nullptr; }
+  const char* why_on_host() const { return why_on_host_; }
   /// How the iterations run and why, as -ksp_view prints it.
   std::string path() const;
   /// The most iterations that one call of advance() should be given.
@@ -45,21 +33,29 @@ class Iteration : public System {
   /// if there is one, is preconditioned if `scale_copy`.
   Real start(Vec r, Vec copy, bool scale_copy, Vec work, Vec more_work);
 
-  /// Runs `steps`, which make `length` iterations on the `uses`. They are recorded under their `phase`, and again if
-  /// the `variant` changes. With `repeat` they may run several times.
   struct Stretch {
     int length;
     int phase;
     int variant;
     bool repeat;
+    Operand reached = {};  ///< An array that the steps find through their States.
   };
+  /// Runs `steps`, which make `length` iterations on the `uses`, for every system that is still iterating. They are
+  /// given a State that has not stopped. They are recorded under their `phase`, and again if the `variant` changes.
+  /// With `repeat` they may run several times.
   template <class State, class Steps>
-  void advance(State& state, const Stretch& stretch, const Uses& uses, const Steps& steps) {
+  void advance(std::vector<State>& states, const Stretch& stretch, const Uses& uses, const Steps& steps) {
     static_assert(sizeof(State) % 4 == 0 && sizeof(State) <= sizeof(PutState::words));
-    state.coefficients.stopped = false;
-    set_limits(state.progress);
-    if (!on_device()) return steps();
-    replay({&state, sizeof(State) / 4, state.coefficients, state.progress}, stretch, uses, steps);
+    for (State& state : states) state.coefficients.stopped = true;
+    systems.for_each_iterating([&](int k) {
+      states[k].coefficients.stopped = false;
+      set_limits(states[k].progress);
+    });
+    State& example = states[systems.first_iterating()];
+    if (!on_device()) return steps(example);
+    StateBytes bytes{states.data(), sizeof(State) / 4};
+    for (State& state : states) bytes.parts.emplace_back(&state.coefficients, &state.progress);
+    replay(bytes, stretch, uses, [&] { steps(example); });
   }
 
   /// Brings the KSP's count and norm up to date, and logs the new norms up to that of the given iteration.
@@ -72,16 +68,19 @@ class Iteration : public System {
   /// Sets the reason that PETSc gives for a norm or an inner product that is not finite.
   void reject(Halt why);
 
+  Systems& systems;
+
  private:
   struct StateBytes {
     void* start;
-    std::size_t words;
-    KrylovCoefficients& coefficients;
-    const Progress& progress;
+    std::size_t words;  ///< Of one.
+    std::vector<std::pair<KrylovCoefficients*, const Progress*>> parts = {};
   };
 
   void set_limits(Progress& progress) const;
-  void replay(const StateBytes& state, const Stretch& stretch, const Uses& uses, const std::function<void()>& steps);
+  void replay(const StateBytes& states, const Stretch& stretch, const Uses& uses, const std::function<void()>& steps);
+  void send(const StateBytes& states);
+  void fetch(const StateBytes& states);
   const Graphs::Graph& graph_for(const Stretch& stretch, const Uses& uses, const std::function<void()>& steps);
 
   Graphs& graphs_;

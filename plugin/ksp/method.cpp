@@ -111,6 +111,12 @@ void Method::uninstall(KSP ksp) {
   call(PetscObjectCompose(object(ksp), attached_as, nullptr));
 }
 
+bool Method::may_fuse(KSP ksp) {
+  has_met_our_vecs_ = true;
+  parent_solves_ = false;
+  return !Ops::unsupported(ksp);
+}
+
 void Method::build_solution(KSP ksp, Vec into, Vec* result) {
   if (into) call(VecCopy(ksp->vec_sol, into));
   if (result) *result = into ? into : ksp->vec_sol;

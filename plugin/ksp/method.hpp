@@ -56,6 +56,8 @@ class Method {
   /// Gives monitors the current iterate, in the middle of solve().
   virtual void build_solution(KSP ksp, Vec into, Vec* result);
 
+  /// Whether a solve on our Vecs, from outside KSPSolve(), can be fused.
+  bool may_fuse(KSP ksp);
   bool parent_has_solved() const { return parent_solves_; }
 
   _KSPOps parent{};

@@ -35,10 +35,11 @@ void warn_of_mixed_types(KSP ksp) {
         "from MatCreateVecs(), or run with -cudamanaged or -vec_type cudamanaged\n",
         stderr);
   } else {
-    std::fprintf(stderr,
-                 "cudamanaged: a solve has our Vecs but a matrix of type %s, so it does not stay on the GPU. Give the "
-                 "matrix the type aijcudamanaged, by -cudamanaged, -mat_type, -dm_mat_type or MatConvert()\n",
-                 object(mat)->type_name);
+    std::fprintf(
+        stderr,
+        "cudamanaged: a solve has our Vecs but a matrix of type %s, so it does not stay on the GPU. Give the "
+        "matrix the type aijcudamanaged or baijcudamanaged, by -cudamanaged, -mat_type, -dm_mat_type or MatConvert()\n",
+        object(mat)->type_name);
   }
 }
 

@@ -23,6 +23,8 @@ void watch_pointer_keeping_stepper(TSType type);
 
 /// Gives each KSPSolve() a SolveScope.
 void shadow_solves(Redirections& redirections);
+/// Keeps KSPMatSolve() on the device, and has a fused solver take its columns together.
+void redirect_column_solves(Redirections& redirections);
 /// A fused Chebyshev answers to its parent's name, so KSPSetType() cannot see that `chebyshev` is a change.
 void let_chebyshev_be_left(Redirections& redirections);
 

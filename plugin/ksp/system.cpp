@@ -49,7 +49,7 @@ Uses System::with_operators(Uses uses) const {
 
 const char* System::obstacle(Vec spare) const {
   if (parallel_) return "there is more than one rank";
-  if (!is_ours(matrix_)) return "the matrix is not " MATAIJCUDAMANAGED;
+  if (!is_ours(matrix_)) return "the matrix is not " MATAIJCUDAMANAGED " or " MATBAIJCUDAMANAGED;
   if (!all_on_device(with_operators({reads(ksp->vec_sol), reads(ksp->vec_rhs), reads(spare), reads(diagonal)})))
     return "a Vec is of another type, or on the host";
   if (!matrix_operator_) return "the matrix is bound to the host, uses cuSPARSE, or has very long or mostly empty rows";
@@ -58,17 +58,32 @@ const char* System::obstacle(Vec spare) const {
 }
 
 bool System::fuses_product(Vec in, const Uses& uses) const {
-  return held_ || (matrix_operator_ && is_on_device(in) && all_on_device(uses));
+  if (held_ && held_->matrix) return true;
+  return matrix_operator_ && matrix_operator_->takes_any_step() && (held_ || (is_on_device(in) && all_on_device(uses)));
 }
 
 void System::apply(const Recordable& recordable, Vec in, Vec out) {
   const Operation& operation = held_->operation;
-  recordable.apply(static_cast<Gate*>(held_->device_state), operation.array_of(in), operation.array_of(out));
+  auto* const gate = static_cast<Gate*>(held_->device_state);
+  const StepColumns& columns = held_->columns;
+  if (held_->matrix) {
+    recordable.apply_to_columns({columns.count, operation.array_of(in), columns.stride, operation.array_of(out),
+                                 columns.stride, gate, state_bytes_});
+  } else {
+    recordable.apply(gate, operation.array_of(in), operation.array_of(out));
+  }
   flops_ += recordable.flops();
 }
 
 void System::multiply(Vec in, Vec out) {
-  held_ ? apply(*matrix_operator_, in, out) : call(KSP_MatMult(ksp, matrix_, in, out));
+  if (!held_) return call(KSP_MatMult(ksp, matrix_, in, out));
+  if (!held_->matrix) return apply(*matrix_operator_, in, out);
+  Operation& operation = held_->operation;
+  ColumnsProduct<AddToBase> product{
+      {{{}, size, nullptr, operation.array_of(out)}}, *held_->matrix, operation.array_of(in), held_->columns.stride};
+  product.columns = held_->columns;
+  operation.run(product);
+  flops_ += matrix_operator_->flops();
 }
 
 void System::precondition(Vec in, Vec out) {
@@ -84,6 +99,13 @@ void System::hold(const Uses& uses, const std::function<void()>& steps) {
   matrix_operator_->bind(operation, held.built_in);
   for (Recordable* each : unfolded()) {
     if (each) each->bind(operation, held.built_in);
+  }
+  if (columns_) {
+    held.columns = {columns_->count, columns_->stride, operation.array_of(diagonal)};
+    held.matrix = matrix_operator_->for_columns(operation);
+    for (Recordable* each : unfolded()) {
+      if (each) each->make_room(columns_->count, held.built_in);
+    }
   }
   steps();
   held_.reset();

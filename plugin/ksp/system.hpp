@@ -3,6 +3,8 @@
 #include <petsc/private/kspimpl.h>
 
 #include "kernels/core/step.hpp"
+#include "kernels/krylov/krylov.hpp"
+#include "kernels/spmv/columns_product.hpp"
 #include "mat/ops/operators.hpp"
 
 namespace cudamanaged {
@@ -54,8 +56,12 @@ class System {
     uses.push_back(reads(in));
     run<Step, true>(
         state, uses, flops, make, [&](Operation& operation, const Steered<Step>& step, const Arrays& arrays) {
-          (held_ ? matrix_operator_->bound() : matrix_operator_->on_device(operation)).multiply(arrays.back(), step);
           flops_ += matrix_operator_->flops();
+          if constexpr (std::is_base_of_v<KrylovCoefficients, typename Step::Coefficients>) {
+            if (held_ && held_->matrix)
+              return operation.run(ColumnsProduct<Step>{step, *held_->matrix, arrays.back(), step.columns.stride});
+          }
+          (held_ ? matrix_operator_->bound() : matrix_operator_->on_device(operation)).multiply(arrays.back(), step);
         });
   }
 
@@ -77,6 +83,8 @@ class System {
     BuiltIn built_in = {};         ///< By the operators, into their launches.
     void* device_state = nullptr;  ///< Set while a graph is recorded, whose steps conclude themselves.
     bool ending = false;
+    StepColumns columns = {};
+    std::optional<RowsForColumns> matrix = std::nullopt;  ///< Set if the Vecs hold several systems.
   };
 
   Arrays held_arrays(const Uses& uses) const;
@@ -84,6 +92,9 @@ class System {
   std::optional<Held> held_;
   std::optional<MatrixOperator> matrix_operator_;
   double flops_ = 0;
+  /// Set if the Vecs of a hold() have several systems, with the bytes from one's State to the next.
+  std::optional<StepColumns> columns_;
+  std::size_t state_bytes_ = 0;
 
  private:
   static constexpr std::size_t most_rows_to_signal = 1 << 22;
@@ -106,7 +117,7 @@ class System {
       const bool signals = held_->ending && held_->operation.awaits_reading() && size <= most_rows_to_signal;
       return launch_step(held_->operation,
                          {make(arrays), state.coefficients, static_cast<State*>(held_->device_state),
-                          signals ? mailbox.next_signal() : mailbox.silent(), partial_sums},
+                          signals ? mailbox.next_signal() : mailbox.silent(), partial_sums, nullptr, held_->columns},
                          arrays);
     }
 

@@ -84,7 +84,8 @@ void Buffer::serve_unasked_touch(GuardedPages& pages) {
   if (GuardedPages::touched_by_cuda()) {
     GuardedPages::stop(
         "CUDA was given a matrix's host values while only the device's were up to date. Get them with "
-        "MatSeqAIJGetArrayRead(), or run with -cudamanaged_mat_host_values current. The calls that led here:");
+        "MatSeqAIJGetArrayRead() or its kin, or run with -cudamanaged_mat_host_values current. The calls that led "
+        "here:");
   }
   pages.refill([&](std::byte* to) { device_->queue.copy(to, address(Side::device), bytes_, Side::host, reason); });
   copy_on(Side::host).current = true;

@@ -126,6 +126,17 @@ class Together final : public Recordable {
   void apply(Gate* gate, const Scalar* x, Scalar* y) const override {
     for (const Block& block : blocks_) block.solver->apply(gate, x + block.offset, y + block.offset);
   }
+  void make_room(int columns, BuiltIn& built_in) override {
+    for (const Block& block : blocks_) block.solver->make_room(columns, built_in);
+  }
+  void apply_to_columns(const Columns& columns) const override {
+    for (const Block& block : blocks_) {
+      Columns part = columns;
+      part.x += block.offset;
+      part.y += block.offset;
+      block.solver->apply_to_columns(part);
+    }
+  }
   double flops() const override {
     double sum = 0;
     for (const Block& block : blocks_) sum += block.solver->flops();

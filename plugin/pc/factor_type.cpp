@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "intrusions/composed_functions.hpp"
+#include "mat/dense/operation.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/ops/type.hpp"
+#include "pc/block_factorisation.hpp"
 #include "pc/factorisation.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsc/versions.hpp"
@@ -13,16 +15,20 @@
 namespace cudamanaged {
 namespace {
 
-using Solve = Factorisation::Solve;
-
 /// Beyond this a complete factor's long chains of rows suit the CPU better.
 constexpr PetscInt most_rows_for_lu = 10'000;
 
 struct Factor {
   static Factor& of(Mat factor) { return *static_cast<Factor*>(factor->data); }
 
+  bool has_device_factors() const { return on_device || by_blocks; }
+  std::unique_ptr<Recordable> solver(bool transposed) const {
+    return on_device ? on_device->recordable(transposed) : by_blocks->recordable(transposed);
+  }
+
   OwnedIS rows, columns;
   std::unique_ptr<Factorisation> on_device;
+  std::unique_ptr<BlockFactorisation> by_blocks;
   OwnedMat on_host;
   bool host_is_current = false;
 };
@@ -44,15 +50,21 @@ void analyse_on_host(Mat factor, Mat mat, const MatFactorInfo* info) {
 
 void analyse(Mat factor, Mat mat, IS rows, IS columns, const MatFactorInfo* info) {
   Factor& self = Factor::of(factor);
-  self = {OwnedIS::share(rows), OwnedIS::share(columns), nullptr, {}};
+  self = {OwnedIS::share(rows), OwnedIS::share(columns), nullptr, nullptr, {}};
   if (is_ours(mat)) {
-    self.on_device = Factorisation::analyse(SeqMatrix::of(mat).catch_up(), factor->factortype, rows, columns,
-                                            static_cast<PetscInt>(info->levels));
+    SeqMatrix& matrix = SeqMatrix::of(mat).catch_up();
+    const auto levels = static_cast<PetscInt>(info->levels);
+    if (matrix.block() == 1) {
+      self.on_device = Factorisation::analyse(matrix, factor->factortype, rows, columns, levels);
+    } else if (factor->factortype != MAT_FACTOR_ICC) {
+      self.by_blocks = BlockFactorisation::analyse(matrix, factor->factortype, rows, columns, levels);
+    }
   }
-  inform(factor, self.on_device ? "The factorisation runs on the device"
-                                : "The factorisation runs on the host, because the matrix is of another type, empty or "
-                                  "not square, or lacks a diagonal entry");
-  if (!self.on_device) analyse_on_host(factor, mat, info);
+  inform(factor, self.has_device_factors()
+                     ? "The factorisation runs on the device"
+                     : "The factorisation runs on the host, because the matrix is of another type, empty or "
+                       "not square, lacks a diagonal entry, or has very large blocks");
+  if (!self.has_device_factors()) analyse_on_host(factor, mat, info);
   factor->info.fill_ratio_given = info->fill;
 }
 
@@ -64,7 +76,15 @@ void compute(Mat factor, Mat mat, const MatFactorInfo* info) {
   Factor& self = Factor::of(factor);
   factor->assembled = PETSC_TRUE;
   factor->factorerrortype = MAT_FACTOR_NOERROR;
-  self.host_is_current = !self.on_device || !is_ours(mat);
+  self.host_is_current = !self.has_device_factors() || !is_ours(mat);
+  if (!self.host_is_current && self.by_blocks) {
+    // What `baij` does about a singular block, and whether it shifts, depends on the block size.
+    const auto shift = static_cast<MatFactorShiftType>(info->shifttype);
+    const bool may_shift = shift == MAT_SHIFT_NONZERO || shift == MAT_SHIFT_POSITIVE_DEFINITE;
+    if (!may_shift && self.by_blocks->factor(SeqMatrix::of(mat).catch_up())) return;
+    inform(factor, "The blocks are factored on the host, because one is singular or a shift is asked for");
+    self.host_is_current = true;
+  }
   if (!self.host_is_current) {
     const std::optional<Factorisation::ZeroPivot> zero = self.on_device->factor(SeqMatrix::of(mat).catch_up(), *info);
     if (!zero) return;
@@ -86,37 +106,42 @@ void compute(Mat factor, Mat mat, const MatFactorInfo* info) {
   factor->factorerror_zeropivot_row = self.on_host->factorerror_zeropivot_row;
 }
 
-template <Solve what, PetscErrorCode (*OnHost)(Mat, Vec, Vec)>
-void solve(Mat factor, Vec b, Vec x) {
-  Factor& self = Factor::of(factor);
+const Factor& computed(Mat factor) {
   require(factor->assembled, Failure::wrong_state, "The numeric factorisation has not been done");
-  if (self.host_is_current) return call(OnHost(self.on_host, b, x));
-  call(VecSetErrorIfLocked(x, 3));
-  self.on_device->solve("MatSolve", what, b, x);
+  return Factor::of(factor);
 }
 
-/// PETSc's default cannot solve in place.
-template <Solve what, PetscErrorCode (*OnHost)(Mat, Vec, Vec)>
+template <bool transposed>
+void solve(Mat factor, Vec b, Vec x) {
+  const Factor& self = computed(factor);
+  if (self.host_is_current) return call((transposed ? MatSolveTranspose : MatSolve)(self.on_host, b, x));
+  apply_once("MatSolve", *self.solver(transposed), b, x);
+}
+
+template <Half half>
+void solve_half(Mat factor, Vec b, Vec x) {
+  const Factor& self = computed(factor);
+  if (self.host_is_current) return call((half == Half::lower ? MatForwardSolve : MatBackwardSolve)(self.on_host, b, x));
+  self.on_device->solve_half(half, b, x);
+}
+
+template <bool transposed>
 void solve_columns(Mat factor, Mat b, Mat x) {
   if (factor->factorerrortype != MAT_FACTOR_NOERROR) return petsc_version::mark_as_failed(x);
-  if (b != x) call(MatCopy(b, x, DIFFERENT_NONZERO_PATTERN));
-  OwnedVec in;
-  OwnedVec out;
-  call(MatCreateVecs(factor, out.out(), in.out()));
-  for (PetscInt k = 0; k < x->cmap->N; ++k) {
-    Vec column = nullptr;
-    call(MatDenseGetColumnVec(x, k, &column));
-    call(VecCopy(column, in));
-    solve<what, OnHost>(factor, in, out);
-    call(VecCopy(out, column));
-    call(MatDenseRestoreColumnVec(x, k, &column));
-  }
+  require(is_dense(b) && is_dense(x), Failure::wrong_type,
+          "The right-hand sides and the solutions must be dense matrices");
+  const Factor& self = computed(factor);
+  if (!self.host_is_current) return apply_to_columns("MatMatSolve", *self.solver(transposed), b, x);
+  OwnedMat copy;  // Not every one of PETSc's factors can solve in place.
+  if (b == x) call(MatDuplicate(b, MAT_COPY_VALUES, copy.out()));
+  call((transposed ? MatMatSolveTranspose : MatMatSolve)(self.on_host, copy ? copy.get() : b, x));
 }
 
 /// The pivots, in the factor's own order.
 void get_diagonal(Mat factor, Vec pivots) {
   const Factor& self = Factor::of(factor);
   if (self.host_is_current) return call(MatGetDiagonal(self.on_host, pivots));
+  require(self.on_device != nullptr, Failure::unsupported, "A factor of blocks does not give its diagonal");
   require_length("MatGetDiagonal", pivots, factor->rmap);
   call(VecSetErrorIfLocked(pivots, 2));
   self.on_device->get_pivots(pivots);
@@ -141,13 +166,18 @@ void get_inertia(Mat factor, PetscInt* negative, PetscInt* zero, PetscInt* posit
 
 void get_info(Mat factor, MatInfoType type, MatInfo* info) {
   const Factor& self = Factor::of(factor);
-  if (self.on_host && !self.on_device) return call(MatGetInfo(self.on_host, type, info));
+  if (self.on_host && !self.has_device_factors()) return call(MatGetInfo(self.on_host, type, info));
   *info = {};
   info->block_size = 1;
-  if (!self.on_device) return;
-  info->nz_used = info->nz_allocated = static_cast<double>(self.on_device->entries());
-  info->fill_ratio_given = factor->info.fill_ratio_given;
-  info->fill_ratio_needed = info->nz_used / static_cast<double>(self.on_device->matrix_entries());
+  const auto count = [&](const auto& factors) {
+    info->nz_used = info->nz_allocated = static_cast<double>(factors.entries());
+    info->fill_ratio_given = factor->info.fill_ratio_given;
+    info->fill_ratio_needed = info->nz_used / static_cast<double>(factors.matrix_entries());
+  };
+  if (self.on_device) count(*self.on_device);
+  if (!self.by_blocks) return;
+  count(*self.by_blocks);
+  info->block_size = PetscSqr(PetscAbsInt(factor->rmap->bs));
 }
 
 void solver_type(Mat, MatSolverType* type) { *type = MATSOLVERCUDAMANAGED; }
@@ -163,7 +193,8 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
       PetscDefined(USE_COMPLEX) && mat->hermitian == PETSC_BOOL3_TRUE && mat->symmetric != PETSC_BOOL3_TRUE;
   const char* const obstacle = !is_ours(mat) || bound_to_host(mat)
                                    ? "the matrix is of another type, or bound to the host"
-                               : type == MAT_FACTOR_CHOLESKY ? "Cholesky has no kernels"
+                               : type == MAT_FACTOR_CHOLESKY               ? "Cholesky has no kernels"
+                               : type == MAT_FACTOR_ICC && has_blocks(mat) ? "ICC has no kernels for BAIJ"
                                : type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu
                                    ? "the matrix is too large for a complete factor on the device"
                                : type == MAT_FACTOR_ICC && hermitian ? "the matrix is Hermitian"
@@ -189,16 +220,16 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
   ops.destroy = entry<destroy>;
   ops.getinfo = entry<get_info>;
   ops.getdiagonal = entry<get_diagonal>;
-  ops.solve = entry<solve<Solve::whole, MatSolve>>;
-  ops.solvetranspose = entry<solve<Solve::transposed, MatSolveTranspose>>;
-  ops.matsolve = entry<solve_columns<Solve::whole, MatSolve>>;
-  ops.matsolvetranspose = entry<solve_columns<Solve::transposed, MatSolveTranspose>>;
+  ops.solve = entry<solve<false>>;
+  ops.solvetranspose = entry<solve<true>>;
+  ops.matsolve = entry<solve_columns<false>>;
+  ops.matsolvetranspose = entry<solve_columns<true>>;
   if (type == MAT_FACTOR_ICC) {
     ops.iccfactorsymbolic = entry<analyse_symmetric>;
     ops.choleskyfactornumeric = entry<compute>;
     ops.getinertia = entry<get_inertia>;
-    ops.forwardsolve = entry<solve<Solve::forward, MatForwardSolve>>;
-    ops.backwardsolve = entry<solve<Solve::backward, MatBackwardSolve>>;
+    ops.forwardsolve = entry<solve_half<Half::lower>>;
+    ops.backwardsolve = entry<solve_half<Half::upper>>;
   } else {
     ops.ilufactorsymbolic = ops.lufactorsymbolic = entry<analyse>;
     ops.lufactornumeric = entry<compute>;
@@ -214,12 +245,13 @@ std::unique_ptr<Recordable> offer_factors(const Application& application) {
   if (!factor || !has_type(factor, MATSOLVERCUDAMANAGED) || !factor->assembled || factor->factorerrortype)
     return nullptr;
   const Factor& self = Factor::of(factor);
-  return self.host_is_current ? nullptr : self.on_device->recordable(application.transposed);
+  return self.host_is_current ? nullptr : self.solver(application.transposed);
 }
 
 void register_factorisations() {
   for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC, MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY}) {
-    call(MatSolverTypeRegister(MATSOLVERCUDAMANAGED, MATSEQAIJCUDAMANAGED, type, entry<create_factor>));
+    for (const MatType ours : {MATSEQAIJCUDAMANAGED, MATSEQBAIJCUDAMANAGED})
+      call(MatSolverTypeRegister(MATSOLVERCUDAMANAGED, ours, type, entry<create_factor>));
   }
   // A PC remembers the solver of its first matrix, and asks that for the next. With `aij` first, it would be PETSc's.
   for (const MatType other : {MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ, MATSEQDENSE, MATCONSTANTDIAGONAL}) {

@@ -2,49 +2,10 @@
 
 #include <algorithm>
 
-#include <numeric>
-
-#include "kernels/sweep/dense_lu.hpp"
-#include "kernels/sweep/fill.hpp"
 #include "kernels/vector/formulas.hpp"
 #include "pc/pivot_shifts.hpp"
 
 namespace cudamanaged {
-namespace {
-
-constexpr const char* reason = "matrix indices";
-
-/// Empty for the identity.
-Order upload_order(IS order, std::int32_t size) {
-  if (!order) return {};
-  PetscInt length = 0;
-  PetscBool is_identity = PETSC_FALSE;
-  call(ISGetLocalSize(order, &length));
-  require(length == size, Failure::wrong_size, "The ordering has ", length, " entries, not ", size);
-  call(ISIdentity(order, &is_identity));
-  if (is_identity) return {};
-  const IndexList indices(order);
-  std::vector<bool> seen(size);
-  std::for_each(indices.data(), indices.data() + size, [&](PetscInt index) {
-    require(index >= 0 && index < size && !seen[index], Failure::bad_argument,
-            "The ordering is no permutation: it has ", index, " twice, or out of range");
-    seen[index] = true;
-  });
-  return upload_indices(context().device, indices.data(), size);
-}
-
-/// The pattern with its fill, which the host finds. With no `levels`, every entry is there.
-SquarePattern with_fill(const SquarePattern& pattern, std::optional<std::int32_t> levels) {
-  const DevicePtr& device = context().device;
-  RearrangedCsr plain{pattern.indices().download()};
-  plain.value_index.resize(plain.column.size());
-  std::iota(plain.value_index.begin(), plain.value_index.end(), 0);
-  pattern.value_index().download(plain.value_index.data(), pattern.value_index().size(), reason);
-  const RearrangedCsr filled = levels ? add_fill(plain, *levels) : fill_completely(plain);
-  return SquarePattern::of(device, {device, filled.view()}, {device, filled.value_index, reason}).value();
-}
-
-}  // namespace
 
 class Factorisation::Solver final : public Recordable {
  public:
@@ -54,7 +15,11 @@ class Factorisation::Solver final : public Recordable {
     factors_.lu_.prepare(transposed_);
     built_in.add(factors_.serial_number_, transposed_);
   }
-  void apply(Gate* gate, const Scalar* x, Scalar* y) const override { factors_.lu_.solve(transposed_, gate, x, y); }
+  void apply(Gate* gate, const Scalar* x, Scalar* y) const override { apply_to_columns(Columns::one(gate, x, y)); }
+  void make_room(int columns, BuiltIn& built_in) override {
+    built_in.add(factors_.lu_.make_room(transposed_, columns));
+  }
+  void apply_to_columns(const Columns& columns) const override { factors_.lu_.solve(transposed_, columns); }
   double flops() const override {
     return 2 * static_cast<double>(factors_.entries()) - static_cast<double>(factors_.size());
   }
@@ -66,22 +31,11 @@ class Factorisation::Solver final : public Recordable {
 
 std::unique_ptr<Factorisation> Factorisation::analyse(SeqMatrix& matrix, MatFactorType type, IS rows, IS columns,
                                                       PetscInt levels) {
-  const std::int32_t size = matrix.csr().rows;
-  if (size != matrix.csr().columns || matrix.entries() == 0) return nullptr;
   Operation operation("MatILUFactorSymbolic", {}, Side::device);
-  Order row_order = upload_order(rows, size);
-  Order column_order = upload_order(columns, size);
+  std::optional<FactorPattern> found = FactorPattern::of(matrix, type, rows, columns, levels);
+  if (!found) return nullptr;
   const bool symmetric = type == MAT_FACTOR_ICC;
-  std::optional<SquarePattern> pattern =
-      SquarePattern::permuted(context().device, matrix.device_indices(), row_order, column_order, symmetric);
-  if (!pattern) return nullptr;
-  if (type == MAT_FACTOR_LU) {
-    pattern = with_fill(*pattern, size <= FactorDense::max_rows ? std::nullopt : std::optional(size));
-  } else if (levels > 0) {
-    pattern = with_fill(*pattern, static_cast<std::int32_t>(std::min<PetscInt>(levels, size)));
-  }
-  std::unique_ptr<Factorisation> made(new Factorisation(std::move(*pattern), std::move(row_order),
-                                                        std::move(column_order), symmetric, matrix.entries()));
+  std::unique_ptr<Factorisation> made(new Factorisation(std::move(*found), symmetric, matrix.entries()));
   const Sweeps* const sweeps = made->lu_.sweeps();
   if (type != MAT_FACTOR_LU && sweeps && sweeps->has_narrow_levels())
     context().device->counters.narrow_levels[symmetric ? "ICC" : "ILU"] = sweeps->levels();
@@ -89,9 +43,8 @@ std::unique_ptr<Factorisation> Factorisation::analyse(SeqMatrix& matrix, MatFact
   return made;
 }
 
-Factorisation::Factorisation(SquarePattern pattern, Order rows, Order columns, bool symmetric,
-                             std::size_t matrix_entries)
-    : lu_(context().device, std::move(pattern), std::move(rows), std::move(columns)),
+Factorisation::Factorisation(FactorPattern found, bool symmetric, std::size_t matrix_entries)
+    : lu_(context().device, std::move(found.pattern), std::move(found.rows), std::move(found.columns)),
       symmetric_(symmetric),
       matrix_entries_(matrix_entries) {}
 
@@ -149,29 +102,24 @@ std::unique_ptr<Recordable> Factorisation::recordable(bool transposed) {
   return std::make_unique<Solver>(*this, transposed);
 }
 
-void Factorisation::solve(const char* name, Solve what, Vec b, Vec x) {
-  Operation operation(name, {revisits(reads(b)), revisits(writes(x))}, Side::device);
-  Solver solver(*this, what == Solve::transposed);
-  BuiltIn unused;
-  solver.bind(operation, unused);
-  if (what == Solve::whole || what == Solve::transposed) {
-    solver.apply(nullptr, operation.array(0), operation.array(1));
-    return operation.finish(solver.flops());
-  }
+void Factorisation::solve_half(Half half, Vec b, Vec x) {
+  call(VecSetErrorIfLocked(x, 3));
+  Operation operation("MatSolve", {revisits(reads(b)), revisits(writes(x))}, Side::device);
+  lu_.prepare(false);
   // The two halves of a symmetric solve share the pivots' square roots, and meet in the factor's own order.
   const Arena::Scope room(context().device->arena);
   auto* const roots = room.take<Scalar>(size());
   auto* const middle = room.take<Scalar>(size());
   operation.for_each(pivots_into(roots));
   operation.for_each(Map<formula::SqrtAbs>{size(), roots, {{roots}}, {}});
-  if (what == Solve::forward) {
+  if (half == Half::lower) {
     lu_.solve_half(Half::lower, operation.array(0), middle);
     operation.for_each(Map<formula::Divide>{size(), operation.array(1), {{middle, roots}}, {{}, Scalar(0)}});
   } else {
     operation.for_each(Map<formula::Multiply>{size(), middle, {{operation.array(0), roots}}, {}});
     lu_.solve_half(Half::upper, middle, operation.array(1));
   }
-  operation.finish(solver.flops());
+  operation.finish(static_cast<double>(entries()));
 }
 
 }  // namespace cudamanaged

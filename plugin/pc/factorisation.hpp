@@ -3,6 +3,7 @@
 #include "exec/recordable.hpp"
 #include "kernels/sweep/lu.hpp"
 #include "mat/storage/seq_matrix.hpp"
+#include "pc/factor_pattern.hpp"
 
 namespace cudamanaged {
 
@@ -11,20 +12,19 @@ namespace cudamanaged {
 /// ICC is the ILU of the upper triangle and its mirror image: the same operator as PETSc's U^T D U.
 class Factorisation {
  public:
-  enum class Solve { whole, transposed, forward, backward };
-
   struct ZeroPivot {
     PetscInt row;
     PetscReal size;
   };
 
-  /// Null for a matrix that is empty, is not square or lacks a diagonal entry. Null index sets mean the natural order.
+  /// Null where FactorPattern gives nothing.
   static std::unique_ptr<Factorisation> analyse(SeqMatrix& matrix, MatFactorType type, IS rows, IS columns,
                                                 PetscInt levels);
 
   /// Shifts the diagonal as `aij` does. Returns the first pivot that is still too small, if there is one.
   std::optional<ZeroPivot> factor(SeqMatrix& matrix, const MatFactorInfo& info);
-  void solve(const char* name, Solve what, Vec b, Vec x);
+  /// MatForwardSolve() or MatBackwardSolve(), of a symmetric factorisation.
+  void solve_half(Half half, Vec b, Vec x);
   /// The whole solve. This must outlive the result.
   std::unique_ptr<Recordable> recordable(bool transposed);
   void get_pivots(Vec pivots) const;
@@ -35,7 +35,7 @@ class Factorisation {
  private:
   class Solver;
 
-  Factorisation(SquarePattern pattern, Order rows, Order columns, bool symmetric, std::size_t matrix_entries);
+  Factorisation(FactorPattern found, bool symmetric, std::size_t matrix_entries);
   std::size_t size() const { return static_cast<std::size_t>(lu_.arrays().pattern.rows); }
   Gather pivots_into(Scalar* pivots) const;
   ZeroPivot first_small_pivot(Operation& operation, const MatFactorInfo& info) const;

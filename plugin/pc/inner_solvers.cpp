@@ -7,7 +7,7 @@
 #include "kernels/krylov/chebyshev_steps.hpp"
 #include "mat/ops/operators.hpp"
 #include "memory/sided.hpp"
-#include "petsc/versions.hpp"
+#include "pc/known_code.hpp"
 #include "petsccudamanaged.h"
 
 namespace cudamanaged {
@@ -103,15 +103,8 @@ class Chebyshev final : public Recordable {
 
 /// Whether KSPSolve() does more than run the method.
 bool has_extras(KSP ksp) {
-  const bool is_watched = ksp->numbermonitors > 0 || ksp->numberreasonviews > 0 || ksp->convergedreasonviewer ||
-                          ksp->view || ksp->viewPre || ksp->viewRate || ksp->viewRhs || ksp->viewSol ||
-                          ksp->viewFinalRes;
-  const bool changes_system = ksp->presolve || ksp->postsolve || ksp->guess || ksp->dmActive || ksp->guess_knoll ||
-                              petsc_version::scales_diagonally(ksp->pc);
-#if PETSC_VERSION_LT(3, 26, 0)
-  if (ksp->dscale) return true;
-#endif
-  return is_watched || changes_system || !ksp->guess_zero || ksp->transpose.use_explicittranspose;
+  return shows_more_than_outcome(ksp) || changes_system(ksp) || ksp->convergedreasonviewer || ksp->view ||
+         !ksp->guess_zero;
 }
 
 }  // namespace

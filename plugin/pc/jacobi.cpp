@@ -1,5 +1,6 @@
 // PETSc's Jacobi preconditioner, and its identity, as recordable operators.
 #include "intrusions/jacobi_diagonal.hpp"
+#include "kernels/dense/panel.hpp"
 #include "kernels/vector/operator_steps.hpp"
 #include "pc/preconditioners.hpp"
 
@@ -15,6 +16,13 @@ class Scaling final : public Recordable {
   void bind(Operation& operation, BuiltIn& built_in) override { built_in.add(array_ = operation.array_of(factors_)); }
   void apply(Gate* gate, const Scalar* x, Scalar* y) const override {
     launch_gated(gate, ScaleByDiagonal{{}, size_, array_, x, y});
+  }
+  void apply_to_columns(const Columns& columns) const override {
+    const auto count = static_cast<std::size_t>(columns.count);
+    CombinePanels scaling = CombinePanels::copy({{size_, count, columns.x_stride}, const_cast<Scalar*>(columns.x)},
+                                                {{size_, count, columns.y_stride}, columns.y});
+    scaling.left = array_;
+    launch_for_each(context().device->queue, scaling);
   }
   double flops() const override { return factors_ ? static_cast<double>(size_) : 0; }
   std::optional<Vec> diagonal() const override { return factors_; }

@@ -9,6 +9,7 @@
 #include "exec/vec_state.hpp"
 #include "intrusions/linker_tables.hpp"
 #include "mat/storage/identity.hpp"
+#include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
 
 namespace cudamanaged {
@@ -43,7 +44,8 @@ bool has_known_levels(PC pc) {
 bool is_known(PC pc) {
   if (!pc || !pc->setupcalled || !is_known(pc->mat) || !is_known(pc->pmat)) return false;
   if (has_one_of(pc, {PCMG, PCGAMG})) return has_known_levels(pc);
-  return has_one_of(pc, {PCJACOBI, PCFUSEDAMG, PCSOR, PCILU, PCICC, PCLU, PCBJACOBI, PCASM, PCKSP, PCNONE});
+  return has_one_of(
+      pc, {PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCFUSEDAMG, PCSOR, PCILU, PCICC, PCLU, PCBJACOBI, PCASM, PCKSP, PCNONE});
 }
 
 }  // namespace
@@ -52,6 +54,16 @@ bool has_users_observer(KSP ksp) {
   const bool usual_test = ksp->converged == KSPConvergedDefault || ksp->converged == KSPConvergedSkip;
   return (!usual_test && is_users(ksp->converged)) || ksp->numberreasonviews > 0 ||
          std::any_of(ksp->monitor, ksp->monitor + ksp->numbermonitors, [](auto monitor) { return is_users(monitor); });
+}
+
+bool shows_more_than_outcome(KSP ksp) {
+  return ksp->numbermonitors > 0 || ksp->numberreasonviews > 0 || ksp->viewPre || ksp->viewRate || ksp->viewRhs ||
+         ksp->viewSol || ksp->viewFinalRes || ksp->viewMat || ksp->viewPMat || ksp->viewMatExp || ksp->viewPOpExp;
+}
+
+bool changes_system(KSP ksp) {
+  return ksp->presolve || ksp->postsolve || ksp->guess || ksp->dmActive || ksp->guess_knoll ||
+         petsc_version::scales_diagonally(ksp) || ksp->transpose.use_explicittranspose;
 }
 
 bool runs_only_known_code(KSP ksp, Vec b, Vec x) {

@@ -12,4 +12,9 @@ bool has_users_observer(KSP ksp);
 /// arrays through accessors, and nothing of the user's.
 bool runs_only_known_code(KSP ksp, Vec b, Vec x);
 
+/// Whether a solve has monitors, or views anything but its reason and the KSP.
+bool shows_more_than_outcome(KSP ksp);
+/// Whether KSPSolve() changes the system or the guess before it runs the method.
+bool changes_system(KSP ksp);
+
 }  // namespace cudamanaged

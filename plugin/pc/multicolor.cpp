@@ -17,7 +17,7 @@ namespace {
 std::vector<PetscInt> order_on_device(Mat mat) {
   const DeviceCsr& indices = SeqMatrix::of(mat).catch_up().device_indices();
   Operation operation("MatGetOrdering", {}, Side::device);
-  std::vector<PetscInt> order(mat->rmap->n);
+  std::vector<PetscInt> order(indices.view().rows);
   const Array<InNode> nodes(context().device, inodes_of(mat), "matrix indices");
   download_indices(order_by_colour(context().device, indices.view(), nodes.data()), order.data());
   operation.finish(0);

@@ -1,18 +1,20 @@
 #include "pc/preconditioners.hpp"
 
+#include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
 
 #include <petsc/private/pcimpl.h>
 
 namespace cudamanaged {
 
-OfferRecordable offer_identity, offer_jacobi, offer_block_jacobi, offer_factors, offer_sor, offer_inner_solver,
-    offer_fused_amg;
+OfferRecordable offer_identity, offer_jacobi, offer_point_blocks, offer_block_jacobi, offer_factors, offer_sor,
+    offer_inner_solver, offer_fused_amg;
 void register_block_jacobi();
 void register_factorisations();
 void register_fused_amg();
 void register_jacobi_set_up();
 void register_multicolor_ordering();
+void register_point_blocks();
 void register_sor();
 
 namespace {
@@ -26,6 +28,8 @@ struct Preconditioner {
 constexpr Preconditioner preconditioners[] = {
     {PCNONE, offer_identity, nullptr},
     {PCJACOBI, offer_jacobi, register_jacobi_set_up},
+    {PCPBJACOBI, offer_point_blocks, register_point_blocks},  // That of vpbjacobi too.
+    {PCVPBJACOBI, offer_point_blocks, nullptr},
     {PCBJACOBI, offer_block_jacobi, register_block_jacobi},
     {PCILU, offer_factors, register_factorisations},  // Those of ICC and LU too.
     {PCICC, offer_factors, nullptr},
@@ -44,16 +48,9 @@ std::unique_ptr<Recordable> recordable_preconditioner(const Application& applica
   return nullptr;
 }
 
-PetscObjectState& state_at_set_up(PC pc) {
-#if PETSC_VERSION_GE(3, 26, 0)
-  return pc->matstate.state;
-#else
-  return pc->matstate;
-#endif
-}
-
 void wait_if_set_up_is_due(PC pc, std::optional<PutOffWaits>& waits) {
-  if (!pc->setupcalled || (!pc->reusepreconditioner && pc->pmat && state_number(pc->pmat) != state_at_set_up(pc)))
+  if (!pc->setupcalled ||
+      (!pc->reusepreconditioner && pc->pmat && state_number(pc->pmat) != petsc_version::state_at_set_up(pc)))
     waits.emplace(false);
 }
 

@@ -20,8 +20,6 @@ using OfferRecordable = std::unique_ptr<Recordable>(const Application& applicati
 /// Null unless the preconditioner's type offers a recordable operator.
 std::unique_ptr<Recordable> recordable_preconditioner(const Application& application);
 
-/// The state that the PC's matrix had at the latest set-up.
-PetscObjectState& state_at_set_up(PC pc);
 /// A set-up may read a matrix unasked, so this suspends the putting off of waits if PCSetUp() has work to do.
 void wait_if_set_up_is_due(PC pc, std::optional<PutOffWaits>& waits);
 /// PCSetUp(), with that.
@@ -29,6 +27,8 @@ void set_up_preconditioner(PC pc);
 
 /// Registers the plugin's own types of PC and of factorisation with PETSc.
 void register_preconditioners();
+/// Has PCMatApply() give all the columns of a dense matrix of ours to a recordable preconditioner at once.
+void redirect_column_applications(Redirections& redirections);
 /// Lets fieldsplit keep its `selfp` matrix, and refill it on the device.
 void redirect_schur_approximation(Redirections& redirections);
 

@@ -18,7 +18,7 @@ struct Blocks {
   }
 
   bool have_kernels() const {
-    const auto is_on_device = [](Mat mat) { return mat && is_ours(mat) && !bound_to_host(mat); };
+    const auto is_on_device = [](Mat mat) { return mat && is_our_aij(mat) && !bound_to_host(mat); };
     return (inverse == MAT_SCHUR_COMPLEMENT_AINV_DIAG || inverse == MAT_SCHUR_COMPLEMENT_AINV_LUMP) &&
            is_on_device(a00) && a00->rmap->N > 0 && is_on_device(a01) && is_on_device(a10) &&
            (!a11 || is_on_device(a11));

@@ -50,8 +50,7 @@ void view(PC pc, PetscViewer viewer) {
   call(plain.view(pc, viewer));
   if (!Choices::of(pc)->by_colours || !has_type(viewer, PETSCVIEWERASCII)) return;
   call(PetscViewerASCIIPrintf(viewer, pc->pmat && !is_ours(pc->pmat)
-                                          ? "  no multicolor ordering, because the matrix is not " MATAIJCUDAMANAGED
-                                            "\n"
+                                          ? "  no multicolor ordering, because the matrix is of another type\n"
                                           : "  multicolor ordering\n"));
 }
 

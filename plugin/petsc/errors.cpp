@@ -14,6 +14,8 @@ PetscErrorCode code_of(Failure failure) {
     case Failure::bad_argument: return PETSC_ERR_ARG_WRONG;
     case Failure::out_of_range: return PETSC_ERR_ARG_OUTOFRANGE;
     case Failure::wrong_state: return PETSC_ERR_ARG_WRONGSTATE;
+    case Failure::wrong_order: return PETSC_ERR_ORDER;
+    case Failure::not_converged: return PETSC_ERR_NOT_CONVERGED;
     case Failure::zero_pivot: return PETSC_ERR_MAT_LU_ZRPVT;
     case Failure::wrong_size: return PETSC_ERR_ARG_SIZ;
     case Failure::wrong_type: return PETSC_ERR_ARG_NOTSAMETYPE;

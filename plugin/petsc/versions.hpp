@@ -3,6 +3,9 @@
 
 #include <petscksp.h>
 
+#include <petsc/private/kspimpl.h>
+#include <petsc/private/pcimpl.h>
+
 #include "petsc/errors.hpp"
 
 #if PETSC_VERSION_LT(3, 23, 0)
@@ -46,6 +49,23 @@ inline bool scales_diagonally([[maybe_unused]] PC preconditioner) {
   call(PCGetDiagonalScale(preconditioner, &scaled));
 #endif
   return scaled;
+}
+
+/// Whether KSPSolve() scales the system, or the preconditioner does.
+inline bool scales_diagonally(KSP ksp) {
+#if PETSC_VERSION_LT(3, 26, 0)
+  if (ksp->dscale) return true;
+#endif
+  return scales_diagonally(ksp->pc);
+}
+
+/// The state that the PC's matrix had at the latest set-up.
+inline PetscObjectState& state_at_set_up(PC pc) {
+#if PETSC_VERSION_GE(3, 26, 0)
+  return pc->matstate.state;
+#else
+  return pc->matstate;
+#endif
 }
 
 /// Classical Gram-Schmidt with no refinement.

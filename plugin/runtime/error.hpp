@@ -14,9 +14,11 @@ enum class Failure {
   bad_argument,
   out_of_range,
   wrong_state,
+  wrong_order,
   wrong_type,
   wrong_size,
-  zero_pivot
+  zero_pivot,
+  not_converged
 };
 
 /// A place in the plugin's source. A default argument of `{}` is the place of the call.

@@ -1,7 +1,9 @@
 #include <petscpc.h>
 
 #include "intrusions/assembly_state.hpp"
+#include "intrusions/dense_fields.hpp"
 #include "intrusions/seqaij_fields.hpp"
+#include "mat/dense/type.hpp"
 #include "mat/ops/type.hpp"
 #include "mat/storage/identity.hpp"
 #include "petsc/logging.hpp"
@@ -17,6 +19,11 @@ constexpr const char* watched = "cudamanaged_switch";
 /// The program may change such values with no word to PETSc, which a copy on the GPU would miss. Collective.
 bool stands_on_users_array(Mat mat) {
   if (!mat->preallocated) return false;
+  if (is_dense(mat)) {
+    Mat local = local_rows(mat);
+    const bool is_movable = (!dense_array_of(local) || petsc_owns_dense_array(local)) && fits_one_array(shape_of(mat));
+    return !on_all_ranks(comm_of(mat), is_movable);
+  }
   const std::array<Mat, 2> parts = sequential_parts_of(mat);
   return !on_all_ranks(comm_of(mat), std::all_of(parts.begin(), parts.end(), [](Mat part) {
                          return !part || !values_of(part) || petsc_owns_values(part);
@@ -67,13 +74,13 @@ struct Assembles {
 };
 
 /// For a collective call that fixes the layout, and whose work depends on the type.
-struct Uses {
+struct FixesLayout {
   template <class Next, class... Args>
   static void handle(Next next, Mat mat, Args... args) {
     const auto has_size = [](PetscLayout layout) { return layout->n >= 0 || layout->N >= 0; };
     if (mat && attached<bool>(mat, watched) && has_size(mat->rmap) && has_size(mat->cmap)) {
       if (!object(mat)->type_name) call(MatSetType(mat, MATAIJ));
-      if (is_plain_aij(mat)) {
+      if (is_plain(mat)) {
         call(PetscLayoutSetUp(mat->rmap));
         call(PetscLayoutSetUp(mat->cmap));
       }
@@ -88,7 +95,10 @@ struct SetsType {
   static void handle(Next next, Mat mat, MatType type) {
     if (!mat || !type || has_named_type(mat, "-mat_type")) return next(mat, type);
     const std::string_view asked = type;
-    if (is_ours(mat) && (asked == MATAIJ || asked == parent_type(distribution_of(mat)))) return;
+    const TypeNames& names = names_of(parent_of(mat));
+    if (is_ours(mat) && (asked == names.plain_root || asked == names.plain)) return;
+    if (is_our_dense(mat) && (asked == MATDENSE || asked == (local_rows(mat) == mat ? MATSEQDENSE : MATMPIDENSE)))
+      return;
     Shapes::handle(next, mat, without_stock_cuda(type));
   }
 };
@@ -129,9 +139,11 @@ void adopt_mat(Mat mat) {
       call(MatSetVecType(mat, VECCUDAMANAGED));
     return;
   }
-  if (!is_plain_aij(mat) || collects_entries(mat) || mat->factortype != MAT_FACTOR_NONE || mat->structure_only) return;
+  if (!(is_plain(mat) || is_plain_dense(mat)) || collects_entries(mat) || mat->factortype != MAT_FACTOR_NONE ||
+      mat->structure_only)
+    return;
   if (has_named_type(mat, "-mat_type") || has_named_type(mat, "-mat_seqaij_type")) return;
-  if (!stands_on_users_array(mat)) return take_over(mat);
+  if (!stands_on_users_array(mat)) return is_dense(mat) ? take_over_dense(mat) : take_over(mat);
   inform(mat, "The switch leaves the matrix alone, because its array is the user's");
   call(PetscObjectCompose(object(mat), watched, nullptr));
 }
@@ -150,16 +162,21 @@ void switch_matrices(Redirections& redirections) {
   CUDAMANAGED_HOOK(MatCreateMPIAIJSumSeqAIJ, Creates, users_calls);
   CUDAMANAGED_HOOK(MatCreateFromOptions, Creates, users_calls);
   CUDAMANAGED_HOOK(MatCreateMPIAIJWithArrays, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateBAIJ, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateSeqBAIJ, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateMPIBAIJWithArrays, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateDense, Creates, users_calls);
+  CUDAMANAGED_HOOK(MatCreateSeqDense, Creates, users_calls);
   CUDAMANAGED_HOOK(MatCreateShell, Creates, users_calls);
   CUDAMANAGED_HOOK(MatSetType, SetsType, users_calls);
   CUDAMANAGED_HOOK(MatSetSizes, Shapes, users_calls);
   CUDAMANAGED_HOOK(MatSetFromOptions, Shapes, users_calls);
   CUDAMANAGED_HOOK(MatLoad, Shapes, users_calls);
   CUDAMANAGED_HOOK(MatAssemblyEnd, Assembles, all_calls);
-  CUDAMANAGED_HOOK(MatSetUp, Uses, users_calls);
-  CUDAMANAGED_HOOK(MatCreateVecs, Uses, users_calls);
-  CUDAMANAGED_HOOK(MatSetPreallocationCOO, Uses, users_calls);
-  CUDAMANAGED_HOOK(MatSetPreallocationCOOLocal, Uses, users_calls);
+  CUDAMANAGED_HOOK(MatSetUp, FixesLayout, users_calls);
+  CUDAMANAGED_HOOK(MatCreateVecs, FixesLayout, users_calls);
+  CUDAMANAGED_HOOK(MatSetPreallocationCOO, FixesLayout, users_calls);
+  CUDAMANAGED_HOOK(MatSetPreallocationCOOLocal, FixesLayout, users_calls);
   CUDAMANAGED_HOOK(MatConvert, Converts, users_calls);
   CUDAMANAGED_HOOK(MatGetFactor, NamesSolver, users_calls);
   CUDAMANAGED_HOOK(PCFactorSetMatSolverType, NamesSolver, users_calls);

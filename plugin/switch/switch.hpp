@@ -15,7 +15,8 @@ void switch_dms(Redirections& redirections);
 
 /// Makes a standard Vec that has just been made ours. Does nothing to another, or to one whose type an option names.
 void adopt_new_vec(Vec vec);
-/// Makes an AIJ matrix ours, or gives a shell our Vecs. Does nothing to another, or to one whose type an option names.
+/// Makes an AIJ, BAIJ or dense matrix ours, or gives a shell our Vecs. Does nothing to another, or to one whose type an
+/// option names.
 void adopt_mat(Mat mat);
 /// Adopts the matrix as soon as it is known to be large enough.
 void watch_mat(Mat mat);

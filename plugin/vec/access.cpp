@@ -1,4 +1,5 @@
 // PETSc's array accessors.
+#include "vec/access.hpp"
 #include "exec/vec_state.hpp"
 #include "petsc/logging.hpp"
 #include "vec/kept_pointers.hpp"
@@ -15,29 +16,6 @@ constexpr const char* host_accessor(Access access) {
   return access == Access::read ? "VecGetArrayRead" : access == Access::write ? "VecGetArrayWrite" : "VecGetArray";
 }
 constexpr const char* typed_accessor = "VecGetArrayAndMemType";
-
-/// Readers are not tracked until they restore: PETSc does not tell us when they do.
-PetscScalar* open_on_host(VecState& state, Access access, const char* reason, bool sparse) {
-  if (!state.view().storage) return nullptr;
-  Device& device = *context().device;
-  const TransferLog log(device);
-  // A standard Vec keeps its values through VecGetArrayWrite(), and PETSc itself counts on that.
-  Visit visit = state.visit(Side::host, access == Access::write ? Access::update : access, reason);
-  visit.sparse = visit.sparse || sparse;
-  state.require_restored(access, visit.reason);
-  PetscScalar* const array = state.acquire(visit);
-  device.counters.note_host_operation(visit.reason, visit.sparse ? 0 : visit.bytes);
-  if (access != Access::read) state.storage().buffer.hold(Side::host);
-  if (!state.window && !sparse) KeptPointers::note_pointer_to(state.view().storage);
-  return array;
-}
-
-void close_on_host(VecState& state) {
-  if (!state.view().storage) return;
-  const TransferLog log(*context().device);
-  state.release(state.visit(Side::host, Access::update, "VecRestoreArray"));
-  state.storage().buffer.let_go(Side::host);
-}
 
 template <Access access>
 void get_array(Vec vec, Pointer<access>* array) {
@@ -86,6 +64,28 @@ void restore_written_array_and_type(Vec vec, PetscScalar** array, PetscMemType*)
 }
 
 }  // namespace
+
+PetscScalar* open_on_host(VecState& state, Access access, const char* reason, bool sparse) {
+  if (!state.view().storage) return nullptr;
+  Device& device = *context().device;
+  const TransferLog log(device);
+  // A standard Vec keeps its values through VecGetArrayWrite(), and PETSc itself counts on that.
+  Visit visit = state.visit(Side::host, access == Access::write ? Access::update : access, reason);
+  visit.sparse = visit.sparse || sparse;
+  state.require_restored(access, visit.reason);
+  PetscScalar* const array = state.acquire(visit);
+  device.counters.note_host_operation(visit.reason, visit.sparse ? 0 : visit.bytes);
+  if (access != Access::read) state.storage().buffer.hold(Side::host);
+  if (!state.window && !sparse) KeptPointers::note_pointer_to(state.view().storage);
+  return array;
+}
+
+void close_on_host(VecState& state) {
+  if (!state.view().storage) return;
+  const TransferLog log(*context().device);
+  state.release(state.visit(Side::host, Access::update, "VecRestoreArray"));
+  state.storage().buffer.let_go(Side::host);
+}
 
 void set_access_ops(_VecOps& ops) {
   ops.getarray = entry<get_array<Access::update>>;

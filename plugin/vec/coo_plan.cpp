@@ -1,5 +1,7 @@
 #include "vec/coo_plan.hpp"
 
+#include "kernels/sparse/blocks.hpp"
+
 #include <algorithm>
 #include <functional>
 #include <limits>
@@ -31,7 +33,9 @@ void require_in_range(const Coordinates& given) {
 
 }  // namespace
 
-CooPlan::CooPlan(const Coordinates& given) : own_count_(given.count) {
+CooPlan::CooPlan(const Coordinates& given)
+    : block_(given.block), stored_by_rows_(given.stored_by_rows), own_count_(given.count * block_ * block_) {
+  if (block_ > 1) require_countable(given.row_owners->comm, own_count_);
   require_in_range(given);
   if (size_of(given.row_owners->comm) > 1 && !given.drop_other_ranks) route(given);
 }
@@ -53,7 +57,7 @@ void CooPlan::route(const Coordinates& given) {
   const PetscInt* count = nullptr;
   call(PetscSFComputeDegreeBegin(to_owners, &count));
   call(PetscSFComputeDegreeEnd(to_owners, &count));
-  require_countable(comm, given.count + *count);
+  require_countable(comm, (given.count + *count) * block_ * block_);
   arrivals_.resize(*count);
   MPI_Datatype arrival = MPI_DATATYPE_NULL;
   call_mpi(MPI_Type_contiguous(sizeof(Arrival) / sizeof(PetscInt), MPIU_INT, &arrival));
@@ -69,8 +73,8 @@ void CooPlan::route(const Coordinates& given) {
   std::vector<PetscSFNode> senders(arrivals_.size());
   std::transform(arrivals_.begin(), arrivals_.end(), senders.begin(),
                  [](const Arrival& a) { return PetscSFNode{a.rank, a.position}; });
-  exchange_ = std::make_unique<Exchange>(make_sf(comm, static_cast<PetscInt>(given.count), senders));
-  received_ = {context().device, MemoryKind::device, senders.size()};
+  exchange_ = std::make_unique<Exchange>(make_sf(comm, static_cast<PetscInt>(given.count), senders), block_ * block_);
+  received_ = {context().device, MemoryKind::device, senders.size() * block_ * block_};
 }
 
 KeyedEntries CooPlan::key_entries(const Coordinates& given, PetscInt first_column, PetscInt columns) const {
@@ -101,8 +105,17 @@ void CooPlan::assemble(Operation& operation, const Scalar* values, const std::ve
   if (exchange_) exchange_->run(operation, Exchange::Direction::to_copies, values, received_.data(), Merge::insert);
   for (std::size_t k = 0; k < maps.size(); ++k) {
     const CooMap& map = maps[k];
-    operation.for_each(Assemble{map.size, arrays[k], add, values, own_count_, received_.data(), received_.size(),
-                                map.first.data(), map.source.data(), map.sources});
+    const Assemble sums{map.size * block_ * block_,
+                        arrays[k],
+                        add,
+                        values,
+                        own_count_,
+                        received_.data(),
+                        received_.size(),
+                        map.first.data(),
+                        map.source.data(),
+                        map.sources};
+    block_ == 1 ? operation.for_each(sums) : operation.for_each(AssembleBlocks{sums, block_, stored_by_rows_});
   }
 }
 

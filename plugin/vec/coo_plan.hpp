@@ -14,6 +14,8 @@ struct Coordinates {
   PetscLayout row_owners;
   PetscInt column_count;
   bool drop_other_ranks;
+  PetscInt block = 1;           ///< Each entry is a square block of values, and the indices count such blocks.
+  bool stored_by_rows = false;  ///< Those blocks' values.
 
   PetscInt column(std::size_t k) const { return columns ? columns[k] : 0; }
   bool dropped(std::size_t k) const { return rows[k] < 0 || column(k) < 0; }
@@ -42,6 +44,7 @@ class CooPlan {
   KeyedEntries key_entries(const Coordinates& given, PetscInt first_column, PetscInt columns) const;
   void end_set_up() { arrivals_ = std::vector<Arrival>(); }
 
+  /// The values that this rank gives.
   std::size_t own_count() const { return own_count_; }
   /// Fills one array for each map, on the device. Collective.
   void assemble(Operation& operation, const Scalar* values, const std::vector<Scalar*>& arrays, bool add);
@@ -55,6 +58,8 @@ class CooPlan {
 
   void route(const Coordinates& given);
 
+  std::uint32_t block_;
+  bool stored_by_rows_;
   std::size_t own_count_;
   std::vector<Arrival> arrivals_;
   std::unique_ptr<Exchange> exchange_;

@@ -92,6 +92,12 @@ Scalar* Exchange::Role::staging(Side side) {
                  context().gpu_aware_mpi ? MemoryKind::device : MemoryKind::pinned);
 }
 
+OwnedSF sf_to_all(PetscLayout layout) {
+  std::vector<PetscInt> all(layout->N);
+  std::iota(all.begin(), all.end(), 0);
+  return make_sf(layout, layout->N, all.data());
+}
+
 Exchange::Exchange(PetscSF sf, int block_size) {
   const int rank = rank_in(comm_of(sf));
   int neighbours = 0;

@@ -10,6 +10,9 @@ OwnedSF make_sf(PetscLayout owners, PetscInt count, const PetscInt* wanted);
 /// Leaf k, or else leaves[k], copies wanted[k], where each rank has its own number of roots. Collective.
 OwnedSF make_sf(MPI_Comm comm, PetscInt roots, const std::vector<PetscSFNode>& wanted, PetscInt* leaves = nullptr);
 
+/// Each rank copies all the entries of a layout. Collective.
+OwnedSF sf_to_all(PetscLayout layout);
+
 /// Moves entries between the ranks that own them and those that keep copies: a matrix's halo, a scatter, COO
 /// values. PetscSF finds who talks to whom; packing runs on the operation's side.
 ///

@@ -10,3 +10,9 @@ target_compile_definitions(bench PRIVATE CUDAMANAGED_CUPTI=$<TARGET_EXISTS:CUDA:
 
 add_executable(bench-against-host against_host/main.cpp)
 target_link_libraries(bench-against-host PRIVATE cudamanagedsim)
+
+pkg_check_modules(SLEPC QUIET IMPORTED_TARGET SLEPc)
+if(SLEPC_FOUND)
+  add_executable(bench-eigenvalues eigenvalues/main.cpp)
+  target_link_libraries(bench-eigenvalues PRIVATE PkgConfig::SLEPC petsccudamanaged)
+endif()

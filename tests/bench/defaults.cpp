@@ -19,6 +19,8 @@ struct Row {
   const char* options;
   const char* our_options;
   double target;
+  int block = 1;  ///< Unknowns at each node.
+  const char* our_type = ours.mat;
 };
 
 constexpr const char* bcgs = "-ksp_type bcgs -pc_type jacobi";
@@ -41,7 +43,8 @@ constexpr Row rows[] = {{"no options (gmres, ilu): solve", Work::solve, 100, "",
                         {"bcgs, jacobi: MatSetValues, solve", Work::step_from_host, 100, bcgs, fused_bcgs, 0},
                         {"cg, gamg: first solve", Work::first_solve, 128, gamg, fused_gamg, 0},
                         {"cg, gamg: step", Work::step, 128, gamg, fused_gamg, 6},
-                        {"cg, pbjacobi: solve", Work::solve, 64, "-ksp_type cg -pc_type pbjacobi", fused_cg, 0}};
+                        {"4 unknowns, pbjacobi: step", Work::step, 48, "-pc_type pbjacobi", fused_gmres, 5, 4},
+                        {"4 unknowns, baij, ilu: step", Work::step, 48, "", fused_gmres, 4, 4, MATBAIJCUDAMANAGED}};
 
 /// The options of one measurement, and no others.
 class OnlyOptions {
@@ -61,10 +64,10 @@ class OnlyOptions {
 
 class Problem {
  public:
-  Problem(const HostMatrix& matrix, const Types& types)
+  Problem(const HostMatrix& matrix, const Types& types, int block)
       : x(random_vec(types.vec, matrix.rows(), 2)),
         matrix_(matrix),
-        a_(matrix, types.mat, true),
+        a_(matrix, types.mat, true, block),
         b_(random_vec(types.vec, matrix.rows(), 1)) {
     make_solver();
   }
@@ -160,10 +163,10 @@ struct Result {
   OwnedVec x;
 };
 
-Result measure(const HostMatrix& matrix, const Types& types, Work work, const std::string& options) {
+Result measure(const HostMatrix& matrix, const Types& types, const Row& row, const std::string& options) {
   const OnlyOptions scope(options);
-  Problem problem(matrix, types);
-  return {problem.time(work), problem.iterations(), std::move(problem.x)};
+  Problem problem(matrix, types, row.block);
+  return {problem.time(row.work), problem.iterations(), std::move(problem.x)};
 }
 
 }  // namespace
@@ -171,9 +174,9 @@ Result measure(const HostMatrix& matrix, const Types& types, Work work, const st
 void time_defaults() {
   print_heading("With no tuning option");
   for (const Row& row : rows) {
-    const HostMatrix matrix = stencil(row.grid, 7);
-    const Result theirs = measure(matrix, stock, row.work, row.options);
-    const Result mine = measure(matrix, ours, row.work, concat(row.options, " ", row.our_options));
+    const HostMatrix matrix = row.block == 1 ? stencil(row.grid, 7) : coupled(row.grid, row.block);
+    const Result theirs = measure(matrix, stock, row, row.options);
+    const Result mine = measure(matrix, {ours.vec, row.our_type}, row, concat(row.options, " ", row.our_options));
     require_agreement(row.name, theirs.x, mine.x, 1e-3);
     print_ratio(concat(row.name, " ", row.grid, "^3"), theirs.time, mine.time, row.target,
                 concat(theirs.iterations, " and ", mine.iterations, " iterations"));

@@ -75,6 +75,8 @@ void print_ratio(const std::string& name, double stock_time, double our_time, do
 
 void time_defaults();
 void time_products();
+void time_blocks();
+void time_columns();
 void time_sweeps();
 void time_fused_multigrid();
 void time_assembly();

@@ -67,14 +67,21 @@ void run() {
   std::printf("%s, %s memory, copy rate %.0f GB/s. Times are microseconds.\n", device.platform.name.c_str(),
               memory_name(device.settings), copy_rate() / 1e3);
 
-  const std::pair<const char*, void (*)()> parts[] = {
-      {"-defaults", time_defaults},        {"-products", time_products},
-      {"-solvers", time_solvers},          {"-vectors", time_vectors},
-      {"-lending", time_lending},          {"-assembly", time_assembly},
-      {"-multigrid", time_multigrid},      {"-cavity", time_cavity},
-      {"-scaling", time_scaling},          {"-sweeps", time_sweeps},
-      {"-fusedamg", time_fused_multigrid}, {"-compression", time_compression},
-      {"-trace", trace_iterations}};
+  const std::pair<const char*, void (*)()> parts[] = {{"-defaults", time_defaults},
+                                                      {"-products", time_products},
+                                                      {"-solvers", time_solvers},
+                                                      {"-vectors", time_vectors},
+                                                      {"-lending", time_lending},
+                                                      {"-assembly", time_assembly},
+                                                      {"-multigrid", time_multigrid},
+                                                      {"-cavity", time_cavity},
+                                                      {"-scaling", time_scaling},
+                                                      {"-sweeps", time_sweeps},
+                                                      {"-fusedamg", time_fused_multigrid},
+                                                      {"-compression", time_compression},
+                                                      {"-blocks", time_blocks},
+                                                      {"-columns", time_columns},
+                                                      {"-trace", trace_iterations}};
   const auto chosen = [](const auto& part) {
     PetscBool set = PETSC_FALSE;
     call(PetscOptionsHasName(nullptr, nullptr, part.first, &set));
@@ -94,7 +101,7 @@ int main(int argc, char** argv) {
   PetscCall(PetscInitialize(
       &argc, &argv, nullptr,
       "Parts, by default all: -defaults -products -solvers -vectors -lending -assembly -multigrid -cavity -scaling "
-      "-sweeps -fusedamg -compression -trace\n"));
+      "-sweeps -fusedamg -compression -blocks -columns -trace\n"));
   PetscCall(cudamanaged::guard("bench", bench::run));
   PetscCall(PetscFinalize());
   return 0;

@@ -157,6 +157,21 @@ HostMatrix elasticity(int n) {
   });
 }
 
+HostMatrix coupled(int n, int block) {
+  const HostMatrix nodes = stencil(n, 7);
+  HostMatrix matrix;
+  for (PetscInt row = 0; row < nodes.rows() * block; ++row) {
+    for (PetscInt k = nodes.row_start[row / block]; k < nodes.row_start[row / block + 1]; ++k) {
+      for (int j = 0; j < block; ++j) {
+        matrix.column.push_back(nodes.column[k] * block + j);
+        matrix.value.push_back(nodes.value[k] * (j == row % block ? 1 : 0.5 / block));
+      }
+    }
+    matrix.row_start.push_back(static_cast<PetscInt>(matrix.column.size()));
+  }
+  return matrix;
+}
+
 HostMatrix scale_free(int rows) {
   return build(rows, [&](int row, auto& columns) {
     std::minstd_rand random(static_cast<unsigned>(coupling(row, rows) * 1e9));

@@ -21,7 +21,7 @@ struct HostMatrix {
 /// Assembled from values in device memory.
 struct CooMatrix {
   /// If not in CSR order, each row is listed backwards.
-  CooMatrix(const HostMatrix& matrix, const char* type, bool in_csr_order = false);
+  CooMatrix(const HostMatrix& matrix, const char* type, bool in_csr_order = false, PetscInt block_size = 1);
   void refill() const { call(MatSetValuesCOO(mat, values.data, INSERT_VALUES)); }
 
   Field values;
@@ -39,6 +39,8 @@ HostMatrix unstructured(int n);
 HostMatrix with_long_rows(int n);
 /// Three unknowns at each node of the 27-point stencil.
 HostMatrix elasticity(int n);
+/// The 7-point matrix with `block` unknowns at each node, which are coupled to all of their neighbours'.
+HostMatrix coupled(int n, int block);
 /// Row lengths follow a power law, and columns are anywhere.
 HostMatrix scale_free(int rows);
 

@@ -24,11 +24,12 @@ STOCK_NAMES = (
 
 # An ordinary test's stored output has the host types' names, and no line from a fused solver.
 HOST_NAMES = (
-    "sed -E -e 's/(aij|seq|mpi)cudamanaged/\\1/g' -e 's/(factorization:|solver type:) cudamanaged/\\1 petsc/' "
+    "sed -E -e 's/(aij|dense|seq|mpi)cudamanaged/\\1/g' -e 's/(factorization:|solver type:) cudamanaged/\\1 petsc/' "
     "-e '/^ *fused: /d' -e '/^cudamanaged: a solve has /d'"
 )
 ORDINARY_PACKAGES = ("vec", "mat", "ksp", "snes", "ts", "dm", "tao")
 LEAST_LINES, MOST_LINES, MOST_RANKS = 3, 5, 4
+BLOCKS_OR_DENSE = re.compile(r"(?<!S)BAIJ|(?<!s)baij|MAT(SEQ|MPI)?DENSE\b|MatCreate(Seq)?Dense")
 
 
 def with_first_filter(variant: Variant, first: str) -> Variant:
@@ -55,9 +56,13 @@ def select_variants(tree: Path, testparse: ModuleType) -> Iterator[Variant]:
 
 
 def select_ordinary(tree: Path, testparse: ModuleType, macros: set[str]) -> Iterator[Variant]:
-    """Evenly spaced lines of each C program that has several which this PETSc can run, since building takes longest."""
+    """Evenly spaced lines of each C program that has several which this PETSc can run, since building takes longest.
+
+    Few lines are enough for a program of Mat or KSP that uses BAIJ or dense matrices.
+    """
     for source in sorted(path for package in ORDINARY_PACKAGES for path in tree.glob(f"src/{package}/**/*.c")):
-        if "/*TEST\n" not in source.read_text(errors="replace"):
+        text = source.read_text(errors="replace")
+        if "/*TEST\n" not in text:
             continue
         lines = [
             variant
@@ -66,7 +71,8 @@ def select_ordinary(tree: Path, testparse: ModuleType, macros: set[str]) -> Iter
             and "cuda" not in variant.requires
             and int(variant.nsize) <= MOST_RANKS
         ]
-        count = min(len(lines), MOST_LINES) if len(lines) >= LEAST_LINES else 0
+        is_favoured = source.relative_to(tree / "src").parts[0] in ("mat", "ksp") and BLOCKS_OR_DENSE.search(text)
+        count = min(len(lines), MOST_LINES) if len(lines) >= LEAST_LINES or is_favoured else 0
         for variant in (lines[k * len(lines) // count] for k in range(count)):
             name = f"{source.parent.relative_to(tree / 'src')}/{variant.name}"
             yield with_first_filter(replace(variant, name=name), HOST_NAMES)

@@ -26,6 +26,7 @@ program fortran_test
 #if !defined(PETSC_USE_COMPLEX)
   call use_multigrid()
 #endif
+  call use_blocks_and_columns()
   line = 1
   sheet = 1
   box = 1
@@ -191,6 +192,40 @@ contains
     call expect(levels == 3 .and. grid > 1.2 .and. grid < 1.5 .and. operators < 1.6, 'a chain has three levels')
     PetscCallA(PCDestroy(amg, ierr))
     PetscCallA(MatDestroy(chain, ierr))
+  end subroutine
+
+  subroutine use_blocks_and_columns()
+    PetscInt, parameter :: bs = 2, rows = 4, lda = 5, block_rows(2) = [0, 1], block_columns(2) = [1, 0]
+    PetscCount, parameter :: listed = 2
+    PetscScalar, target, save :: x(lda, 2), y(rows, 2)
+    PetscScalar :: blocks(bs, bs, 2)
+    Mat :: coupled, before, after, refused
+    Vec :: column
+    PetscCallA(MatCreate(PETSC_COMM_SELF, coupled, ierr))
+    PetscCallA(MatSetSizes(coupled, rows, rows, rows, rows, ierr))
+    PetscCallA(MatSetType(coupled, MATBAIJCUDAMANAGED, ierr))
+    call MatCUDAManagedSetPreallocationCOOBlocked(coupled, bs, PETSC_CUDAMANAGED_COLUMN_MAJOR, listed, block_rows, &
+                                                  block_columns, ierr)
+    call expect(ierr == 0, 'a list of blocks is taken')
+    blocks = reshape([1, 2, 3, 4, 5, 6, 7, 8], shape(blocks))
+    PetscCallA(MatSetValuesCOO(coupled, reshape(blocks, [8]), INSERT_VALUES, ierr))
+
+    x = reshape([1, 2, 3, 4, -1, 4, 3, 2, 1, -1], shape(x))
+    PetscCallA(MatCreateDenseCUDAManagedWithArray(PETSC_COMM_SELF, rows, rows, bs, lda, x, before, ierr))
+    PetscCallA(MatCreateDenseCUDAManagedWithArray(PETSC_COMM_SELF, rows, rows, bs, rows, y, after, ierr))
+    PetscCallA(MatMatMult(coupled, before, MAT_REUSE_MATRIX, PETSC_DETERMINE_REAL, after, ierr))
+    call expect(all(y(1:2, :) == matmul(blocks(:, :, 1), x(3:4, :))), 'blocks are in the order of Fortran')
+    call expect(all(y(3:4, :) == matmul(blocks(:, :, 2), x(1:2, :))), 'the second block is where it was listed')
+    PetscCallA(MatDenseCUDAManagedCreateColumnVec(before, one, column, ierr))
+    call double_and_destroy(column)
+    call expect(all(x(:, 2) == [8, 6, 4, 2, -1]) .and. x(1, 1) == 1, 'a column is a Vec on the array')
+    call silence_errors()
+    call MatCreateDenseCUDAManagedWithArray(PETSC_COMM_SELF, rows, rows, bs, lda, y, refused, ierr)
+    call expect(ierr /= 0, 'an array that is too short for its leading dimension is refused')
+    PetscCallA(PetscPopErrorHandler(ierr))
+    PetscCallA(MatDestroy(before, ierr))
+    PetscCallA(MatDestroy(after, ierr))
+    PetscCallA(MatDestroy(coupled, ierr))
   end subroutine
 
   subroutine double_and_destroy(vec)

@@ -104,3 +104,14 @@ def test_ghosts_are_updated_in_a_cupy_array():
     vec = cm.wrap(array, ghosts=[2 * ranks - 1])
     vec.ghostUpdate()
     assert array[2].item() == ranks
+
+
+@pytest.mark.parametrize("library", ["cupy", "torch"])
+def test_a_dense_matrix_stands_on_a_transposed_array(library):
+    rows = cupy.ones((2, 5), Scalar) if library == "cupy" else torch.ones((2, 5), dtype=TORCH_SCALAR, device="cuda")
+    mat = cm.wrap_dense(rows.T[:4], comm=PETSc.COMM_SELF)
+    mat.scale(3)
+    assert rows.tolist() == [[3, 3, 3, 3, 1]] * 2
+    rows += 1
+    cm.mark_modified(mat)
+    assert row_sums(mat) == [8] * 4

@@ -1,5 +1,5 @@
-! A lid-driven cavity by the SIMPLE method. The fields are the program's own arrays, which it lends to PETSc for each
-! call. Under `nvfortran -stdpar=gpu` they are managed memory, and with our types nothing leaves the GPU:
+! A lid-driven cavity by the SIMPLE method. The fields are the program's own arrays, which it lends to
+! PETSc. Under `nvfortran -stdpar=gpu` they are managed memory, and with our types nothing leaves the GPU:
 !
 !   cavity_fortran -n 64 -vec_type cudamanaged -mat_type aijcudamanaged
 !
@@ -12,13 +12,13 @@ program cavity
   use flow
   implicit none
 
-  PetscInt, parameter :: one = 1
+  PetscInt, parameter :: one = 1, three = 3
   PetscReal, allocatable, target :: velocity(:, :), free_velocity(:, :), right_side(:, :)
   PetscReal, allocatable, target :: pressure(:), flux_pressure(:), diagonal(:), correction(:), coefficients(:), planes(:)
   type(slab) :: s
   Vec :: x, b, halo
   VecScatter :: to_halo
-  Mat :: momentum, continuity
+  Mat :: momentum, continuity, velocities, right_sides
   KSP :: momentum_solver, pressure_solver
   PetscInt :: iterations = 2000, done
   PetscReal :: tolerance = 1e-7, imbalance
@@ -46,6 +46,8 @@ program cavity
   PetscCallA(KSPDestroy(pressure_solver, ierr))
   PetscCallA(MatDestroy(momentum, ierr))
   PetscCallA(MatDestroy(continuity, ierr))
+  PetscCallA(MatDestroy(velocities, ierr))
+  PetscCallA(MatDestroy(right_sides, ierr))
   PetscCallA(VecScatterDestroy(to_halo, ierr))
   PetscCallA(VecDestroy(halo, ierr))
   PetscCallA(VecDestroy(x, ierr))
@@ -64,16 +66,17 @@ contains
     PetscCallA(VecScale(x, 1/velocity_relaxation, ierr))
     PetscCallA(MatDiagonalSet(momentum, x, INSERT_VALUES, ierr))
     PetscCallA(VecResetArray(x, ierr))
-    do k = 1, 3
-      call solve(momentum_solver, right_side(:, k), velocity(1:s%cells, k))
-    end do
+    ! The three components share a matrix, which a fused solver then reads once for them all.
+    PetscCallA(MatCUDAManagedMarkModified(right_sides, ierr))
+    PetscCallA(MatCUDAManagedMarkModified(velocities, ierr))
+    PetscCallA(KSPMatSolve(momentum_solver, right_sides, velocities, ierr))
 
     call shift_by_gradient(s, velocity, 1, pressure, diagonal, free_velocity)
     call update_halo(free_velocity(:, 2))
     call update_halo(diagonal)
     call discretise_continuity(s, free_velocity, diagonal, pressure, coefficients, right_side(:, 1))
     PetscCallA(MatSetValuesCOO(continuity, coefficients, INSERT_VALUES, ierr))
-    call solve(pressure_solver, right_side(:, 1), correction, imbalance)
+    call solve_for_correction()
     imbalance = imbalance/(s%n*s%plane)
 
     call correct_pressure(s%cells, correction, pressure(1:s%cells), flux_pressure(1:s%cells))
@@ -85,16 +88,11 @@ contains
     end do
   end subroutine
 
-  subroutine solve(solver, source, solution, source_norm)
-    KSP, intent(in) :: solver
-    PetscReal, target :: source(:), solution(:)
-    PetscReal, intent(out), optional :: source_norm
-    PetscCallA(VecCUDAManagedPlaceArray(b, source, ierr))
-    PetscCallA(VecCUDAManagedPlaceArray(x, solution, ierr))
-    if (present(source_norm)) then
-      PetscCallA(VecNorm(b, NORM_1, source_norm, ierr))
-    end if
-    PetscCallA(KSPSolve(solver, b, x, ierr))
+  subroutine solve_for_correction()
+    PetscCallA(VecCUDAManagedPlaceArray(b, right_side(:, 1), ierr))
+    PetscCallA(VecCUDAManagedPlaceArray(x, correction, ierr))
+    PetscCallA(VecNorm(b, NORM_1, imbalance, ierr))
+    PetscCallA(KSPSolve(pressure_solver, b, x, ierr))
     PetscCallA(VecResetArray(x, ierr))
     PetscCallA(VecResetArray(b, ierr))
   end subroutine
@@ -182,6 +180,18 @@ contains
     PetscCallA(KSPSetFromOptions(solver, ierr))
   end subroutine
 
+  ! A matrix on the own cells of a field's three components. The first of them comes after `ghosts` others.
+  subroutine wrap_components(field, ghosts, matrix)
+    PetscReal, target, contiguous :: field(:, :)
+    PetscInt, intent(in) :: ghosts
+    Mat, intent(inout) :: matrix
+    PetscReal, pointer :: a(:)
+    PetscInt :: lda
+    lda = size(field, 1)
+    a(1 - ghosts:size(field) - ghosts) => field
+    PetscCallA(MatCreateDenseCUDAManagedWithArray(PETSC_COMM_WORLD, s%cells, PETSC_DETERMINE, three, lda, a(1:), matrix, ierr))
+  end subroutine
+
   subroutine set_up()
     MatNullSpace :: constants
     IS :: from
@@ -192,6 +202,8 @@ contains
               flux_pressure(low:high), diagonal(low:high), correction(s%cells), coefficients(points*s%cells), &
               planes(2*s%plane), source=0.0_PETSC_REAL_KIND)
     diagonal = 1
+    call wrap_components(velocity, s%plane, velocities)
+    call wrap_components(right_side, 0*one, right_sides)
 
     PetscCallA(VecCreateFromOptions(PETSC_COMM_WORLD, PETSC_NULL_CHARACTER, one, s%cells, PETSC_DETERMINE, x, ierr))
     PetscCallA(VecDuplicate(x, b, ierr))

@@ -122,6 +122,33 @@ PetscErrorCode create_vec(MPI_Comm comm, PetscInt size, Vec* vec) {
   return VecCreateFromOptions(comm, nullptr, 1, size, PETSC_DETERMINE, vec);
 }
 
+/// Stands three Vecs of ours on the columns of a new matrix.
+PetscErrorCode join_components(Vec* components, Mat* matrix) {
+  PetscInt size = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetLocalSize(components[0], &size));
+  PetscCall(MatCreateDenseFromVecType(PETSC_COMM_WORLD, VECCUDAMANAGED, size, PETSC_DECIDE, PETSC_DETERMINE, 3,
+                                      PETSC_DECIDE, nullptr, matrix));
+  for (int k = 0; k < 3; ++k) {
+    PetscCall(VecDestroy(&components[k]));
+    PetscCall(MatDenseCUDAManagedCreateColumnVec(*matrix, k, &components[k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/// The three components share a matrix, which a fused solver then reads once for them all.
+PetscErrorCode solve_momentum(const Simple& simple) {
+  PetscFunctionBeginUser;
+  if (simple.velocities) {
+    PetscCall(KSPMatSolve(simple.momentum_solver, simple.right_sides, simple.velocities));
+  } else {
+    for (int k = 0; k < 3; ++k)
+      PetscCall(KSPSolve(simple.momentum_solver, simple.fields[right_side + k], simple.fields[velocity + k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode create_matrix(const Simple& simple, Mat* matrix) {
   const Slab slab = slab_of(simple);
   std::vector<PetscInt> rows;
@@ -213,6 +240,10 @@ PetscErrorCode set_up(Simple* simple) {
 
   const PetscInt cells = slab_of(*simple).cells();
   for (Vec& field : simple->fields) PetscCall(create_vec(PETSC_COMM_WORLD, cells, &field));
+  if (type_has(simple->fields[velocity], VECCUDAMANAGED)) {
+    PetscCall(join_components(&simple->fields[velocity], &simple->velocities));
+    PetscCall(join_components(&simple->fields[right_side], &simple->right_sides));
+  }
   PetscCall(VecSet(simple->fields[diagonal], 1));
   PetscCall(create_vec(PETSC_COMM_SELF, Slab::points * cells, &simple->coefficients));
   if (ranks > 1) PetscCall(create_halos(simple));
@@ -237,8 +268,7 @@ PetscErrorCode iterate(Simple* simple, PetscReal* imbalance) {
   PetscCall(MatGetDiagonal(simple->momentum, fields[diagonal]));
   PetscCall(VecScale(fields[diagonal], 1 / velocity_relaxation));
   PetscCall(MatDiagonalSet(simple->momentum, fields[diagonal], INSERT_VALUES));
-  for (int k = 0; k < 3; ++k)
-    PetscCall(KSPSolve(simple->momentum_solver, fields[right_side + k], fields[velocity + k]));
+  PetscCall(solve_momentum(*simple));
 
   PetscCall(for_each_cell<RemovePressureGradient>(*simple));
   PetscCall(update_halos(*simple, {free_velocity + 1, diagonal}));
@@ -261,6 +291,8 @@ PetscErrorCode tear_down(Simple* simple) {
   PetscCall(KSPDestroy(&simple->pressure_solver));
   PetscCall(MatDestroy(&simple->momentum));
   PetscCall(MatDestroy(&simple->continuity));
+  PetscCall(MatDestroy(&simple->velocities));
+  PetscCall(MatDestroy(&simple->right_sides));
   PetscCall(VecScatterDestroy(&simple->to_halo));
   PetscCall(VecDestroy(&simple->coefficients));
   for (Vec& vec : simple->fields) PetscCall(VecDestroy(&vec));

@@ -29,6 +29,7 @@ struct Simple {
   VecScatter to_halo = nullptr;
   Vec coefficients = nullptr;
   Mat momentum = nullptr, continuity = nullptr;
+  Mat velocities = nullptr, right_sides = nullptr;  ///< With our Vecs, the components are these matrices' columns.
   KSP momentum_solver = nullptr, pressure_solver = nullptr;
 };
 

@@ -91,7 +91,7 @@ Coarsening::Coarsening(const DevicePtr& device, const SplitRows& matrix, const R
   tentative.emplace(count * space.modes, std::move(row_start), std::move(column));
   if (!space.is_given) return;
 
-  const TransposedPattern members = transpose(device, tentative->view());
+  const RearrangedPattern members = transpose(device, tentative->view());
   coarse_space.values = {device, MemoryKind::device, static_cast<std::size_t>(count) * space.modes * space.modes};
   launch_for_each(queue, OrthonormaliseAggregates{{},
                                                   static_cast<std::size_t>(count),

@@ -47,7 +47,7 @@ struct TransposedMatrix {
   Array<std::int32_t> value_index;
 
  private:
-  TransposedMatrix(const DevicePtr& device, TransposedPattern pattern, bool full_precision)
+  TransposedMatrix(const DevicePtr& device, RearrangedPattern pattern, bool full_precision)
       : matrix(device, std::move(pattern.pattern), full_precision), value_index(std::move(pattern.value_index)) {}
 };
 

@@ -16,10 +16,10 @@ inline unsigned blocks_for(std::size_t items, std::size_t per_block) {
 
 /// Unlike <<<>>>, this returns the launch's own status and leaves other code's last error alone.
 template <class K>
-int start_grid(void (*entry)(K), const K& kernel, const Gpu& gpu, unsigned blocks, std::size_t shared_bytes = 0,
+int start_grid(void (*entry)(K), const K& kernel, const Gpu& gpu, dim3 blocks, std::size_t shared_bytes = 0,
                int threads = block_threads) {
   void* arguments[] = {const_cast<K*>(&kernel)};
-  return cudaLaunchKernel(entry, dim3(blocks), dim3(threads), arguments, shared_bytes, gpu.stream);
+  return cudaLaunchKernel(entry, blocks, dim3(threads), arguments, shared_bytes, gpu.stream);
 }
 
 /// A kernel that start_early() launches must call this first, in every thread.
@@ -28,14 +28,14 @@ __device__ inline void await_previous_kernel() {
   cudaGridDependencySynchronize();
   // The trigger lets the next kernel in before this block ends. Every warp pays, so large grids do without.
   constexpr unsigned small_grid = 1024;
-  if (gridDim.x <= small_grid) cudaTriggerProgrammaticLaunchCompletion();
+  if (gridDim.x * gridDim.y <= small_grid) cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }
 
 /// From Hopper on, the blocks take their places while the kernel before still runs. That hides the gap between the
 /// two, and the launch costs the host less.
 template <auto Entry, class K>
-int start_early(const K& kernel, const Gpu& gpu, unsigned blocks, std::size_t shared_bytes = 0,
+int start_early(const K& kernel, const Gpu& gpu, dim3 blocks, std::size_t shared_bytes = 0,
                 int threads = block_threads) {
   // A new GPU may be running code for an old one, which would not wait.
   static int examined_device = -1;
@@ -50,7 +50,7 @@ int start_early(const K& kernel, const Gpu& gpu, unsigned blocks, std::size_t sh
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t launch{dim3(blocks), dim3(threads), shared_bytes, gpu.stream, &early, 1};
+  const cudaLaunchConfig_t launch{blocks, dim3(threads), shared_bytes, gpu.stream, &early, 1};
   return cudaLaunchKernelEx(&launch, Entry, kernel);
 }
 

@@ -7,7 +7,7 @@ namespace cudamanaged {
 Mailbox::Mailbox(const DevicePtr& device)
     : device_(device),
       words_(device, MemoryKind::pinned, Signal::max_words),
-      arrivals_(device, std::vector<unsigned>{0}, "start-up"),
+      arrivals_(device, std::vector<unsigned>(Signal::counters), "start-up"),
       partial_results_(device, MemoryKind::device, (max_blocks + 1) * max_partial_bytes) {}
 
 Signal Mailbox::next_signal() {

@@ -14,9 +14,10 @@ namespace cudamanaged {
 struct Signal {
   static constexpr int max_bytes = 1280;
   static constexpr int max_words = max_bytes / 4;
+  static constexpr int counters = 32;
 
   SignalWord* words = nullptr;   ///< Null when nobody listens.
-  unsigned* arrivals = nullptr;  ///< In device memory, and zero between launches.
+  unsigned* arrivals = nullptr;  ///< So many counters in device memory, all zero between launches.
   std::uint32_t tag = 0;
 
   template <class T>
@@ -34,7 +35,7 @@ struct Signal {
 
   void add_operands(std::vector<Operand>& operands) const {
     operands.insert(operands.end(), {{words, words ? max_words * sizeof(SignalWord) : 0, true, Contents::signal},
-                                     scratch(arrivals, 1)});
+                                     scratch(arrivals, counters)});
   }
 };
 

@@ -51,6 +51,15 @@ struct StepOf {
   CUDAMANAGED_INLINE static bool skips(const Coefficients& c) { return c.stopped; }
 };
 
+/// The same step on several systems, each with a State of its own. Column c of an array starts at c * stride, and the
+/// step is given indices from there.
+struct StepColumns {
+  static constexpr int most = Signal::counters;
+  int count = 1;
+  std::uint32_t stride = 0;
+  const Scalar* common = nullptr;  ///< An array that has one column for all.
+};
+
 template <class Step>
 struct Steered {
   Step step;
@@ -60,18 +69,24 @@ struct Steered {
   Scalar* partial_sums = nullptr;
   Scalar* totals = nullptr;  ///< If given, the sums are left here in device memory, and nothing is concluded.
 
+  StepColumns columns = {};
+
   std::vector<Operand> operands() const {
     std::vector<Operand> all = step.operands();
-    all.insert(all.end(), {writing(state, 1), scratch(partial_sums, Mailbox::max_blocks * Step::width),
+    for (Operand& operand : all) {
+      if (operand.bytes > 0 && operand.start != columns.common)
+        operand.bytes += std::size_t{columns.stride} * (columns.count - 1) * sizeof(Scalar);
+    }
+    all.insert(all.end(), {writing(state, columns.count), scratch(partial_sums, Mailbox::max_blocks * Step::width),
                            writing(totals, step.count())});
     signal.add_operands(all);
     return all;
   }
 
-  /// `rows` is given the coefficients and the sums, and visits every row.
+  /// `rows` is given the coefficients and the sums, and visits every row of the column.
   template <class Rows>
-  void run_serial(const Rows& rows) const {
-    const typename Step::Coefficients coefficients = state ? state->coefficients : given;
+  void run_serial(const Rows& rows, int column = 0) const {
+    const typename Step::Coefficients coefficients = state ? state[column].coefficients : given;
     if (step.skips(coefficients)) return;
     typename Step::Sums sums{};
     rows(coefficients, sums);
@@ -80,7 +95,7 @@ struct Steered {
     } else if (totals) {
       for (int k = 0; k < step.count(); ++k) totals[k] = sums.at[k];
     } else if (state) {
-      step.conclusion()(*state, sums.at);
+      step.conclusion()(state[column], sums.at);
     } else {
       for (int k = 0; k < step.count(); ++k) signal.send(sums.at[k], k);
     }
@@ -110,13 +125,19 @@ template <class Step>
 struct Pass : Steered<Step> {};
 
 template <class Step>
-void visit_rows(const Step& step, const typename Step::Coefficients& coefficients, typename Step::Sums& sums) {
-  for (std::size_t i = 0; i < step.size; ++i) step.store(i, step.load(i, coefficients), coefficients, sums);
+void visit_rows(const Step& step, const typename Step::Coefficients& coefficients, typename Step::Sums& sums,
+                std::size_t origin = 0) {
+  for (std::size_t i = origin; i < origin + step.size; ++i)
+    step.store(i, step.load(i, coefficients), coefficients, sums);
 }
 
 template <class Step>
 void run_serial(const Pass<Step>& kernel) {
-  kernel.run_serial([&](const auto& coefficients, auto& sums) { visit_rows(kernel.step, coefficients, sums); });
+  for (int column = 0; column < kernel.columns.count; ++column) {
+    const std::size_t origin = std::size_t{kernel.columns.stride} * column;
+    kernel.run_serial(
+        [&](const auto& coefficients, auto& sums) { visit_rows(kernel.step, coefficients, sums, origin); }, column);
+  }
 }
 
 template <class Step>

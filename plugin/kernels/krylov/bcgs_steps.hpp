@@ -31,7 +31,7 @@ struct Update : StepOf<BcgsState, 0> {
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const {
     const Scalar value = half_step ? r[i] - c.alpha * v[i] : c.first ? r[i] : r[i] + c.beta * (out[i] - c.omega * v[i]);
-    return {{value, load_or(right, i, 1)}};
+    return {{value, load_or(right, c.row(i), 1)}};
   }
   CUDAMANAGED_INLINE void store(std::size_t i, const Loaded& loaded, const Coefficients&, Sums&) const {
     out[i] = loaded.at[0];
@@ -72,7 +72,9 @@ struct Project : StepOf<BcgsState, 3> {
   bool for_omega;
   const Scalar *other, *left;
 
-  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const { return {{other[i], load_or(left, i, 1)}}; }
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const {
+    return {{other[i], load_or(left, c.row(i), 1)}};
+  }
   CUDAMANAGED_INLINE void store(std::size_t i, Scalar product, const Loaded& loaded, const Coefficients&,
                                 Sums& sums) const {
     const Scalar value = y[i] = loaded.at[1] * product;
@@ -115,10 +117,11 @@ struct Finish : StepOf<BcgsState, 2> {
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const {
     const Scalar half = r[i];
-    return {(x ? x : c.solution)[i] + c.alpha * p[i] + c.omega * load_or(s, i, half), half - c.omega * t[i], shadow[i]};
+    return {(x ? x : c.solution)[c.row(i)] + c.alpha * p[i] + c.omega * load_or(s, i, half), half - c.omega * t[i],
+            shadow[i]};
   }
   CUDAMANAGED_INLINE void store(std::size_t i, const Loaded& now, const Coefficients& c, Sums& sums) const {
-    (x ? x : c.solution)[i] = now.x;
+    (x ? x : c.solution)[c.row(i)] = now.x;
     r[i] = now.r;
     sums.at[0] += magnitude_squared(now.r);
     sums.at[1] += now.r * conjugate(now.shadow);

@@ -32,11 +32,11 @@ struct Direction : StepOf<CgState, 0> {
   Scalar *p, *x;
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const {
-    return {load_or(diagonal, i, 1) * z[i], c.first ? Scalar(0) : p[i],
-            is_zero(c.owed) ? Scalar(0) : (x ? x : c.solution)[i]};
+    return {load_or(diagonal, c.row(i), 1) * z[i], c.first ? Scalar(0) : p[i],
+            is_zero(c.owed) ? Scalar(0) : (x ? x : c.solution)[c.row(i)]};
   }
   CUDAMANAGED_INLINE void store(std::size_t i, const Loaded& old, const Coefficients& c, Sums&) const {
-    if (!is_zero(c.owed)) (x ? x : c.solution)[i] = old.x + c.owed * old.p;
+    if (!is_zero(c.owed)) (x ? x : c.solution)[c.row(i)] = old.x + c.owed * old.p;
     p[i] = c.first ? old.z : old.z + c.beta * old.p;
   }
   std::vector<Operand> operands() const {
@@ -120,7 +120,7 @@ struct Residual : StepOf<CgState, 2> {
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const {
     const Scalar updated = w ? r[i] - c.alpha * w[i] : r[i];
-    return {updated, z ? z[i] : load_or(diagonal, i, 1) * updated};
+    return {updated, z ? z[i] : load_or(diagonal, c.row(i), 1) * updated};
   }
   CUDAMANAGED_INLINE void store(std::size_t i, const Loaded& now, const Coefficients&, Sums& sums) const {
     if (w) r[i] = now.r;

@@ -1,4 +1,5 @@
 #include "kernels/krylov/gmres_steps.hpp"
+#include "kernels/spmv/columns_product.cuh"
 #include "kernels/spmv/spmv.cuh"
 
 namespace cudamanaged {
@@ -9,6 +10,7 @@ template int run_on_gpu(const Pass<gmres::Project<16>>&, const Gpu&);
 template int run_on_gpu(const Pass<gmres::Project<32>>&, const Gpu&);
 template int run_on_gpu(const Pass<gmres::Subtract>&, const Gpu&);
 template int run_on_gpu(const Pass<AfterProduct<gmres::Expand>>&, const Gpu&);
+template int run_on_gpu(const ColumnsProduct<gmres::Expand>&, const Gpu&);
 CUDAMANAGED_INSTANTIATE_PRODUCTS(Scalar, gmres::Expand);
 
 }  // namespace cudamanaged

@@ -43,7 +43,7 @@ struct Expand : StepOf<GmresState, 0> {
   Scalar* y;
   const Scalar* left;
 
-  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const { return load_or(left, i, 1); }
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const { return load_or(left, c.row(i), 1); }
   CUDAMANAGED_INLINE void store(std::size_t i, Scalar product, Loaded factor, const Coefficients& c, Sums&) const {
     y[i] = c.scale * factor * product;
   }
@@ -57,10 +57,9 @@ struct Basis {
   int first;
   int vectors;
   Tuple<const Scalar*, batch> u;
-  Operand table;
 
   std::vector<Operand> operands_with(Operand new_vector) const {
-    std::vector<Operand> all{new_vector, table};
+    std::vector<Operand> all{new_vector};
     for (int j = 0; j < vectors; ++j) all.push_back(reading(u.at[j], size));
     return all;
   }
@@ -182,7 +181,7 @@ struct Subtract : StepOf<GmresState, 1>, Basis {
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const {
     constexpr int together = 8;
-    Loaded loaded{{w[i], load_or(right, i, 1)}};
+    Loaded loaded{{w[i], load_or(right, c.row(i), 1)}};
     for (int from = 0; from < vectors; from += together) {
       Scalar terms[together];
       CUDAMANAGED_UNROLL

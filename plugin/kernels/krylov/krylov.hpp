@@ -61,7 +61,11 @@ struct KrylovState {
 
 /// A graph outlives the solution that it was recorded for, so its steps have a null `x` and find it here.
 struct KrylovCoefficients : Gate::Coefficients {
+  std::uint32_t origin = 0;  ///< Where this system's column starts, in the arrays that several systems share.
   Scalar* solution = nullptr;
+
+  /// Turns a step's index into one for the solution, or for a diagonal preconditioner.
+  CUDAMANAGED_INLINE std::size_t row(std::size_t i) const { return i - origin; }
 };
 
 CUDAMANAGED_INLINE Scalar load_or(const Scalar* array, std::size_t i, Scalar otherwise) {
@@ -87,9 +91,9 @@ struct StartResidual : StepOf<StartState, 1> {
   const Scalar *b, *ax, *left, *right;
   Scalar *r, *copy;
 
-  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const {
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const {
     const Scalar difference = ax ? b[i] - ax[i] : b[i];
-    return {{left ? left[i] * difference : difference, load_or(right, i, 1)}};
+    return {{left ? left[c.row(i)] * difference : difference, load_or(right, c.row(i), 1)}};
   }
   CUDAMANAGED_INLINE void store(std::size_t i, const Loaded& loaded, const Coefficients&, Sums& sums) const {
     r[i] = loaded.at[0];
@@ -112,6 +116,16 @@ struct PutState {
   CUDAMANAGED_INLINE std::uint32_t load(std::size_t i) const { return words.at[i]; }
   CUDAMANAGED_INLINE void store(std::size_t i, std::uint32_t word) const { to[i] = word; }
   std::vector<Operand> operands() const { return {writing(to, size)}; }
+};
+
+/// A ForEach body that carries many states between pinned memory and the device.
+struct CopyStates : NoLoad {
+  std::size_t size;
+  const std::uint32_t* from;
+  std::uint32_t* to;
+
+  CUDAMANAGED_INLINE void store(std::size_t i, int) const { memcpy(to + i, from + i, sizeof(*to)); }
+  std::vector<Operand> operands() const { return {reading(from, size), writing(to, size)}; }
 };
 
 /// A ForEach body that sends a state to the host.

@@ -5,7 +5,8 @@ namespace cudamanaged {
 std::vector<Operand> Compress::operands() const {
   const std::size_t extent = rows > 0 && columns > 0 ? (rows - 1) * row_stride + (columns - 1) * column_stride + 1 : 0;
   return {reading(dense, extent),
-          scratch(marks, words() + 1),
+          scratch(marked, words() + 1),
+          scratch(aside, capacity),
           scratch(marks_before, words() + 1),
           scratch(workspace, workspace_bytes()),
           writing(row_start, rows + std::size_t{1}),

@@ -1,5 +1,8 @@
-// Dense to CSR in three launches, for any shape. Each row is cut into words of 32 columns. The first launch reads the
-// array once and marks what to keep, the second counts the marks, and the third fetches only what is marked.
+// Dense to CSR, for any shape, in one reading of the array. Each row is cut into words of 32 columns.
+//
+// An array that is stored by rows is read in CSR's own order, so one kernel does it all. One that is stored by columns
+// has its words marked and their values set aside, then counted, and then put in order. Entries are read again only
+// where more are kept than shared memory holds, which is about a quarter of them.
 #pragma once
 
 #include <limits>
@@ -17,8 +20,14 @@ struct Compress {
   std::size_t row_stride, column_stride;  ///< One of the two strides is 1.
   Real tolerance;
 
-  std::uint32_t* marks;  ///< Has words() + 1 entries.
-  Index* marks_before;   ///< Has words() + 1 counts, which stop at `most_entries`.
+  /// What is known of a word of an array that is stored by columns.
+  struct alignas(8) Word {
+    std::uint32_t marks;
+    std::int32_t aside;  ///< Where its values are among those set aside, or -1.
+  };
+  Word* marked;         ///< Has words() + 1 entries.
+  Index* marks_before;  ///< Has words() + 1 counts, which stop at `most_entries`.
+  Scalar* aside;        ///< Has room for the capacity.
   std::byte* workspace;
 
   Index capacity;
@@ -41,6 +50,11 @@ struct Compress {
 };
 
 void run_serial(const Compress& kernel);
-int run_on_gpu(const Compress& kernel, const Gpu& gpu);
+int compress_by_rows(const Compress& job, const Gpu& gpu);
+int compress_by_columns(const Compress& job, const Gpu& gpu);
+
+inline int run_on_gpu(const Compress& job, const Gpu& gpu) {
+  return job.column_stride == 1 ? compress_by_rows(job, gpu) : compress_by_columns(job, gpu);
+}
 
 }  // namespace cudamanaged

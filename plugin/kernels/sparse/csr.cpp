@@ -22,14 +22,4 @@ RearrangedCsr transpose(const Csr& csr) {
   return result;
 }
 
-std::vector<std::int32_t> find_diagonal(const Csr& csr) {
-  std::vector<std::int32_t> diagonal(csr.rows, -1);
-  for (std::int32_t row = 0; row < csr.rows; ++row) {
-    const Index* const end = csr.column + csr.row_start[row + 1];
-    const Index* const found = std::find(csr.column + csr.row_start[row], end, row);
-    if (found != end) diagonal[row] = static_cast<std::int32_t>(found - csr.column);
-  }
-  return diagonal;
-}
-
 }  // namespace cudamanaged

@@ -37,7 +37,4 @@ struct RearrangedCsr : OwnedCsr {
 };
 
 RearrangedCsr transpose(const Csr& csr);
-/// The entry that holds each row's diagonal, or -1.
-std::vector<std::int32_t> find_diagonal(const Csr& csr);
-
 }  // namespace cudamanaged

@@ -1,5 +1,6 @@
 // The GPU forms of this folder's ForEach bodies.
 #include "kernels/core/for_each.cuh"
+#include "kernels/sparse/blocks.hpp"
 #include "kernels/sparse/matrix_edits.hpp"
 #include "kernels/sparse/matrix_product.hpp"
 
@@ -20,5 +21,10 @@ template int run_on_gpu(const ForEach<KeyTransposed>&, const Gpu&);
 template int run_on_gpu(const ForEach<FindRowStarts>&, const Gpu&);
 template int run_on_gpu(const ForEach<TakeColumns>&, const Gpu&);
 template int run_on_gpu(const ForEach<CopyIndices>&, const Gpu&);
+template int run_on_gpu(const ForEach<GatherBlocks>&, const Gpu&);
+template int run_on_gpu(const ForEach<AssembleBlocks>&, const Gpu&);
+template int run_on_gpu(const ForEach<KeyInBlocks>&, const Gpu&);
+template int run_on_gpu(const ForEach<ExpandRows>&, const Gpu&);
+template int run_on_gpu(const ForEach<ExpandOrder>&, const Gpu&);
 
 }  // namespace cudamanaged

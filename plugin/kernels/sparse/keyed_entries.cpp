@@ -91,7 +91,7 @@ CooMap sort_into_rows(const DevicePtr& device, KeyedEntries entries) {
   return sorted.map(sorted.row_starts(true));
 }
 
-TransposedPattern transpose(const DevicePtr& device, const DeviceRows& pattern) {
+RearrangedPattern transpose(const DevicePtr& device, const DeviceRows& pattern) {
   const auto size = static_cast<std::size_t>(pattern.entries);
   KeyedEntries entries{
       pattern.columns, pattern.rows, {device, MemoryKind::device, size}, {device, MemoryKind::device, size}};

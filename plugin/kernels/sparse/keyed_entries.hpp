@@ -133,11 +133,12 @@ MappedPattern sort_into_pattern(const DevicePtr& device, KeyedEntries entries);
 /// Each row is one value, whether or not it has entries.
 CooMap sort_into_rows(const DevicePtr& device, KeyedEntries entries);
 
-struct TransposedPattern {
+/// A pattern whose values are those of another, in another order.
+struct RearrangedPattern {
   DeviceCsr pattern;
   Array<std::int32_t> value_index;  ///< Where each entry's value is in the original.
 };
 
-TransposedPattern transpose(const DevicePtr& device, const DeviceRows& pattern);
+RearrangedPattern transpose(const DevicePtr& device, const DeviceRows& pattern);
 
 }  // namespace cudamanaged

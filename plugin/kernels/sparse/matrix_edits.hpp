@@ -1,7 +1,7 @@
 // ForEach bodies that change or summarise a matrix's values, and leave its pattern alone.
 #pragma once
 
-#include "kernels/sparse/device_csr.hpp"
+#include "kernels/sparse/scalar_rows.hpp"
 #include "kernels/vector/elementwise.hpp"
 
 namespace cudamanaged {
@@ -46,32 +46,33 @@ struct SetDiagonal {
 struct ScaleRows : NoLoad {
   std::size_t size;
   int team;
-  DeviceRows pattern;
+  ValueRows pattern;
   Scalar* values;
   const Scalar* factors;
 
   CUDAMANAGED_INLINE void store(std::size_t thread, int) const {
     const std::size_t row = thread / team;
-    for (std::size_t k = pattern.row_start[row] + thread % team; k < std::size_t(pattern.row_start[row + 1]);
-         k += team) {
+    const std::size_t end = pattern.end(row);
+    const std::size_t step = pattern.block;
+    for (std::size_t k = pattern.begin(row) + thread % team * step; k < end; k += team * step) {
       values[k] *= factors[row];
     }
   }
   std::vector<Operand> operands() const {
-    return joined(pattern.operands(), {writing(values, pattern.entries), reading(factors, pattern.rows)});
+    return joined(pattern.operands(), {writing(values, pattern.values()), reading(factors, pattern.rows())});
   }
 };
 
 struct ScaleColumns {
   std::size_t size;
-  DeviceRows pattern;
+  ValueRows pattern;
   Scalar* values;
   const Scalar* factors;
 
-  CUDAMANAGED_INLINE Scalar load(std::size_t k) const { return values[k] * factors[pattern.column[k]]; }
+  CUDAMANAGED_INLINE Scalar load(std::size_t k) const { return values[k] * factors[pattern.column_of(k)]; }
   CUDAMANAGED_INLINE void store(std::size_t k, Scalar value) const { values[k] = value; }
   std::vector<Operand> operands() const {
-    return joined(pattern.operands(), {writing(values, size), reading(factors, pattern.columns)});
+    return joined(pattern.operands(), {writing(values, size), reading(factors, pattern.columns())});
   }
 };
 
@@ -80,7 +81,7 @@ struct ScaleColumns {
 struct ZeroRows : NoLoad {
   std::size_t size;
   const std::int32_t* rows;
-  DeviceRows pattern;
+  ValueRows pattern;
   Scalar* values;
   const std::int32_t* diagonal = nullptr;
   Scalar on_diagonal = 0;
@@ -90,14 +91,14 @@ struct ZeroRows : NoLoad {
 
   CUDAMANAGED_INLINE void store(std::size_t listed, int) const {
     const std::int32_t row = rows[listed];
-    for (std::int32_t k = pattern.row_start[row]; k < pattern.row_start[row + 1]; ++k) values[k] = 0;
+    for (std::uint32_t k = pattern.begin(row), end = pattern.end(row); k < end; k += pattern.block) values[k] = 0;
     if (diagonal) values[diagonal[row]] = on_diagonal;
     if (b) b[row] = on_diagonal * x[row];
     if (marks) marks[row] = 1;
   }
   std::vector<Operand> operands() const {
-    const std::size_t n = pattern.rows;
-    return joined(pattern.operands(), {reading(rows, size), writing(values, pattern.entries), reading(diagonal, n),
+    const std::size_t n = pattern.rows();
+    return joined(pattern.operands(), {reading(rows, size), writing(values, pattern.values()), reading(diagonal, n),
                                        reading(x, n), writing(b, n), writing(marks, n)});
   }
 };
@@ -105,7 +106,7 @@ struct ZeroRows : NoLoad {
 /// In rows that are not marked, zeroes the entries of marked columns, and moves their part of A x over to b.
 struct ZeroColumns : NoLoad {
   std::size_t size;
-  DeviceRows pattern;
+  ValueRows pattern;
   Scalar* values;
   const Scalar* row_marks;
   const Scalar* column_marks;
@@ -114,25 +115,26 @@ struct ZeroColumns : NoLoad {
 
   CUDAMANAGED_INLINE void store(std::size_t row, int) const {
     if (!is_zero(row_marks[row])) return;
-    for (std::int32_t k = pattern.row_start[row]; k < pattern.row_start[row + 1]; ++k) {
-      const std::int32_t column = pattern.column[k];
+    for (std::uint32_t k = pattern.begin(row), end = pattern.end(row); k < end; k += pattern.block) {
+      const std::int32_t column = pattern.column_of(k);
       if (is_zero(column_marks[column])) continue;
       if (b) b[row] -= values[k] * x[column];
       values[k] = 0;
     }
   }
   std::vector<Operand> operands() const {
-    return joined(pattern.operands(), {writing(values, pattern.entries), reading(row_marks, size), writing(b, size),
-                                       reading(column_marks, pattern.columns), reading(x, pattern.columns)});
+    return joined(pattern.operands(), {writing(values, pattern.values()), reading(row_marks, size), writing(b, size),
+                                       reading(column_marks, pattern.columns()), reading(x, pattern.columns())});
   }
 };
 
 enum class Fold { sum_of_magnitudes, largest_magnitude, largest, smallest };
 
-/// One number for each row of up to two blocks that lie side by side. A row that is not full counts as holding a zero.
+/// One number for each row of up to two matrices that lie side by side. A row that is not full counts as holding a
+/// zero.
 struct FoldRows {
   struct Part {
-    DeviceRows pattern;
+    ValueRows pattern;
     const Scalar* values;
   };
 
@@ -148,7 +150,8 @@ struct FoldRows {
     std::int64_t length = 0;
     Scalar result(0);
     for (int p = 0; p < part_count; ++p) {
-      for (std::int32_t k = parts[p].pattern.row_start[row]; k < parts[p].pattern.row_start[row + 1]; ++k, ++length) {
+      const ValueRows& pattern = parts[p].pattern;
+      for (std::uint32_t k = pattern.begin(row), end = pattern.end(row); k < end; k += pattern.block, ++length) {
         const Scalar value = by_value ? parts[p].values[k] : Scalar(magnitude(parts[p].values[k]));
         if (fold == Fold::sum_of_magnitudes) {
           result += value;
@@ -166,7 +169,7 @@ struct FoldRows {
   std::vector<Operand> operands() const {
     std::vector<Operand> all{writing(out, size)};
     for (int p = 0; p < part_count; ++p) {
-      all = joined(joined(all, parts[p].pattern.operands()), {reading(parts[p].values, parts[p].pattern.entries)});
+      all = joined(joined(all, parts[p].pattern.operands()), {reading(parts[p].values, parts[p].pattern.values())});
     }
     return all;
   }

@@ -26,7 +26,7 @@ void CusparseMatrix::multiply(const Scalar* values, const Scalar* x, const AddTo
     const Scalar beta(result.base ? 1 : 0);
     const auto with_arguments = [&](auto function, auto last) {
       check(function(handles_->library.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &alpha, handles_->matrix.get(),
-                     in.get(), &beta, out.get(), data_type, CUSPARSE_SPMV_CSR_ALG1, last));
+                     in.get(), &beta, out.get(), scalar_data_type, CUSPARSE_SPMV_CSR_ALG1, last));
     };
     if (!handles_->workspace) {
       std::size_t bytes = 0;
@@ -38,7 +38,7 @@ void CusparseMatrix::multiply(const Scalar* values, const Scalar* x, const AddTo
   const auto twin = [=] {
     multiply_serial(CsrOf<std::int32_t>{csr.rows, csr.columns, csr.row_start, csr.column}, values, x, result);
   };
-  cusparse::launch(
+  launch_library_call(
       device_->queue,
       joined(csr.operands(), {reading(values, csr.entries), reading(x, csr.columns), writing(result.y, csr.rows)}),
       on_gpu, twin);

@@ -10,13 +10,16 @@ namespace cudamanaged {
 /// A plan is far smaller than the CSR indices. So planning drops the indices, unless rows() has been asked for them.
 class DevicePattern {
  public:
-  DevicePattern(DevicePtr device, DeviceCsr indices, SpmvRequest request)
+  DevicePattern(DevicePtr device, DeviceCsr indices, SpmvRequest request, std::int32_t block = 1)
       : device_(std::move(device)),
-        entries_(static_cast<std::size_t>(indices.view().entries)),
+        entries_(static_cast<std::size_t>(indices.view().entries) * block * block),
         indices_(std::move(indices)),
-        request_(request) {}
+        request_(request),
+        block_(block),
+        keeps_indices_(block > 1) {}
 
   const DevicePtr& device() const { return device_; }
+  /// The values. With blocks, the indices are those of the blocks.
   std::size_t entries() const { return entries_; }
   bool is_planned() const { return plan_.has_value(); }
   bool has_indices() const { return indices_.has_value(); }
@@ -33,7 +36,7 @@ class DevicePattern {
   /// The plan of the product. The first call makes the plan, and waits for the queue.
   const SpmvPlan& plan() {
     if (plan_) return *plan_;
-    plan_.emplace(device_, indices_.value(), request_);
+    plan_.emplace(device_, indices_.value(), request_, block_);
     if (!keeps_indices_) indices_.reset();
     return *plan_;
   }
@@ -43,7 +46,8 @@ class DevicePattern {
   std::size_t entries_;
   std::optional<DeviceCsr> indices_;
   SpmvRequest request_;
-  bool keeps_indices_ = false;
+  std::int32_t block_;
+  bool keeps_indices_;
   std::optional<SpmvPlan> plan_;
 };
 

@@ -1,13 +1,18 @@
 #include "kernels/spmv/plan.hpp"
 
+#include "kernels/spmv/block_product.hpp"
 #include "kernels/vector/elementwise.hpp"
 #include "kernels/vector/formulas.hpp"
 #include "runtime/error.hpp"
 
 namespace cudamanaged {
 
-SpmvPlan::SpmvPlan(const DevicePtr& device, const DeviceCsr& pattern, SpmvRequest request)
-    : device_(device), rows_(pattern.view().rows), columns_(pattern.view().columns), entries_(pattern.view().entries) {
+SpmvPlan::SpmvPlan(const DevicePtr& device, const DeviceCsr& pattern, SpmvRequest request, std::int32_t block)
+    : device_(device),
+      rows_(pattern.view().rows),
+      columns_(pattern.view().columns),
+      entries_(pattern.view().entries),
+      block_(block) {
   if (entries_ == 0) return;
   choice_ = choose_kernel(pattern, request);
   ++device->counters.spmv_kernels[choice_.kernel];
@@ -18,6 +23,10 @@ std::string SpmvPlan::describe() const {
 }
 
 SpmvPlan::Choice SpmvPlan::choose_kernel(const DeviceCsr& pattern, SpmvRequest request) {
+  if (block_ > 1) {
+    blocks_ = pattern;
+    return {"blocks", "it is stored by blocks"};
+  }
   const RowSurvey survey = survey_rows(device_, pattern.view());
   if (request == SpmvRequest::automatic && !survey.has_mostly_empty_rows(pattern.view()))
     patterns_ = find_patterns(device_, pattern.view(), survey);
@@ -35,7 +44,29 @@ SpmvPlan::Choice SpmvPlan::choose_kernel(const DeviceCsr& pattern, SpmvRequest r
 }
 
 bool SpmvPlan::takes_any_step() const {
-  return entries_ > 0 && !cusparse_ && tiles_.listed_rows.size() == 0 && tiles_.split_rows.size() == 0;
+  return entries_ > 0 && !blocks_ && !cusparse_ && tiles_.listed_rows.size() == 0 && tiles_.split_rows.size() == 0;
+}
+
+bool SpmvPlan::lend_offsets(RowsForColumns& rows) const {
+  if (!patterns_) return false;
+  rows.row_pattern = patterns_->row_pattern.data();
+  rows.offsets = patterns_->offsets.data();
+  rows.offset_count = patterns_->lengths.size() * patterns_->width;
+  rows.width = patterns_->width;
+  return true;
+}
+
+void SpmvPlan::multiply_gated(const Scalar* values, Gate* gate, const Scalar* x, Scalar* y) const {
+  const std::size_t size = static_cast<std::size_t>(rows_) * block_;
+  if (blocks_) return multiply_blocks(values, x, {{}, size, nullptr, y}, gate, nullptr);
+  multiply(values, x, Steered<GatedProduct>{{{}, size, y}, {}, gate});
+}
+
+void SpmvPlan::multiply_blocks(const Scalar* values, const Scalar* x, const AddToBase& result, const Gate* gate,
+                               Mailbox* mailbox) const {
+  BlockProduct kernel{{{blocks_.value().view(), block_}}, values, x, result, gate};
+  if (mailbox && kernel.pattern.values() <= most_entries_to_signal) kernel.signal = mailbox->next_signal();
+  launch(device_->queue, kernel);
 }
 
 AddToBase SpmvPlan::start_from_base(AddToBase result) const {

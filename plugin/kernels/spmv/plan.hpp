@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "kernels/spmv/columns_product.hpp"
 #include "kernels/spmv/cusparse_product.hpp"
 #include "kernels/spmv/spmv.hpp"
 
@@ -13,17 +14,22 @@ enum class SpmvRequest { automatic, offsets16, csr, cusparse };
 /// One sparsity pattern in the layout of the kernel that suits it. Serves values of any type.
 class SpmvPlan {
  public:
-  SpmvPlan(const DevicePtr& device, const DeviceCsr& pattern, SpmvRequest request);
+  SpmvPlan(const DevicePtr& device, const DeviceCsr& pattern, SpmvRequest request, std::int32_t block = 1);
 
   /// The kernel's name, and why it was chosen.
   std::string describe() const;
   /// Whether one kernel hands every row to a step, each from the same thread every time.
   bool takes_any_step() const;
+  /// Whether the product can stand behind a gate.
+  bool can_be_recorded() const { return takes_any_step() || blocks_; }
+  /// Where rows repeat a few sets of offsets, gives those to a product with columns, and returns true.
+  bool lend_offsets(RowsForColumns& rows) const;
 
   /// Queues the product. Given a mailbox, a short kernel signals when it has done its reading.
   template <class Value>
   void multiply(const Value* values, const Scalar* x, const AddToBase& result, Mailbox* mailbox) const {
     if constexpr (std::is_same_v<Value, Scalar>) {
+      if (blocks_) return multiply_blocks(values, x, result, nullptr, mailbox);
       if (cusparse_ && CusparseMatrix::accepts(values, x, result.y))
         return cusparse_->multiply(values, x, result.base ? start_from_base(result) : result);
     }
@@ -32,6 +38,9 @@ class SpmvPlan {
     if (mailbox && entries_ <= most_entries_to_signal) step.signal = mailbox->next_signal();
     multiply(values, x, step);
   }
+
+  /// Queues y = A x, unless the gate is shut. Only if can_be_recorded().
+  void multiply_gated(const Scalar* values, Gate* gate, const Scalar* x, Scalar* y) const;
 
   /// Queues the product, and hands its rows to the step. Only if takes_any_step().
   template <class Value, class Step>
@@ -77,6 +86,8 @@ class SpmvPlan {
   }
 
   Choice choose_kernel(const DeviceCsr& pattern, SpmvRequest request);
+  void multiply_blocks(const Scalar* values, const Scalar* x, const AddToBase& result, const Gate* gate,
+                       Mailbox* mailbox) const;
   /// Sets y to the base, for kernels that can only add to y.
   AddToBase start_from_base(AddToBase result) const;
 
@@ -85,6 +96,8 @@ class SpmvPlan {
   std::int32_t columns_;
   std::int32_t entries_;
   Choice choice_{"none", "there are no entries"};
+  std::int32_t block_;
+  std::optional<DeviceCsr> blocks_;
   std::optional<PatternLayout> patterns_;
   TileLayout tiles_;
   std::unique_ptr<CusparseMatrix> cusparse_;

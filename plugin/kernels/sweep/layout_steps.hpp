@@ -123,7 +123,7 @@ struct FillValues : OverEntries {
   CUDAMANAGED_INLINE void mix_node(std::size_t thread, std::int32_t row) const {
     const InNode node = triangle.node_of(row);
     const std::int32_t length = triangle.row_start[row + 1] - triangle.row_start[row];
-    const Scalar* const weights = scaling.node_inverses + static_cast<std::size_t>(row) * scaling.node_rows;
+    const Scalar* const weights = scaling.node_inverses + node.inverse_row(row, scaling.node_rows);
     visit_entries(thread, [&](std::int32_t from, std::int32_t to) {
       Scalar sum(0);
       for (int k = 0; k <= node.before + node.after; ++k) sum += weights[k] * values[from + (k - node.before) * length];

@@ -45,13 +45,20 @@ void DeviceLu::prepare(bool transposed) {
   is_prepared = true;
 }
 
-void DeviceLu::solve(bool transposed, const Gate* gate, const Scalar* b, Scalar* x) const {
-  if (sweeps_) return (transposed ? transposed_.value().sweeps : *sweeps_).solve_both(gate, b, x);
+const void* DeviceLu::make_room(bool transposed, int columns) {
+  return sweeps_ ? (transposed ? transposed_.value().sweeps : *sweeps_).make_room(columns) : nullptr;
+}
+
+void DeviceLu::solve(bool transposed, const Columns& columns) const {
+  if (sweeps_) return (transposed ? transposed_.value().sweeps : *sweeps_).solve_both(columns);
   Scalar* const middle = dense_middle_.data();
-  launch(device_->queue, SolveDense{lu_, transposed ? Half::upper : Half::lower, transposed, b,
-                                    (transposed ? columns_ : rows_).data(), middle, nullptr, gate});
-  launch(device_->queue, SolveDense{lu_, transposed ? Half::lower : Half::upper, transposed, middle, nullptr, x,
-                                    (transposed ? rows_ : columns_).data(), gate});
+  for (int k = 0; k < columns.count; ++k) {
+    const Columns one = columns.only(k);
+    launch(device_->queue, SolveDense{lu_, transposed ? Half::upper : Half::lower, transposed, one.x,
+                                      (transposed ? columns_ : rows_).data(), middle, nullptr, one.gates});
+    launch(device_->queue, SolveDense{lu_, transposed ? Half::lower : Half::upper, transposed, middle, nullptr, one.y,
+                                      (transposed ? rows_ : columns_).data(), one.gates});
+  }
 }
 
 void DeviceLu::solve_half(Half half, const Scalar* b, Scalar* x) const {

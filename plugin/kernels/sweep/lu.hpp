@@ -20,9 +20,11 @@ class DeviceLu {
   void factor(const Scalar* matrix_values, std::size_t matrix_entries, Real shift, const PivotBoost& boost);
   /// Comes between factor() and the solves of this kind.
   void prepare(bool transposed);
+  /// Comes between that and solves with several columns. Returns what those build into their launches.
+  const void* make_room(bool transposed, int columns);
 
   // These only launch, and x may be b.
-  void solve(bool transposed, const Gate* gate, const Scalar* b, Scalar* x) const;
+  void solve(bool transposed, const Columns& columns) const;
   /// The result of L's solve, and the right-hand side of U's, are in the pattern's own order.
   void solve_half(Half half, const Scalar* b, Scalar* x) const;
 

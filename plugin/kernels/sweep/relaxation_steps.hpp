@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/core/step.hpp"
+#include "kernels/dense/inverse.hpp"
 #include "kernels/sweep/triangle.hpp"
 #include "kernels/vector/reductions.hpp"
 
@@ -17,8 +18,7 @@ struct ZeroDiagonals : reduction::Summing<Real, 1> {
   std::vector<Operand> operands() const { return joined(pattern.operands(), values.operands(pattern.entries)); }
 };
 
-/// Inverts each node's diagonal block by Gauss-Jordan elimination with row pivoting. Counts the blocks that are
-/// singular, or are one entry below `smallest`.
+/// Inverts each node's diagonal block. Counts the blocks that are singular, or are one entry below `smallest`.
 struct InvertNodes : reduction::Summing<Real, 1> {
   std::size_t size;
   SquareRows pattern;
@@ -26,68 +26,49 @@ struct InvertNodes : reduction::Summing<Real, 1> {
   Real smallest;
   Scalar* inverses;
   int node_rows;
+  std::int32_t* pivots;
 
   CUDAMANAGED_INLINE Real term(std::size_t first, int) const {
     if (pattern.nodes[first].before > 0) return 0;
-    const int n = pattern.nodes[first].after + 1;
-    Scalar a[InNode::max_rows][2 * InNode::max_rows];
+    const int n = pattern.nodes[first].rows();
+    Scalar* const a = inverses + first * node_rows;
     for (int i = 0; i < n; ++i) {
-      for (int j = 0; j < n; ++j) {
-        a[i][j] = values[pattern.diagonal[first + i] - i + j];
-        a[i][n + j] = Scalar(i == j ? 1 : 0);
-      }
+      for (int j = 0; j < n; ++j) a[i * n + j] = values[pattern.diagonal[first + i] - i + j];
     }
-    if (n == 1 && magnitude(a[0][0]) < smallest) return 1;
-    for (int k = 0; k < n; ++k) {
-      if (!clear_column(a, n, k)) return 1;
-    }
-    for (int i = 0; i < n; ++i) {
-      for (int j = 0; j < n; ++j) inverses[(first + i) * node_rows + j] = a[i][n + j];
-    }
-    return 0;
-  }
-  /// Returns false if the column has no pivot.
-  CUDAMANAGED_INLINE static bool clear_column(Scalar (*a)[2 * InNode::max_rows], int n, int k) {
-    int best = k;
-    for (int i = k + 1; i < n; ++i) best = magnitude(a[i][k]) > magnitude(a[best][k]) ? i : best;
-    const Scalar pivot = a[best][k];
-    if (is_zero(pivot)) return false;
-    for (int j = k; j < 2 * n; ++j) {
-      const Scalar scaled = a[best][j] / pivot;
-      a[best][j] = a[k][j];
-      a[k][j] = scaled;
-    }
-    for (int i = 0; i < n; ++i) {
-      const Scalar multiplier = a[i][k];
-      for (int j = k; j < 2 * n && i != k; ++j) a[i][j] -= multiplier * a[k][j];
-    }
-    return true;
+    if (n == 1 && magnitude(*a) < smallest) return 1;
+    return invert(Alone{}, a, n, pivots + first) ? 0 : 1;
   }
   std::vector<Operand> operands() const {
-    return joined(joined(pattern.operands(), values.operands(pattern.entries)), {writing(inverses, size * node_rows)});
+    return joined(joined(pattern.operands(), values.operands(pattern.entries)),
+                  {writing(inverses, size * node_rows), scratch(pivots, size)});
   }
 };
 
 /// y = the nodes' inverses times b.
 struct ScaleByNodes : StepOf<Gate, 0> {
   using Loaded = Scalar;
-
   std::size_t size;
   const InNode* nodes;
   const Scalar* inverses;
   int node_rows;
+  const std::int32_t* places;  ///< Each row's entry of b and y. Null for the identity.
   const Scalar* b;
   Scalar* y;
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const {
     const InNode node = nodes[i];
+    const Scalar* const weights = inverses + node.inverse_row(i, node_rows);
+    const Scalar* const terms = b + (places ? places[i] : i) - node.before;
     Scalar sum(0);
-    for (int k = 0; k <= node.before + node.after; ++k) sum += inverses[i * node_rows + k] * b[i - node.before + k];
+    for (int k = 0; k < node.rows(); ++k) sum += weights[k] * terms[k];
     return sum;
   }
-  CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const { y[i] = value; }
+  CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const {
+    y[places ? places[i] : i] = value;
+  }
   std::vector<Operand> operands() const {
-    return {reading(nodes, size), reading(inverses, size * node_rows), reading(b, size), writing(y, size)};
+    return {reading(nodes, size), reading(inverses, size * node_rows), reading(places, size), reading(b, size),
+            writing(y, size)};
   }
 };
 
@@ -96,10 +77,12 @@ struct MultiplyBlocks : NoLoad {
   std::size_t size;
   SquareRows pattern;
   const Scalar* values;
-  Real weight, shift;
-  bool with_upper;
-  const Scalar *base, *x;  ///< A null base is zero.
+  const Scalar* x;
   Scalar* y;
+  Real weight = 1;
+  Real shift = 0;
+  bool with_upper = false;
+  const Scalar* base = nullptr;  ///< Null for zero.
 
   CUDAMANAGED_INLINE void store(std::size_t i, int) const {
     const InNode node = pattern.node_of(static_cast<std::int32_t>(i));

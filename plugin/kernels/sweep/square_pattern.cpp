@@ -44,7 +44,7 @@ std::optional<SquarePattern> SquarePattern::permuted(const DevicePtr& device, co
 }
 
 SquarePattern SquarePattern::transposed(const DevicePtr& device) const {
-  TransposedPattern flipped = transpose(device, indices_.view());
+  RearrangedPattern flipped = transpose(device, indices_.view());
   return of(device, std::move(flipped.pattern), std::move(flipped.value_index)).value();
 }
 

@@ -14,6 +14,7 @@ struct Tile {
   Scalar* results;  ///< In shared memory. The one after the last is zero.
   Scalar *published, *to_clear;
   bool is_one_of_many;
+  std::uint32_t column;
 };
 
 struct Entries {
@@ -217,7 +218,9 @@ __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& t
     const Header header = next;
     next = header_of(kernel, tile, slot + stride);
     const bool leads = slot < tile.size && team.member == 0;
-    const Scalar b = leads ? ends.b[header.b_index] : Scalar(0);
+    const Scalar b =
+        leads ? kernel.columns.x[tile.column * static_cast<std::uint32_t>(kernel.columns.x_stride) + header.b_index]
+              : Scalar(0);
     const Scalar factor = leads && kernel.factors ? kernel.factors[at] : Scalar(1);
     const std::int32_t length = header.end - header.begin;
     const bool needs_warp = has_very_long_rows && length > SweepRows::very_long;
@@ -237,7 +240,8 @@ __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& t
       }
     }
     if (!leads) continue;
-    ends.x[header.x_index] = ends.adds ? ends.x[header.x_index] + outcome.result : outcome.result;
+    Scalar& x = kernel.columns.y[tile.column * static_cast<std::uint32_t>(kernel.columns.y_stride) + header.x_index];
+    x = ends.adds ? x + outcome.result : outcome.result;
     if (tile.is_one_of_many) tile.to_clear[at] = pending();
   }
 }
@@ -253,22 +257,28 @@ __global__ void __launch_bounds__(most_threads) sweep(const RunSweep kernel) {
   for (std::int32_t slot = static_cast<int>(threadIdx.x); slot < rows.tile_rows; slot += static_cast<int>(blockDim.x))
     results[slot] = pending();
   await_previous_kernel();
-  if (kernel.gate && kernel.gate->coefficients.stopped) return;
-  const bool is_alone = gridDim.x == 1;
+  const std::uint32_t column =
+      blockIdx.x % kernel.columns.count;  // So the columns' first tiles, which need not wait, start first.
+  if (kernel.columns.is_shut(static_cast<int>(column))) return;
+  const bool is_alone = rows.tiles() == 1;
   if (threadIdx.x == 0) {
-    ticket = is_alone ? 0 : atomicAdd(kernel.tickets, 1);
-    if (!is_alone && (ticket & ~half_bit) == gridDim.x - 1) atomicExch(kernel.tickets, ~ticket & half_bit);
+    std::uint32_t* const tickets = kernel.tickets + column;
+    ticket = is_alone ? 0 : atomicAdd(tickets, 1);
+    if (!is_alone && (ticket & ~half_bit) + 1 == static_cast<std::uint32_t>(rows.tiles()))
+      atomicExch(tickets, ~ticket & half_bit);
   }
   __syncthreads();
   const auto number = static_cast<std::int32_t>(ticket & ~half_bit);
-  Scalar* const halves[] = {kernel.published, kernel.published + rows.size};
+  Scalar* const published = kernel.published + std::size_t{2} * column * rows.size;
+  Scalar* const halves[] = {published, published + rows.size};
   const bool second = (ticket & half_bit) != 0;
   const Tile tile{number * rows.tile_rows,
                   min(rows.tile_rows, rows.size - number * rows.tile_rows),
                   results,
                   second ? halves[1] : halves[0],
                   second ? halves[0] : halves[1],
-                  !is_alone};
+                  !is_alone,
+                  column};
   if (threadIdx.x == 0) results[tile.size] = Scalar(0);
   const int width = rows.width[number];
   __syncthreads();
@@ -293,7 +303,7 @@ int start_sweep(const RunSweep& kernel, const Gpu& gpu) {
     prepared_device = gpu.device;
     allowed_bytes = bytes;
   }
-  return start_early<Entry>(kernel, gpu, kernel.rows.tiles(), bytes, kernel.rows.threads);
+  return start_early<Entry>(kernel, gpu, kernel.rows.tiles() * kernel.columns.count, bytes, kernel.rows.threads);
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 
 #include "kernels/core/step.hpp"
 
+#include "kernels/core/columns.hpp"
+
 namespace cudamanaged {
 
 /// A triangle with ones on its diagonal, by position.
@@ -33,9 +35,7 @@ struct SweepRows {
 
 /// Where a sweep finds each position's right-hand side, and leaves its result. The two may be the same place.
 struct SweepEnds {
-  const Scalar* b;
   const std::int32_t* b_index;
-  Scalar* x;
   const std::int32_t* x_index;  ///< Null for the position itself.
   Real weight = 1;
   bool adds = false;  ///< The result is added to x.
@@ -49,37 +49,44 @@ struct RunSweep {
   /// Results for other tiles, in two halves. A launch fills one, and clears the other for the next launch.
   Scalar* published;
   std::uint32_t* tickets;  ///< The tiles that have been taken, with the half in the top bit.
-  const Gate* gate;        ///< May be null.
+  /// The right-hand sides as x, and the results as y. Each column has halves and tickets of its own.
+  Columns columns;
 
   std::vector<Operand> operands() const {
     const auto size = static_cast<std::size_t>(rows.size);
+    const std::size_t more = columns.count - 1;
     return {reading(rows.start, size + 1),
             reading(rows.source, rows.entries),
             reading(rows.values, rows.entries),
             reading(rows.width, rows.tiles()),
-            reading(ends.b, size),
+            reading(columns.x, size + more * columns.x_stride),
             reading(ends.b_index, size),
-            writing(ends.x, size),
+            writing(columns.y, size + more * columns.y_stride),
             reading(ends.x_index, size),
             reading(factors, size),
-            scratch(published, 2 * size),
-            scratch(tickets, 1),
-            reading(gate, 1)};
+            scratch(published, 2 * size * columns.count),
+            scratch(tickets, columns.count),
+            reading(columns.gates, 1 + more * columns.gate_bytes / sizeof(Gate))};
   }
 };
 
 inline void run_serial(const RunSweep& kernel) {
-  if (kernel.gate && kernel.gate->coefficients.stopped) return;
   const SweepRows& rows = kernel.rows;
   const SweepEnds& ends = kernel.ends;
   std::vector<Scalar> results(rows.size);
-  for (std::int32_t at = 0; at < rows.size; ++at) {
-    Scalar sum = ends.weight * ends.b[ends.b_index[at]];
-    if (kernel.factors) sum *= kernel.factors[at];
-    for (std::int32_t k = rows.start[at]; k < rows.start[at + 1]; ++k) sum -= rows.values[k] * results[rows.source[k]];
-    Scalar& x = ends.x[ends.x_index ? ends.x_index[at] : at];
-    x = ends.adds ? x + sum : sum;
-    results[at] = sum;
+  for (int column = 0; column < kernel.columns.count; ++column) {
+    if (kernel.columns.is_shut(column)) continue;
+    const Scalar* const b = kernel.columns.x + column * kernel.columns.x_stride;
+    Scalar* const all_x = kernel.columns.y + column * kernel.columns.y_stride;
+    for (std::int32_t at = 0; at < rows.size; ++at) {
+      Scalar sum = ends.weight * b[ends.b_index[at]];
+      if (kernel.factors) sum *= kernel.factors[at];
+      for (std::int32_t k = rows.start[at]; k < rows.start[at + 1]; ++k)
+        sum -= rows.values[k] * results[rows.source[k]];
+      Scalar& x = all_x[ends.x_index ? ends.x_index[at] : at];
+      x = ends.adds ? x + sum : sum;
+      results[at] = sum;
+    }
   }
 }
 

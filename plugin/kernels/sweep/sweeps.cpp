@@ -41,18 +41,29 @@ Tiling choose_tiling(const Platform& platform, const Triangle& triangle, const L
 
 Sweeps::Sweeps(DevicePtr device, const SquareRows& pattern, const Order& lower_places, const Order& upper_places,
                Order* by_level)
-    : device_(std::move(device)), middle_(device_, MemoryKind::device, pattern.rows) {
+    : device_(std::move(device)), size_(pattern.rows) {
   auto& [lower, upper] = layouts_;
   const Order positions = lay_out(lower, {pattern, Half::lower}, by_level);
   lay_out(upper, {pattern, Half::upper}, nullptr);
   lower_position_ = compose(device_, positions, upper.order);
   if (lower_places.size() > 0) lower.places = compose(device_, lower_places, lower.order);
   if (upper_places.size() > 0) upper.places = compose(device_, upper_places, upper.order);
-  if (lower.widths.size() == 1 && upper.widths.size() == 1) return;
-  published_ = {device_, MemoryKind::device, 2 * middle_.size()};
-  tickets_ = {device_, MemoryKind::device, 1};
-  launch_for_each(device_->queue, SetWords::over(published_.data(), published_.size(), ~0U));
-  launch_for_each(device_->queue, SetWords::over(tickets_.data(), 1, 0));
+  rooms_[0] = room_for(1);
+}
+
+Sweeps::Room Sweeps::room_for(int columns) const {
+  Room room{{device_, MemoryKind::device, size_ * columns}, {}, {}};
+  if (layouts_[0].widths.size() == 1 && layouts_[1].widths.size() == 1) return room;
+  room.published = {device_, MemoryKind::device, 2 * room.middle.size()};
+  room.tickets = {device_, MemoryKind::device, static_cast<std::size_t>(columns)};
+  launch_for_each(device_->queue, SetWords::over(room.published.data(), room.published.size(), ~0U));
+  launch_for_each(device_->queue, SetWords::over(room.tickets.data(), room.tickets.size(), 0));
+  return room;
+}
+
+const void* Sweeps::make_room(int columns) {
+  if (rooms_[1].middle.size() < size_ * columns) rooms_[1] = room_for(columns);
+  return rooms_[1].middle.data();
 }
 
 Order Sweeps::lay_out(Layout& made, const Triangle& triangle, Order* by_level) {
@@ -99,31 +110,34 @@ Order Sweeps::lay_out(Layout& made, const Triangle& triangle, Order* by_level) {
 
 void Sweeps::fill(Half half, const EntryValues& values, const RowScaling& scaling) {
   Layout& filled = layouts_[half == Half::lower ? 0 : 1];
-  if (scaling.by_diagonal && filled.factors.size() == 0) filled.factors = {device_, MemoryKind::device, middle_.size()};
+  if (scaling.by_diagonal && filled.factors.size() == 0) filled.factors = {device_, MemoryKind::device, size_};
   launch_for_each(device_->queue, FillValues{filled.over_entries, values, scaling, filled.factors.data()});
 }
 
-void Sweeps::run(const Layout& laid_out, const Gate* gate, const SweepEnds& ends, bool scales) const {
+void Sweeps::run(const Layout& laid_out, const Columns& columns, const SweepEnds& ends, bool scales) const {
+  const Room& room = rooms_[columns.count > 1 ? 1 : 0];
   launch(device_->queue, RunSweep{laid_out.over_entries.rows, ends, scales ? laid_out.factors.data() : nullptr,
-                                  published_.data(), tickets_.data(), gate});
+                                  room.published.data(), room.tickets.data(), columns});
 }
 
-void Sweeps::solve(Half half, const Gate* gate, const Scalar* b, Scalar* x, bool adds, Numbering b_by,
-                   Numbering x_by) const {
-  run(layout(half), gate, {b, layout(half).index(b_by), x, layout(half).index(x_by), 1, adds}, true);
+void Sweeps::solve(Half half, Gate* gate, const Scalar* b, Scalar* x, bool adds, Numbering b_by, Numbering x_by) const {
+  run(layout(half), Columns::one(gate, b, x), {layout(half).index(b_by), layout(half).index(x_by), 1, adds}, true);
 }
 
-void Sweeps::solve_both(const Gate* gate, const Scalar* b, Scalar* x, std::optional<Real> weight, bool adds) const {
+void Sweeps::solve_both(const Columns& columns, std::optional<Real> weight, bool adds) const {
   const auto& [lower, upper] = layouts_;
-  run(lower, gate, {b, lower.index(Numbering::users), middle_.data(), nullptr}, true);
-  run(upper, gate, {middle_.data(), lower_position_.data(), x, upper.index(Numbering::users), weight.value_or(1), adds},
-      !weight);
+  Columns first = columns;
+  Columns second = columns;
+  second.x = first.y = rooms_[columns.count > 1 ? 1 : 0].middle.data();
+  second.x_stride = first.y_stride = size_;
+  run(lower, first, {lower.index(Numbering::users), nullptr}, true);
+  run(upper, second, {lower_position_.data(), upper.index(Numbering::users), weight.value_or(1), adds}, !weight);
 }
 
 bool Sweeps::has_narrow_levels() const {
   constexpr std::size_t many_levels = 500;
   constexpr std::size_t few_rows = 2000;
-  return levels_ >= many_levels && middle_.size() < few_rows * levels_;
+  return levels_ >= many_levels && size_ < few_rows * levels_;
 }
 
 }  // namespace cudamanaged

@@ -23,11 +23,13 @@ class Sweeps {
   void fill(Half half, const EntryValues& values, const RowScaling& scaling);
 
   // These only launch, and x may be b. A triangle that is scaled by its diagonal scales its right-hand side too.
-  void solve(Half half, const Gate* gate, const Scalar* b, Scalar* x, bool adds = false,
-             Numbering b_by = Numbering::users, Numbering x_by = Numbering::users) const;
+  void solve(Half half, Gate* gate, const Scalar* b, Scalar* x, bool adds = false, Numbering b_by = Numbering::users,
+             Numbering x_by = Numbering::users) const;
   /// The lower triangle, and then the upper. Given a weight, the second multiplies its right-hand side by that alone.
-  void solve_both(const Gate* gate, const Scalar* b, Scalar* x, std::optional<Real> weight = std::nullopt,
-                  bool adds = false) const;
+  /// Several columns are swept by the same launches, and need make_room() first.
+  void solve_both(const Columns& columns, std::optional<Real> weight = std::nullopt, bool adds = false) const;
+  /// Returns the address of the room, which changes when it grows.
+  const void* make_room(int columns);
 
   /// The levels of the triangle that has more.
   std::size_t levels() const { return levels_; }
@@ -47,16 +49,22 @@ class Sweeps {
     }
   };
 
+  struct Room {
+    Array<Scalar> middle, published;
+    Array<std::uint32_t> tickets;
+  };
+
   const Layout& layout(Half half) const { return layouts_[half == Half::lower ? 0 : 1]; }
   /// Returns each row's position.
   Order lay_out(Layout& made, const Triangle& triangle, Order* by_level);
-  void run(const Layout& laid_out, const Gate* gate, const SweepEnds& ends, bool scales) const;
+  Room room_for(int columns) const;
+  void run(const Layout& laid_out, const Columns& columns, const SweepEnds& ends, bool scales) const;
 
   DevicePtr device_;
   std::array<Layout, 2> layouts_;
   Order lower_position_;  ///< For each position of the upper triangle.
-  Array<Scalar> middle_, published_;
-  Array<std::uint32_t> tickets_;
+  std::size_t size_;
+  std::array<Room, 2> rooms_;  ///< For one column, which graphs count on, and for several.
   std::size_t levels_ = 0;
 };
 

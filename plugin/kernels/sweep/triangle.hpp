@@ -8,10 +8,16 @@ enum class Half { lower, upper };
 
 /// A row's place in its node. A node is a run of rows with the same columns, which SOR relaxes as one block.
 struct InNode {
-  static constexpr int max_rows = 5;
+  static constexpr int max_rows = 256;
 
   std::uint8_t before = 0;  ///< The node's rows before this one.
   std::uint8_t after = 0;
+
+  CUDAMANAGED_INLINE int rows() const { return before + after + 1; }
+  /// Where a row of the inverse of the node's diagonal block starts, if there is room for `most` values a row.
+  CUDAMANAGED_INLINE std::size_t inverse_row(std::size_t row, std::size_t most) const {
+    return (row - before) * most + static_cast<std::size_t>(before) * rows();
+  }
 };
 
 /// A square pattern with sorted columns and every diagonal entry.

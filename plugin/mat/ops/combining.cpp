@@ -11,15 +11,16 @@ namespace {
 
 /// Where each entry of a part of `from` is in that of `to`. Nothing if one is not there.
 std::optional<std::vector<std::int32_t>> find_positions(const Parts& from, const Parts& to, std::size_t part) {
-  const Csr& x = from[part].csr();
-  const Csr& y = to[part].csr();
-  std::vector<std::int32_t> positions(x.entries());
-  for (std::int32_t row = 0; row < x.rows; ++row) {
-    Index at = y.row_start[row];
-    for (Index k = x.row_start[row]; k < x.row_start[row + 1]; ++k) {
-      const PetscInt column = from.global_column(part, x.column[k]);
-      while (at < y.row_start[row + 1] && to.global_column(part, y.column[at]) < column) ++at;
-      if (at == y.row_start[row + 1] || to.global_column(part, y.column[at]) != column) return std::nullopt;
+  const HostRows x = from[part].host_rows();
+  const HostRows y = to[part].host_rows();
+  std::vector<std::int32_t> positions(from[part].entries());
+  for (std::int32_t row = 0; row < x.rows(); ++row) {
+    std::uint32_t at = y.begin(row);
+    const std::uint32_t beyond = y.end(row);
+    for (std::uint32_t k = x.begin(row), end = x.end(row); k < end; k += x.block) {
+      const PetscInt column = from.global_column(part, x.column_of(k));
+      while (at < beyond && to.global_column(part, y.column_of(at)) < column) at += y.block;
+      if (at >= beyond || to.global_column(part, y.column_of(at)) != column) return std::nullopt;
       positions[k] = static_cast<std::int32_t>(at);
     }
   }
@@ -29,7 +30,7 @@ std::optional<std::vector<std::int32_t>> find_positions(const Parts& from, const
 /// Whether the pattern of `from` lies within that of `to`. If it is smaller, `to` learns where. Collective.
 bool lies_within(const Parts& from, const Parts& to, MatStructure structure, Side side) {
   bool within = from.mat->rmap->n == to.mat->rmap->n && from.mat->cmap->n == to.mat->cmap->n &&
-                from.mat->cmap->rstart == to.mat->cmap->rstart;
+                from.mat->cmap->rstart == to.mat->cmap->rstart && from[0].block() == to[0].block();
   for (std::size_t k = 0; k < from.size() && within; ++k) {
     if (structure == SAME_NONZERO_PATTERN) {
       within = from[k].entries() == to[k].entries();
@@ -50,7 +51,7 @@ bool lies_within(const Parts& from, const Parts& to, MatStructure structure, Sid
 
 /// to = alpha * from, plus its old values if `add`. Returns false, having done nothing, if `to` needs more entries.
 bool combine(const char* name, Mat to, bool add, PetscScalar alpha, Mat from, MatStructure structure, Edit::Then then) {
-  if (!is_ours(to) || !is_ours(from) || !to->assembled || distribution_of(to) != distribution_of(from)) return false;
+  if (!is_ours(to) || !is_ours(from) || !to->assembled || parent_of(to) != parent_of(from)) return false;
   const Parts x(from);
   const Parts y(to);
   if (!lies_within(x, y, structure, y.side_for_edits())) return false;
@@ -75,11 +76,15 @@ bool combine(const char* name, Mat to, bool add, PetscScalar alpha, Mat from, Ma
   return true;
 }
 
+// PETSc takes two matrices with the same entry for AXPY or for copy to have one format, so each format has its own.
+
+template <bool blocks>
 void axpy(Mat y, PetscScalar alpha, Mat x, MatStructure structure) {
   if (combine("MatAXPY", y, true, alpha, x, structure, Edit::Then::nothing)) return;
   run_on_host<&_MatOps::axpy>("MatAXPY", y, alpha, x, structure);
 }
 
+template <bool blocks>
 void copy(Mat from, Mat to, MatStructure structure) {
   if (combine("MatCopy", to, false, 1, from, structure, Edit::Then::raises_state)) return;
   if (copy_to_plain_twin(from, to, structure)) return;
@@ -93,7 +98,8 @@ void duplicate(Mat original, MatDuplicateOption option, Mat* result) {
       original->assembled && !original->structure_only && Parts(original).side_for_edits() == Side::device;
   OwnedMat made;
   if (on_device) {
-    call(parent_ops(distribution_of(original)).duplicate(original, MAT_DO_NOT_COPY_VALUES, made.out()));
+    call(parent_ops(parent_of(original)).duplicate(original, MAT_DO_NOT_COPY_VALUES, made.out()));
+    if (!is_ours(made)) take_over(made, OldValues::discard);  // Sequential BAIJ's duplicates are plain.
     for (Mat part : sequential_parts_of(made)) {
       if (part) move_values(part, OldValues::discard);
     }
@@ -108,6 +114,7 @@ void duplicate(Mat original, MatDuplicateOption option, Mat* result) {
     }
   } else {
     run_on_host<&_MatOps::duplicate>(name, original, option, made.out());
+    if (!is_ours(made)) take_over(made);
     if (made->assembled) settle_values(made);
   }
   flags_of(made) = flags_of(original);
@@ -116,9 +123,9 @@ void duplicate(Mat original, MatDuplicateOption option, Mat* result) {
 
 }  // namespace
 
-void set_combining_ops(_MatOps& ops) {
-  ops.axpy = entry<axpy>;
-  ops.copy = entry<copy>;
+void set_combining_ops(_MatOps& ops, Parent parent) {
+  ops.axpy = has_blocks(parent) ? entry<axpy<true>> : entry<axpy<false>>;
+  ops.copy = has_blocks(parent) ? entry<copy<true>> : entry<copy<false>>;
   ops.duplicate = entry<duplicate>;
 }
 

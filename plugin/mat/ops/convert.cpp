@@ -1,4 +1,4 @@
-// Conversions, and the factorisations that overwrite a matrix. All go through plain AIJ, whose converters are
+// Conversions, and the factorisations that overwrite a matrix. All go through the parent type, whose converters are
 // found by a type name that is not ours.
 #include "exec/context.hpp"
 #include "intrusions/composed_functions.hpp"
@@ -11,25 +11,23 @@ namespace cudamanaged {
 namespace {
 
 void convert_to_ours(Mat source, MatType type, MatReuse reuse, Mat* result) {
-  if (reuse == MAT_REUSE_MATRIX) {
-    OwnedMat plain;
-    const bool is_aij = has_base_type(source, MATSEQAIJ) || has_base_type(source, MATMPIAIJ);
-    if (!is_aij) call(MatConvert(source, MATAIJ, MAT_INITIAL_MATRIX, plain.out()));
-    call(MatCopy(is_aij ? source : plain.get(), *result, DIFFERENT_NONZERO_PATTERN));
-    return;
-  }
-  // On one rank a matrix can be of the sequential type or of the parallel one.
+  // On one rank a matrix can be of the sequential type or of the parallel one, so the name is kept as it is given.
   const std::string_view asked = type;
-  const char* const parent = asked == MATSEQAIJCUDAMANAGED   ? MATSEQAIJ
-                             : asked == MATMPIAIJCUDAMANAGED ? MATMPIAIJ
-                                                             : MATAIJ;
-  call(MatConvert(source, parent, reuse, result));
-  take_over(*result);
+  const std::string parent(asked.substr(0, asked.find(VECCUDAMANAGED)));
+  if (reuse != MAT_REUSE_MATRIX) {
+    call(MatConvert(source, parent.c_str(), reuse, result));
+    return take_over(*result);
+  }
+  Mat from = is_ours(source) && !has_blocks(*result) ? expanded(source) : source;
+  OwnedMat plain;
+  const bool has_format = has_base_type(from, parent_type(parent_of(*result)));
+  if (!has_format) call(MatConvert(from, parent.c_str(), MAT_INITIAL_MATRIX, plain.out()));
+  call(MatCopy(has_format ? from : plain.get(), *result, DIFFERENT_NONZERO_PATTERN));
 }
 
 /// hypre takes its side from the matrix that it is made of, so it must see ours. Returns false if PETSc has no hypre.
 bool convert_to_hypre(Mat source, MatReuse reuse, Mat* result) {
-  const std::string name = function_name::conversion(parent_type(distribution_of(source)), MATHYPRE);
+  const std::string name = function_name::conversion(parent_type(parent_of(source)), MATHYPRE);
   const auto convert = composed<PetscErrorCode (*)(Mat, MatType, MatReuse, Mat*)>(source, name.c_str());
   std::optional<ExactNames> as_device_type;  // Before 3.24 it goes by the name.
   if (context().device->queue.has_peer() && !bound_to_host(source)) as_device_type.emplace();

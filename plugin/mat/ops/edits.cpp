@@ -36,7 +36,7 @@ bool change_diagonal(const char* name, Mat mat, bool add, Vec x, PetscScalar con
   if (!parts.has_whole_diagonal()) return false;
   SeqMatrix& part = parts.diagonal();
   Edit edit(name, parts, {reads(x)});
-  const auto rows = static_cast<std::size_t>(part.csr().rows);
+  const auto rows = static_cast<std::size_t>(mat->rmap->n);
   edit.for_each(SetDiagonal{rows, part.write(edit), part.entries(), part.diagonal(edit.side()), add, edit.array(0),
                             from_petsc(constant)});
   edit.finish(add ? static_cast<double>(rows) : 0);
@@ -49,8 +49,12 @@ void shift(Mat mat, PetscScalar amount) {
 
 void set_diagonal(Mat mat, Vec diagonal, InsertMode mode) {
   constexpr const char* name = "MatDiagonalSet";
-  if (!change_diagonal(name, mat, mode != INSERT_VALUES, diagonal, 0))
-    run_on_host<&_MatOps::diagonalset>(name, mat, diagonal, mode);
+  if (change_diagonal(name, mat, mode != INSERT_VALUES, diagonal, 0)) return;
+  const HostWork work(mat, name);
+  const auto ours = std::exchange(mat->ops->diagonalset, parent_ops(parent_of(mat)).diagonalset);  // Null in BAIJ.
+  const PetscErrorCode code = MatDiagonalSet(mat, diagonal, mode);
+  mat->ops->diagonalset = ours;
+  call(code);
 }
 
 void scale_diagonally(Mat mat, Vec left, Vec right) {
@@ -66,11 +70,11 @@ void scale_diagonally(Mat mat, Vec left, Vec right) {
     SeqMatrix& part = parts[k];
     Scalar* const values = part.write(edit);
     if (left) {
-      const DeviceRows rows = part.extents(edit.side());
-      const int team = edit.side() == Side::host ? 1 : team_for(rows);
-      edit.for_each(ScaleRows{{}, static_cast<std::size_t>(rows.rows) * team, team, rows, values, edit.array(0)});
+      const ValueRows rows = part.value_extents(edit.side());
+      const int team = edit.side() == Side::host ? 1 : team_for(rows.blocks);
+      edit.for_each(ScaleRows{{}, static_cast<std::size_t>(rows.rows()) * team, team, rows, values, edit.array(0)});
     }
-    if (right) edit.for_each(ScaleColumns{part.entries(), part.rows(edit.side()), values, column_factors[k]});
+    if (right) edit.for_each(ScaleColumns{part.entries(), part.value_rows(edit.side()), values, column_factors[k]});
   }
   edit.finish(static_cast<double>(parts.entries()) * (left && right ? 2 : 1));
 }

@@ -24,6 +24,18 @@ bool is_usable(Mat mat) {
   return is_ours(mat) && mat->assembled && !mat->structure_only && !bound_to_host(mat) && !HostWork::innermost();
 }
 
+/// BAIJ takes whole blocks, in an order of its own, whatever an index set lists.
+bool lists_whole_blocks(IS set, PetscInt block) {
+  const IndexList list(set);
+  for (PetscInt k = 0; k < list.size(); ++k) {
+    const PetscInt index = list.data()[k];
+    if (index % block != k % block ||
+        (k > 0 && (k % block == 0 ? index <= list.data()[k - 1] : index != list.data()[k - 1] + 1)))
+      return false;
+  }
+  return list.size() % block == 0;
+}
+
 /// The state of things after PETSc's latest run. It is attached to the first target.
 class Record {
  public:
@@ -100,7 +112,10 @@ void extract(Extraction extraction, const MakeMap& make_map, const std::function
       if (part && is_ours(part)) SeqMatrix::of(part).forget_arrays();
     }
   }
-  if (Record::can_describe(extraction))
+  const auto is_followed = [&](IS set) {
+    return !has_blocks(extraction.source) || (set && lists_whole_blocks(set, PetscAbsInt(extraction.source->rmap->bs)));
+  };
+  if (Record::can_describe(extraction) && std::all_of(extraction.sets.begin(), extraction.sets.end(), is_followed))
     attach(extraction.targets.front(), Record::attached_as, std::make_unique<Record>(extraction));
 }
 
@@ -116,13 +131,13 @@ void create_submatrices(Mat mat, PetscInt count, const IS* rows, const IS* colum
     });
   };
   extract(extraction, make_map, [&] {
-    call(parent_ops(distribution_of(mat)).createsubmatrices(mat, count, rows, columns, reuse, results));
+    call(parent_ops(parent_of(mat)).createsubmatrices(mat, count, rows, columns, reuse, results));
     return targets_now();
   });
   mat->submat_singleis = PETSC_FALSE;  // The option holds for one call.
 }
 
-/// Only a parallel matrix has this operation.
+/// Sequential AIJ does not have this operation.
 void create_submatrix(Mat mat, IS rows, IS columns, MatReuse reuse, Mat* result) {
   Extraction extraction{"MatCreateSubMatrix", mat, {rows, columns}};
   if (reuse == MAT_REUSE_MATRIX) extraction.targets = {*result};
@@ -130,19 +145,21 @@ void create_submatrix(Mat mat, IS rows, IS columns, MatReuse reuse, Mat* result)
     const IndexList own_rows(rows);
     const IndexList own_columns(columns);
     const Parts& target = targets.front();
-    std::vector<PetscInt> ghost_columns(target[1].csr().columns);
-    const OwnedSF ghosts = make_sf(target.mat->cmap, target[1].csr().columns, target.halo->ghost_columns());
-    call(PetscSFBcastBegin(ghosts, MPIU_INT, own_columns.data(), ghost_columns.data(), MPI_REPLACE));
-    call(PetscSFBcastEnd(ghosts, MPIU_INT, own_columns.data(), ghost_columns.data(), MPI_REPLACE));
+    std::vector<PetscInt> ghost_columns(target.halo ? target[1].host_rows().columns() : 0);
+    if (target.halo) {
+      const OwnedSF ghosts = make_sf(target.mat->cmap, target[1].host_rows().columns(), target.halo->ghost_columns());
+      call(PetscSFBcastBegin(ghosts, MPIU_INT, own_columns.data(), ghost_columns.data(), MPI_REPLACE));
+      call(PetscSFBcastEnd(ghosts, MPIU_INT, own_columns.data(), ghost_columns.data(), MPI_REPLACE));
+    }
     return EntryMap(source, targets, [&](std::size_t, PetscInt row, std::size_t part, PetscInt column) {
       return EntryMap::Position{own_rows.data()[row], part == 0 ? own_columns.data()[column] : ghost_columns[column]};
     });
   };
   extract(extraction, make_map, [&] {
-    call(parent_ops(Distribution::parallel).createsubmatrix(mat, rows, columns, reuse, result));
+    call(parent_ops(parent_of(mat)).createsubmatrix(mat, rows, columns, reuse, result));
     PetscInt own_columns = 0;
     call(ISGetLocalSize(columns, &own_columns));
-    const bool follows_set = distribution_of(*result) == Distribution::parallel && (*result)->cmap->n == own_columns;
+    const bool follows_set = parent_of(*result) == parent_of(mat) && (*result)->cmap->n == own_columns;
     return follows_set ? std::vector{*result} : std::vector<Mat>();
   });
 }
@@ -159,7 +176,7 @@ void make_transpose(Mat mat, MatReuse reuse, Mat* result) {
     });
   };
   extract(extraction, make_map, [&] {
-    call(parent_ops(distribution_of(mat)).transpose(mat, reuse, result));
+    call(parent_ops(parent_of(mat)).transpose(mat, reuse, result));
     return std::vector{*result};
   });
 }

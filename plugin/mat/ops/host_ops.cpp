@@ -6,25 +6,24 @@
 namespace cudamanaged {
 namespace {
 
-template <Distribution distribution, auto Member,
-          class Function = std::decay_t<decltype(std::declval<_MatOps>().*Member)>>
+template <Parent parent, auto Member, class Function = std::decay_t<decltype(std::declval<_MatOps>().*Member)>>
 struct Wrapped;
 
-template <Distribution distribution, auto Member, class... Args>
-struct Wrapped<distribution, Member, PetscErrorCode (*)(Mat, Args...)> {
+template <Parent parent, auto Member, class... Args>
+struct Wrapped<parent, Member, PetscErrorCode (*)(Mat, Args...)> {
   static inline const char* name = nullptr;
   static inline Touch touch = Touch::all;
 
   static PetscErrorCode run(Mat mat, Args... args) {
     return guard(name, [&] {
       const HostWork work(mat, name, touch);
-      call((parent_ops(distribution).*Member)(mat, args...));
+      call((parent_ops(parent).*Member)(mat, args...));
     });
   }
 };
 
 /// A call of PETSc's own takes tens of nanoseconds, so all but the first of a fill must add next to nothing.
-template <Distribution distribution>
+template <Parent parent, auto Member>
 struct SetValues {
   static inline decltype(_MatOps::setvalues) parents = nullptr;
 
@@ -33,6 +32,11 @@ struct SetValues {
     MatState* const state = MatState::find(mat);
     return (state && state->fill.continues() ? parents : entry<first>)(mat, m, rows, n, columns, values, mode);
   }
+  static void set(_MatOps& ops, bool always) {
+    parents = parent_ops(parent).*Member;
+    if (parents && (always || ops.*Member == parents)) ops.*Member = run;
+  }
+
   static void first(Mat mat, PetscInt m, const PetscInt* rows, PetscInt n, const PetscInt* columns,
                     const PetscScalar* values, InsertMode mode) {
     const HostWork work(mat, "MatSetValues", Touch::fills);
@@ -41,21 +45,25 @@ struct SetValues {
   }
 };
 
-template <Distribution distribution>
+template <Parent parent>
 struct Wrapper {
   /// Leaves alone an entry that someone else has replaced.
   template <auto Member>
   void wrap(const char* name, Touch touch = Touch::all) {
-    using Wrap = Wrapped<distribution, Member>;
+    using Wrap = Wrapped<parent, Member>;
     Wrap::name = name;
     Wrap::touch = touch;
-    if (ops.*Member && ops.*Member == parent_ops(distribution).*Member) ops.*Member = Wrap::run;
+    if (ops.*Member && ops.*Member == parent_ops(parent).*Member) ops.*Member = Wrap::run;
+  }
+
+  void wrap_filling(bool always) {
+    SetValues<parent, &_MatOps::setvalues>::set(ops, always);
+    SetValues<parent, &_MatOps::setvaluesblocked>::set(ops, always);
   }
 
   // Not `equal`: PETSc compares that pointer to learn that we are AIJ.
   void wrap_all() {
-    SetValues<distribution>::parents = parent_ops(distribution).setvalues;
-    if (ops.setvalues == SetValues<distribution>::parents) ops.setvalues = SetValues<distribution>::run;
+    wrap_filling(false);
     wrap<&_MatOps::getvalues>("MatGetValues", Touch::few);
     wrap<&_MatOps::getrow>("MatGetRow", Touch::few);
     wrap<&_MatOps::setvaluesrow>("MatSetValuesRow", Touch::fills);
@@ -85,12 +93,12 @@ void expect_refill(Mat result) {
   }
 }
 
-void set_host_ops(_MatOps& ops, Distribution distribution) {
-  if (distribution == Distribution::parallel) {
-    Wrapper<Distribution::parallel>{ops}.wrap_all();
-  } else {
-    Wrapper<Distribution::sequential>{ops}.wrap_all();
-  }
+void set_host_ops(_MatOps& ops, Parent parent) {
+  for_parent(parent, [&](auto constant) { Wrapper<constant()>{ops}.wrap_all(); });
+}
+
+void set_filling_ops(_MatOps& ops, Parent parent) {
+  for_parent(parent, [&](auto constant) { Wrapper<constant()>{ops}.wrap_filling(true); });
 }
 
 }  // namespace cudamanaged

@@ -1,5 +1,7 @@
 // Code that is known to read a matrix's values on the host with no accessor. Each such call is counted, and finds the
 // values ready, so that guarded pages fault only for readers that nobody foresaw.
+#include <list>
+#include "mat/dense/array.hpp"
 #include "mat/ops/type.hpp"
 #include "petsccudamanaged.h"
 
@@ -24,11 +26,14 @@ struct Factorising<Function, PetscErrorCode (*)(Mat, Mat, Args...)> {
 template <PetscErrorCode (*Phase)(Mat)>
 void multiply(Mat result) {
   std::array<std::optional<HostWork>, 3> work;
+  std::list<DenseOnHost> dense;
   if (result && result->product && attached<bool>(result, host_product)) {
     const std::array<Mat, 3> factors{result->product->A, result->product->B, result->product->C};
     for (std::size_t k = 0; k < factors.size(); ++k) {
       if (factors[k] && is_ours(factors[k])) work[k].emplace(factors[k], "matrix product");
+      if (Phase == MatProductNumeric) dense.emplace_back(factors[k], Access::read, "matrix product");
     }
+    if (Phase == MatProductNumeric) dense.emplace_back(result, Access::update, "matrix product");
   }
   call(Phase(result));
 }

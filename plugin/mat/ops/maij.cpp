@@ -17,7 +17,7 @@ class Expansion {
   Mat catch_up(Mat maij) {
     Mat inner = nullptr;
     call(MatMAIJGetAIJ(maij, &inner));
-    if (!is_ours(inner) || !inner->assembled) return nullptr;
+    if (!is_our_aij(inner) || !inner->assembled) return nullptr;
     const Parts source(inner);
     std::uint64_t version = 0;
     bool same_pattern = expanded_ != nullptr;
@@ -38,7 +38,7 @@ class Expansion {
     OwnedMat made;
     {
       const HostWork work(source.mat, "MatConvert");
-      call(MatConvert(maij, parent_type(distribution_of(source.mat)), MAT_INITIAL_MATRIX, made.out()));
+      call(MatConvert(maij, parent_type(parent_of(source.mat)), MAT_INITIAL_MATRIX, made.out()));
     }
     take_over(made);
     for (SeqMatrix* part : Parts(made)) part->set_only_ours(true);
@@ -87,6 +87,7 @@ void create(Mat inner, PetscInt components, Mat* result) {
 }  // namespace
 
 Mat expanded(Mat mat) {
+  if (is_ours(mat) && has_blocks(mat) && mat->assembled) return expanded_blocks(mat);
   auto* const expansion = is_maij(mat) ? attached<Expansion>(mat, Expansion::attached_as) : nullptr;
   Mat ours = expansion ? expansion->catch_up(mat) : nullptr;
   return ours ? ours : mat;

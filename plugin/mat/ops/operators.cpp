@@ -65,7 +65,7 @@ std::optional<MatrixOperator> MatrixOperator::of(Mat mat, bool transposed) {
   SeqMatrix& matrix = Parts(mat).diagonal();
   Pattern& pattern = *matrix.pattern();
   const auto& planned = transposed ? pattern.transposed(matrix.csr()).pattern : pattern.planned(matrix.csr());
-  if (!planned->plan().takes_any_step()) return std::nullopt;
+  if (!planned->plan().can_be_recorded()) return std::nullopt;
   return MatrixOperator(matrix, transposed);
 }
 
@@ -79,8 +79,13 @@ void MatrixOperator::bind(Operation& operation, BuiltIn& built_in) {
 }
 
 void MatrixOperator::apply(Gate* gate, const Scalar* x, Scalar* y) const {
-  const auto rows = static_cast<std::size_t>(transposed_ ? matrix_->csr().columns : matrix_->csr().rows);
-  bound().multiply(x, Steered<GatedProduct>{{{}, rows, y}, {}, gate});
+  bound().pattern()->plan().multiply_gated(bound().values(), gate, x, y);
+}
+
+bool MatrixOperator::takes_any_step() const { return matrix_->block() == 1; }
+
+RowsForColumns MatrixOperator::for_columns(Operation& operation) const {
+  return matrix_->rows_for_columns(operation, transposed_).value();
 }
 
 double MatrixOperator::flops() const { return 2 * static_cast<double>(matrix_->entries()); }

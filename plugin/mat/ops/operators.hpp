@@ -11,14 +11,17 @@ class SeqMatrix;
 /// The product with a matrix or its transpose, whose rows can also go straight to a solver's step.
 class MatrixOperator final : public Recordable {
  public:
-  /// Nothing unless the matrix is an assembled one of ours on one rank, not bound to the host, whose kernel takes any
-  /// step.
+  /// Nothing unless the matrix is an assembled one of ours on one rank, not bound to the host, whose product can
+  /// be recorded.
   static std::optional<MatrixOperator> of(Mat mat, bool transposed);
 
   void bind(Operation& operation, BuiltIn& built_in) override;
   void apply(Gate* gate, const Scalar* x, Scalar* y) const override;
   double flops() const override;
 
+  /// Whether the rows of the product can go straight to a step.
+  bool takes_any_step() const;
+  RowsForColumns for_columns(Operation& operation) const;
   /// The matrix for the length of one operation, outside a graph.
   DeviceMatrix<Scalar> on_device(Operation& operation) const;
   /// The matrix that bind() has got.

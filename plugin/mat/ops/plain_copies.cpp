@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "kernels/sparse/csr.hpp"
+#include "mat/dense/type.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/ops/type.hpp"
 
@@ -22,7 +23,7 @@ bool have_same_pattern(Mat a, Mat b, MatStructure structure) {
 
 /// Whether one matrix is ours and the other plain AIJ, with one pattern. PETSc would copy them row by row. Collective.
 bool are_twins(Mat from, Mat to, MatStructure structure) {
-  if (!(is_ours(from) ? is_plain_aij(to) : is_plain_aij(from) && is_ours(to))) return false;
+  if (!(is_our_aij(from) ? is_plain_aij(to) : is_plain_aij(from) && is_our_aij(to))) return false;
   if (distribution_of(from) != distribution_of(to) || from->factortype || to->factortype) return false;
   bool same = from->assembled && to->assembled && from->cmap->rstart == to->cmap->rstart;
   const std::array<Mat, 2> sources = sequential_parts_of(from);
@@ -57,8 +58,10 @@ void copy_values(Mat from, Mat to, MatStructure) {
 
 /// MatCopy() asks only the source's type.
 void copy_from_any(Mat from, Mat to, MatStructure structure) {
-  if (!from || !to || !is_ours(to) || !are_twins(from, to, structure)) return call(MatCopy(from, to, structure));
-  const auto parents = std::exchange(from->ops->copy, entry<copy_values>);
+  const bool is_to_our_dense = from && to && is_our_dense(to) && is_dense(from);
+  if (!is_to_our_dense && (!from || !to || !is_ours(to) || !are_twins(from, to, structure)))
+    return call(MatCopy(from, to, structure));
+  const auto parents = std::exchange(from->ops->copy, is_to_our_dense ? entry<copy_dense> : entry<copy_values>);
   const PetscErrorCode code = MatCopy(from, to, structure);
   from->ops->copy = parents;
   call(code);

@@ -1,6 +1,8 @@
 // A B, A^T B and P^T A P. Each rank multiplies whole rows on its device; in parallel the last two are then
 // assembled as from coordinates, which carries entries to the ranks that own them.
 #include "intrusions/composed_functions.hpp"
+#include "mat/dense/ops.hpp"
+#include "mat/dense/type.hpp"
 #include "mat/ops/type.hpp"
 #include "mat/storage/joined_rows.hpp"
 #include "mat/storage/structure.hpp"
@@ -39,7 +41,7 @@ class ProductPlan {
       own_rows.entries = static_cast<std::int32_t>(flipped.entries());
       if (type_ == MATPRODUCT_PtAP)
         right = ap_.emplace(intermediate_on(product_pattern(device, left, right))).pattern()->rows();
-      TransposedPattern transposed = transpose(device, own_rows);
+      RearrangedPattern transposed = transpose(device, own_rows);
       left = transposed_.emplace(intermediate_on(std::move(transposed.pattern))).pattern()->rows();
       transposed_index_ = std::move(transposed.value_index);
     }
@@ -155,7 +157,7 @@ void numeric(Mat result) {
   const Mat_Product& product = *result->product;
   Mat a = expanded(product.A);
   Mat b = expanded(product.B);
-  require(is_ours(result) && is_ours(a) && is_ours(b), Failure::wrong_type,
+  require(is_our_aij(result) && is_ours(a) && is_ours(b), Failure::wrong_type,
           "A matrix has changed its type since the product's symbolic phase; use MAT_INITIAL_MATRIX");
   static_cast<ProductPlan*>(product.data)->compute(Parts(result), Parts(a), Parts(b));
 }
@@ -176,13 +178,7 @@ void symbolic(Mat result) {
   call(MatSetType(result, object(a.mat)->type_name));
   call(PetscLayoutSetUp(result->rmap));
   call(PetscLayoutSetUp(result->cmap));
-  product.data = new ProductPlan(result, a, b);
-  product.destroy = [](auto argument) {
-    void* const address = argument;
-    delete (petsc_version::product_destroy_takes_address ? *static_cast<ProductPlan**>(address)
-                                                         : static_cast<ProductPlan*>(address));
-    return PETSC_SUCCESS;
-  };
+  give_to_product(product, new ProductPlan(result, a, b));
   call(MatSetOption(result, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   result->ops->productsymbolic = entry<symbolic>;
   result->ops->productnumeric = entry<numeric>;
@@ -193,6 +189,8 @@ const char* obstacle_to(Mat result) {
   const Mat_Product& product = *result->product;
   if (product.type != MATPRODUCT_AB && product.type != MATPRODUCT_AtB && product.type != MATPRODUCT_PtAP)
     return "only AB, AtB and PtAP have kernels";
+  const auto may_be_ours = [](Mat mat) { return is_ours(mat) || is_maij(mat); };
+  if (!may_be_ours(product.A) || !may_be_ours(product.B)) return "a factor is of another type";
   Mat a = expanded(product.A);
   Mat b = expanded(product.B);
   if (!is_ours(a) || !is_ours(b) || bound_to_host(a) || bound_to_host(b))
@@ -202,12 +200,15 @@ const char* obstacle_to(Mat result) {
 }
 
 /// Products of mixed types are looked up by name, so look again under the parent's.
-void find_product_as_aij(Mat result) {
+void find_product_as_parents(Mat result) {
   const Mat_Product& product = *result->product;
   std::vector<Mat> factors{product.A, product.B};
   if (product.type == MATPRODUCT_ABC) factors.push_back(product.C);
   const auto chooser_of = [](Mat factor) {
-    return (is_ours(factor) ? parent_ops(distribution_of(factor)) : *factor->ops).productsetfromoptions;
+    return (is_ours(factor)        ? parent_ops(parent_of(factor))
+            : is_our_dense(factor) ? dense_parent(factor).ops
+                                   : *factor->ops)
+        .productsetfromoptions;
   };
   PetscErrorCode (*found)(Mat) = chooser_of(product.A);
   if (found && std::all_of(factors.begin(), factors.end(), [&](Mat factor) { return chooser_of(factor) == found; })) {
@@ -217,7 +218,8 @@ void find_product_as_aij(Mat result) {
 
   std::vector<const char*> types(factors.size());
   std::transform(factors.begin(), factors.end(), types.begin(), [](Mat factor) {
-    return is_ours(factor) ? parent_type(distribution_of(factor)) : object(factor)->type_name;
+    if (is_our_dense(factor)) return dense_parent(factor).is_parallel ? MATMPIDENSE : MATSEQDENSE;
+    return is_ours(factor) ? parent_type(parent_of(factor)) : object(factor)->type_name;
   });
   const std::string key = function_name::product_of(types);
   found = nullptr;
@@ -231,7 +233,8 @@ void find_product_as_aij(Mat result) {
   // We may have been asked before a factor that has a general rule of its own.
   found = nullptr;
   for (Mat factor : factors) {
-    if (!found && !is_ours(factor)) found = composed<decltype(found)>(factor, function_name::any_product);
+    if (!found && !is_ours(factor) && !is_our_dense(factor))
+      found = composed<decltype(found)>(factor, function_name::any_product);
   }
   if (found) call(found(result));
 }
@@ -239,9 +242,10 @@ void find_product_as_aij(Mat result) {
 }  // namespace
 
 void choose_product_algorithm(Mat result) {
+  if (choose_dense_product(result)) return mark_host_product(result, false);
   if (const char* const obstacle = obstacle_to(result)) {
     inform(result, "The product is left to PETSc, because ", obstacle);
-    return find_product_as_aij(result);
+    return find_product_as_parents(result);
   }
   inform(result, "The product runs on the device");
   mark_host_product(result, false);

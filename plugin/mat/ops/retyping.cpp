@@ -2,7 +2,10 @@
 // entries. Programs, and PETSc itself, count on MatSetType() from AIJ to AIJ doing nothing.
 #include <string_view>
 
+#include <string>
+
 #include "intrusions/assembly_state.hpp"
+#include "mat/dense/type.hpp"
 #include "mat/ops/type.hpp"
 #include "petsccudamanaged.h"
 
@@ -19,13 +22,27 @@ bool end_collecting(Mat mat) {
   return true;
 }
 
+/// Returns false, having done nothing, unless the change is between plain dense and ours.
+bool retype_dense(Mat mat, std::string_view asked) {
+  if (!is_dense(mat)) return false;
+  const std::string root = asked.substr(0, 3) == "den" ? "" : has_base_type(mat, MATMPIDENSE) ? "mpi" : "seq";
+  if (is_plain_dense(mat) && asked == root + MATDENSECUDAMANAGED) {
+    take_over_dense(mat);
+  } else if (is_our_dense(mat) && asked == root + MATDENSE) {
+    hand_back_dense(mat);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 void set_type(Mat mat, MatType type) {
   if (!mat || !type || mat->factortype != MAT_FACTOR_NONE) return call(MatSetType(mat, type));
-  const Distribution distribution = distribution_of(mat);
+  if (retype_dense(mat, type)) return;
+  const TypeNames& names = names_of(parent_of(mat));
   const std::string_view asked = type;
-  const char* const ours = distribution == Distribution::parallel ? MATMPIAIJCUDAMANAGED : MATSEQAIJCUDAMANAGED;
-  const bool to_ours = has_type(mat, parent_type(distribution)) && (asked == MATAIJCUDAMANAGED || asked == ours);
-  const bool from_ours = is_ours(mat) && (asked == MATAIJ || asked == parent_type(distribution));
+  const bool to_ours = is_plain(mat) && (asked == names.our_root || asked == names.ours);
+  const bool from_ours = is_ours(mat) && (asked == names.plain_root || asked == names.plain);
   if (!to_ours && !from_ours) return call(MatSetType(mat, type));
   if (!end_collecting(mat)) {
     call(MatSetType(mat, type));

@@ -15,8 +15,8 @@ class Sor final : public Recordable {
       : matrix_(matrix),
         relaxation_(std::move(relaxation)),
         settings_(settings),
-        size_(matrix.csr().rows),
-        sweeps_(relaxation_->has_nodes() ? settings.its : settings.its * settings.local_its) {}  // As in `aij`.
+        size_(matrix.mat()->rmap->n),
+        sweeps_(relaxation_->has_inodes() ? settings.its : settings.its * settings.local_its) {}  // As in `aij`.
 
   void bind(Operation& operation, BuiltIn& built_in) override {
     built_in.add(relaxation_->serial_number(), settings_.omega, settings_.shift, settings_.type, sweeps_);
@@ -34,8 +34,16 @@ class Sor final : public Recordable {
         launch_for_each(context().device->queue,
                         Map<formula::Axpy>{size_, residual_, {{x, residual_}}, {{}, Scalar(-settings_.shift)}});
       }
-      relaxation_->sweep(settings_, gate, has_guess ? residual_ : b, x, has_guess);
+      relaxation_->sweep(settings_, Columns::one(gate, has_guess ? residual_ : b, x), has_guess);
     }
+  }
+
+  void make_room(int columns, BuiltIn& built_in) override {
+    if (!product_) built_in.add(relaxation_->make_room(columns));
+  }
+
+  void apply_to_columns(const Columns& columns) const override {
+    product_ ? Recordable::apply_to_columns(columns) : relaxation_->sweep(settings_, columns, false);
   }
 
   /// PETSc's count, in which a triangle has half of the entries.
@@ -65,24 +73,22 @@ SorSettings from_zero(SorSettings settings, MatSORType direction) {
   return settings;
 }
 
+/// y = the diagonal blocks times x, as a kernel that the caller may add to.
+MultiplyBlocks diagonal_product(Operation& operation, SeqMatrix& matrix, const Relaxation& relaxation, const Scalar* x,
+                                Scalar* y) {
+  return {{}, static_cast<std::size_t>(matrix.csr().rows), relaxation.rows(), matrix.read(operation), x, y};
+}
+
 decltype(_MatOps::multdiagonalblock) multiply_inodes_on_host = nullptr;
 
 /// PETSc's own relies on a copy of the blocks that its SOR makes.
 void multiply_inodes(Mat mat, Vec x, Vec y) {
   SeqMatrix* const matrix = is_ours(mat) ? &SeqMatrix::of(mat).catch_up() : nullptr;
-  if (!matrix || !matrix->relaxations[0] || !matrix->relaxations[0]->rows().diagonal)
+  if (!matrix || !matrix->relaxations[0] || !matrix->relaxations[0]->laid_out())
     return call(multiply_inodes_on_host(mat, x, y));
   Operation operation("MatMultDiagonalBlock", {revisits(reads(x)), writes(y)}, Side::device);
-  operation.for_each(MultiplyBlocks{{},
-                                    static_cast<std::size_t>(mat->rmap->n),
-                                    matrix->relaxations[0]->rows(),
-                                    matrix->read(operation),
-                                    1,
-                                    0,
-                                    false,
-                                    nullptr,
-                                    operation.array(0),
-                                    operation.array(1)});
+  operation.for_each(
+      diagonal_product(operation, *matrix, *matrix->relaxations[0], operation.array(0), operation.array(1)));
   operation.finish(2 * static_cast<double>(mat->rmap->n));
 }
 
@@ -91,18 +97,12 @@ void apply_eisenstat(Operation& operation, SeqMatrix& matrix, Relaxation& relaxa
   const Scalar* const b = operation.array(0);
   Scalar* const x = operation.array(1);
   Scalar* const rest = relaxation.scratch();
-  relaxation.sweep(from_zero(settings, SOR_BACKWARD_SWEEP), nullptr, b, x, false);
-  operation.for_each(MultiplyBlocks{{},
-                                    static_cast<std::size_t>(matrix.csr().rows),
-                                    relaxation.rows(),
-                                    matrix.read(operation),
-                                    1 - 2 / settings.omega,
-                                    0,
-                                    false,
-                                    b,
-                                    x,
-                                    rest});
-  relaxation.sweep(from_zero(settings, SOR_FORWARD_SWEEP), nullptr, rest, x, true);
+  relaxation.sweep(from_zero(settings, SOR_BACKWARD_SWEEP), Columns::one(nullptr, b, x), false);
+  MultiplyBlocks product = diagonal_product(operation, matrix, relaxation, x, rest);
+  product.weight = 1 - 2 / settings.omega;
+  product.base = b;
+  operation.for_each(product);
+  relaxation.sweep(from_zero(settings, SOR_FORWARD_SWEEP), Columns::one(nullptr, rest, x), true);
 }
 
 /// The Vecs may be parallel ones, of which this is the diagonal part.
@@ -112,7 +112,7 @@ void relax(Mat mat, Vec b, PetscReal omega, MatSORType type, PetscReal shift, Pe
   const bool is_sweep = (type & (SOR_EISENSTAT | SOR_APPLY_UPPER | SOR_APPLY_LOWER)) == 0;
   const SorSettings settings{omega, type, shift, its, local_its, is_sweep && SorByColours::active()};
   const bool is_known = is_sweep ? settings.goes_forward() || settings.goes_backward()
-                                 : type == SOR_APPLY_UPPER || settings.has(SOR_EISENSTAT);
+                                 : !has_blocks(mat) && (type == SOR_APPLY_UPPER || settings.has(SOR_EISENSTAT));
   const bool suits_device = is_known && !bound_to_host(mat) && is_on_device(b) && is_on_device(x);
   SeqMatrix* const matrix = suits_device ? &SeqMatrix::of(mat).catch_up() : nullptr;
   const std::shared_ptr<Relaxation> relaxation = matrix ? Relaxation::of(*matrix, settings) : nullptr;
@@ -126,16 +126,11 @@ void relax(Mat mat, Vec b, PetscReal omega, MatSORType type, PetscReal shift, Pe
   operation.require_disjoint(0, 1);
   const auto entries = static_cast<double>(matrix->entries());
   if (type == SOR_APPLY_UPPER) {
-    operation.for_each(MultiplyBlocks{{},
-                                      static_cast<std::size_t>(mat->rmap->n),
-                                      relaxation->rows(),
-                                      matrix->read(operation),
-                                      1 / omega,
-                                      shift,
-                                      true,
-                                      nullptr,
-                                      operation.array(0),
-                                      operation.array(1)});
+    MultiplyBlocks product = diagonal_product(operation, *matrix, *relaxation, operation.array(0), operation.array(1));
+    product.weight = 1 / omega;
+    product.shift = shift;
+    product.with_upper = true;
+    operation.for_each(product);
     return operation.finish(entries);
   }
   if (!is_sweep) {
@@ -198,7 +193,7 @@ void relax_parallel(Mat mat, Vec b, PetscReal omega, MatSORType type, PetscReal 
       add_other_ranks(mat, b, -1, x, rest);
       call(own->ops->sor(own, rest, omega, static_cast<MatSORType>(direction), shift, local_its, 1, x));
     }
-  } else if (settings.has(SOR_EISENSTAT)) {
+  } else if (settings.has(SOR_EISENSTAT) && !has_blocks(mat)) {
     apply_parallel_eisenstat(mat, own, b, settings, x);
   } else {
     run_on_host<&_MatOps::sor>("MatSOR", mat, b, omega, type, shift, its, local_its, x);  // Refuses.

@@ -11,14 +11,12 @@ namespace {
 
 using MatFunction = PetscErrorCode (*)(Mat);
 
-MatFunction parents_store() {
-  static const auto function = parents_function<MatFunction>(Distribution::sequential, function_name::store_values);
-  return function;
+MatFunction parents_store(Mat mat) {
+  return parents_function<MatFunction>(parent_of(mat), function_name::store_values);
 }
 
-MatFunction parents_retrieve() {
-  static const auto function = parents_function<MatFunction>(Distribution::sequential, function_name::retrieve_values);
-  return function;
+MatFunction parents_retrieve(Mat mat) {
+  return parents_function<MatFunction>(parent_of(mat), function_name::retrieve_values);
 }
 
 void store(Mat mat) {
@@ -26,7 +24,7 @@ void store(Mat mat) {
   std::optional<Array<Scalar>>& stored = SeqMatrix::of(mat).stored_values;
   if (!stored) {  // Only PETSc's own can tell whether the user has fixed the pattern, as they must.
     const HostWork work(mat, name);
-    call(parents_store()(mat));
+    call(parents_store(mat)(mat));
   }
   SeqMatrix& part = SeqMatrix::of(mat).catch_up();
   if (!stored || stored->size() != part.entries()) stored.emplace(context().device, MemoryKind::device, part.entries());
@@ -41,7 +39,7 @@ void retrieve(Mat mat) {
   if (!stored) {
     const HostWork work(mat, name);
     expect_refill(mat);
-    call(parents_retrieve()(mat));
+    call(parents_retrieve(mat)(mat));
     return call(PetscObjectStateIncrease(object(mat)));
   }
   const Parts parts(mat);
@@ -60,15 +58,15 @@ void compose_storing_functions(Mat mat) {
 }
 
 void uncompose_storing_functions(Mat mat) {
-  call(PetscObjectComposeFunction(object(mat), function_name::store_values, parents_store()));
-  call(PetscObjectComposeFunction(object(mat), function_name::retrieve_values, parents_retrieve()));
+  call(PetscObjectComposeFunction(object(mat), function_name::store_values, parents_store(mat)));
+  call(PetscObjectComposeFunction(object(mat), function_name::retrieve_values, parents_retrieve(mat)));
   SeqMatrix& part = SeqMatrix::of(mat);
   if (!part.stored_values || !mat->assembled || part.stored_values->size() != part.catch_up().entries()) return;
   std::vector<Scalar> stored(part.entries());
   part.stored_values->download(stored.data(), stored.size(), "MatStoreValues");
   PetscScalar* const values = values_of(mat);
   set_values_pointer(mat, reinterpret_cast<PetscScalar*>(stored.data()));
-  const PetscErrorCode code = parents_store()(mat);
+  const PetscErrorCode code = parents_store(mat)(mat);
   set_values_pointer(mat, values);
   call(code);
 }

@@ -10,7 +10,7 @@ namespace {
 void fold_rows(Operation& operation, const Parts& parts, Fold fold, Scalar* out) {
   FoldRows body{static_cast<std::size_t>(parts.mat->rmap->n), fold, out, parts.mat->cmap->N, 0, {}};
   for (SeqMatrix* part : parts)
-    body.parts[body.part_count++] = {part->extents(operation.side()), part->read(operation)};
+    body.parts[body.part_count++] = {part->value_extents(operation.side()), part->read(operation)};
   operation.for_each(body);
 }
 
@@ -37,10 +37,11 @@ void extremes(Mat mat, Vec result, PetscInt* columns) {
 void sum_columns(Operation& operation, SeqMatrix& part, Scalar* sums) {
   const Csr& csr = part.csr();
   const Scalar* const values = part.multiplier(operation, true).values();
-  const DeviceRows columns{csr.columns, csr.rows, csr.entries(), part.pattern()->transposed(csr).row_start.data(),
-                           nullptr};
+  const ValueRows columns{
+      {{csr.columns, csr.rows, csr.entries(), part.pattern()->transposed(csr).row_start.data(), nullptr},
+       part.block()}};
   operation.for_each(
-      FoldRows{static_cast<std::size_t>(csr.columns), Fold::sum_of_magnitudes, sums, 0, 1, {{columns, values}}});
+      FoldRows{static_cast<std::size_t>(columns.rows()), Fold::sum_of_magnitudes, sums, 0, 1, {{columns, values}}});
 }
 
 /// The largest sum of magnitudes along a row, or along a column.
@@ -50,7 +51,7 @@ Real largest_sum(Operation& operation, const Parts& parts, bool of_rows) {
   auto* const sums = room.take<Scalar>(size);
   of_rows ? fold_rows(operation, parts, Fold::sum_of_magnitudes, sums) : sum_columns(operation, parts.diagonal(), sums);
   if (!of_rows && parts.halo) {
-    auto* const others = room.take<Scalar>(parts[1].csr().columns);
+    auto* const others = room.take<Scalar>(parts[1].host_rows().columns());
     sum_columns(operation, parts[1], others);
     parts.halo->exchange().run(operation, Exchange::Direction::to_owners, others, sums, Merge::add);
   }
@@ -98,11 +99,11 @@ void find_nonzero_rows(Mat mat, IS* rows) {
 
 void set_summary_ops(_MatOps& ops) {
   ops.getrowsumabs = entry<sums_of_magnitudes>;
-  ops.getrowmax = entry<extremes<Fold::largest, &_MatOps::getrowmax>>;
-  ops.getrowmin = entry<extremes<Fold::smallest, &_MatOps::getrowmin>>;
+  if (ops.getrowmax) ops.getrowmax = entry<extremes<Fold::largest, &_MatOps::getrowmax>>;
+  if (ops.getrowmin) ops.getrowmin = entry<extremes<Fold::smallest, &_MatOps::getrowmin>>;
   ops.getrowmaxabs = entry<extremes<Fold::largest_magnitude, &_MatOps::getrowmaxabs>>;
   ops.norm = entry<norm>;
-  ops.findnonzerorows = entry<find_nonzero_rows>;
+  if (ops.findnonzerorows) ops.findnonzerorows = entry<find_nonzero_rows>;
 }
 
 }  // namespace cudamanaged

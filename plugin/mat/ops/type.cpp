@@ -17,22 +17,22 @@ namespace cudamanaged {
 namespace {
 
 /// -mat_seqaij_type would make the parent a subtype, whose data we do not know.
-void become_parent(Mat mat, Distribution distribution) {
-  call(MatSetType(mat, parent_type(distribution)));
-  require(has_type(mat, parent_type(distribution)), Failure::unsupported,
+void become_parent(Mat mat, Parent parent) {
+  call(MatSetType(mat, parent_type(parent)));
+  require(has_type(mat, parent_type(parent)), Failure::unsupported,
           MATAIJCUDAMANAGED " cannot be combined with -mat_seqaij_type");
 }
 
-_MatOps probe_ops(Distribution distribution) {
+/// With a block size, the table as preallocation leaves it.
+_MatOps probe_ops(Parent parent, PetscInt block = 0) {
   OwnedMat probe;
   call(MatCreate(PETSC_COMM_SELF, probe.out()));
-  become_parent(probe, distribution);
+  become_parent(probe, parent);
+  if (block > 0) {
+    call(MatSetSizes(probe, block, block, block, block));
+    call(MatSeqBAIJSetPreallocation(probe, block, 1, nullptr));
+  }
   return *probe->ops;
-}
-
-/// Reports the side of the arrays that our Vecs give to other packages, which choose their own side by it.
-void get_memory_type(Mat mat, PetscMemType* type) {
-  *type = context().device->queue.has_peer() && !bound_to_host(mat) ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
 }
 
 /// The keys under which PETSc looks for a product with our matrices. A virtual transpose's general rule would be tried
@@ -48,13 +48,24 @@ void compose_products(Mat mat, PetscErrorCode (*choose)(Mat)) {
   for (const std::string& key : keys) call(PetscObjectComposeFunction(object(mat), key.c_str(), choose));
 }
 
-template <Distribution distribution>
+/// Parallel BAIJ's assembly goes to its parts' values with no accessor.
+void expect_entries(Mat mat, std::optional<HostWork>& work) {
+  if (may_receive_entries(mat)) {
+    work.emplace(mat, "MatSetValues", Touch::fills).begin_fill(mat);
+  } else if (context().device->platform.limited() && !mat->nooffprocentries) {
+    context().device->queue.drain();
+  }
+}
+
+template <Parent parent>
 struct Life {
-  static constexpr bool parallel = distribution == Distribution::parallel;
+  static constexpr bool parallel = is_parallel(parent);
+  static constexpr Distribution distribution = parallel ? Distribution::parallel : Distribution::sequential;
 
   static void forget(Mat mat) {
     MatState::discard(mat);
-    if (!parallel) watch_array_access(mat, nullptr);
+    if (parent == Parent::seqaij) watch_array_access(mat, nullptr);
+    if (has_blocks(parent)) forget_expanded_blocks(mat);
     compose_products(mat, nullptr);
     if (std::string_view(mat->defaultvectype) == VECCUDAMANAGED) call(MatSetVecType(mat, VECSTANDARD));
   }
@@ -62,7 +73,7 @@ struct Life {
   static void destroy(Mat mat) {
     forget(mat);
     drop_our_functions(mat);
-    call(parent_ops(distribution).destroy(mat));
+    call(parent_ops(parent).destroy(mat));
   }
 
   /// The values move now, not at the first product, because users keep the pointer from MatSeqAIJGetArray().
@@ -70,23 +81,31 @@ struct Life {
     std::optional<HostWork> work;
     if (!parallel && assembly_may_compact(mat)) work.emplace(mat, "MatAssemblyEnd", Touch::few);
     if (parallel) {
+      if (has_blocks(parent)) expect_entries(mat, work);
       Halo& halo = Halo::of(mat);
       halo.fill.end();
       if (halo.watch.is_expected(mat)) halo.watch.expect(mat, 1);  // The parts see their own new entries.
     } else if (!SeqMatrix::of(mat).end_fill() && !work) {
       SeqMatrix::of(mat).expect_empty_assembly();
     }
-    call(parent_ops(distribution).assemblyend(mat, type));
+    const auto set_values = mat->ops->setvalues;
+    call(parent_ops(parent).assemblyend(mat, type));
+    // -mat_use_hash_table keeps pointers to the values, which we move.
+    if (parent == Parent::mpibaij && mat->ops->setvalues != set_values) set_filling_ops(*mat->ops, parent);
+    if (parent == Parent::seqbaij && !mat->was_assembled) {  // Preallocation has chosen these by the block size.
+      set_multiply_ops(*mat->ops, distribution);
+      set_sor_ops(*mat->ops, distribution);
+    }
     context().device->queue.end_fill();
     if (type == MAT_FINAL_ASSEMBLY) settle_values(mat);
   }
 
   /// Some options put the parent's own entries back in the table.
   static void set_option(Mat mat, MatOption option, PetscBool value) {
-    call(parent_ops(distribution).setoption(mat, option, value));
+    call(parent_ops(parent).setoption(mat, option, value));
     if (option == MAT_KEEP_NONZERO_PATTERN) flags_of(mat).keep_nonzero_pattern = value;
     if (option == MAT_IGNORE_OFF_PROC_ENTRIES) flags_of(mat).ignore_other_ranks = value;
-    if (option == MAT_SORTED_FULL) set_host_ops(*mat->ops, distribution);
+    if (option == MAT_SORTED_FULL) set_host_ops(*mat->ops, parent);
   }
 
   static void set_ops(_MatOps& ops) {
@@ -97,31 +116,37 @@ struct Life {
     set_sor_ops(ops, distribution);
     set_edit_ops(ops);
     set_zeroing_ops(ops);
-    set_combining_ops(ops);
+    set_combining_ops(ops, parent);
     set_summary_ops(ops);
-    set_product_ops(ops);
-    set_host_ops(ops, distribution);
+    if (has_blocks(parent)) {
+      ops.multhermitiantranspose = nullptr;  // PETSc then conjugates the Vecs, as it does for AIJ.
+      ops.multhermitiantransposeadd = nullptr;
+    } else {
+      set_product_ops(ops);
+    }
+    set_host_ops(ops, parent);
     set_conversion_ops(ops);
     set_extraction_ops(ops);
     petsc_version::set_memory_type_op(ops, entry<get_memory_type>);
   }
 
-  static void take(Mat mat) {
+  static void take(Mat mat, OldValues old = OldValues::keep) {
     context();
     require_spare_pointer();
     require_known_state_counts();
     note_loaded_on(comm_of(mat));
     set_ops(*mat->ops);
-    wear_type_name(object(mat), parallel ? MATMPIAIJCUDAMANAGED : MATSEQAIJCUDAMANAGED);
+    if (parent == Parent::mpibaij) set_filling_ops(*mat->ops, parent);
+    wear_type_name(object(mat), names_of(parent).ours);
     call(MatSetVecType(mat, VECCUDAMANAGED));
     call(MatBindToCPU(mat, PETSC_FALSE));  // Host types are born bound.
     compose_products(mat, entry<choose_product_algorithm>);
     if (!parallel) {
       compose_storing_functions(mat);
-      watch_array_access(mat, HostWork::before_array_access);
+      has_blocks(parent) ? compose_baij_accessors(mat) : HostWork::watch_accessors(mat, true);
     }
     compose_coo_functions(mat);
-    if (mat->assembled) settle_values(mat);
+    if (mat->assembled) parallel ? take_over_parts(mat) : move_values(mat, old);
   }
 
   static void give(Mat mat) {
@@ -129,14 +154,16 @@ struct Life {
       SeqMatrix::of(mat).before_host_use("MatConvert", false);
       SeqMatrix::of(mat).before_host_write();
       uncompose_storing_functions(mat);
+      if (has_blocks(parent)) uncompose_baij_accessors(mat);
     }
     uncompose_coo_functions(mat);
     forget(mat);
     call(MatBindToCPU(mat, PETSC_TRUE));
-    _MatOps our_ops = parent_ops(distribution);
+    _MatOps our_ops = parent_ops(parent);
     set_ops(our_ops);
-    restore_parents_ops(*mat->ops, our_ops, parent_ops(distribution));
-    wear_type_name(object(mat), parent_type(distribution));
+    const bool is_tuned = parent == Parent::seqbaij && mat->preallocated;
+    exchange_ops(*mat->ops, our_ops, is_tuned ? probe_ops(parent, PetscAbsInt(mat->rmap->bs)) : parent_ops(parent));
+    wear_type_name(object(mat), parent_type(parent));
     if (!parallel) return;
     for (Mat part : parts_of(mat)) {
       if (part && is_ours(part)) hand_back(part);
@@ -145,21 +172,28 @@ struct Life {
 
   static void construct(Mat mat) {
     wear_type_name(object(mat), nullptr);  // With a name, MatSetType() would convert the matrix.
-    become_parent(mat, distribution);
+    become_parent(mat, parent);
     spare_pointer(mat) = nullptr;
     take(mat);
   }
 };
 
-using Sequential = Life<Distribution::sequential>;
-using Parallel = Life<Distribution::parallel>;
+_MatOps table_of(Parent parent) {
+  _MatOps ops = probe_ops(parent);
+  if (parent == Parent::seqbaij) ops.sor = probe_ops(parent, 1).sor;
+  return ops;
+}
 
 }  // namespace
 
-const _MatOps& parent_ops(Distribution distribution) {
-  static const _MatOps sequential = probe_ops(Distribution::sequential);
-  static const _MatOps parallel = probe_ops(Distribution::parallel);
-  return distribution == Distribution::parallel ? parallel : sequential;
+const _MatOps& parent_ops(Parent parent) {
+  static std::array<std::optional<_MatOps>, 4> tables;
+  std::optional<_MatOps>& table = tables[static_cast<std::size_t>(parent)];
+  return table ? *table : table.emplace(table_of(parent));
+}
+
+void get_memory_type(Mat mat, PetscMemType* type) {
+  *type = context().device->queue.has_peer() && !bound_to_host(mat) ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
 }
 
 MatFlags& flags_of(Mat mat) {
@@ -173,30 +207,35 @@ void settle_values(Mat mat) {
 void register_mat_types() {
   Halo::take_over_parts = take_over_parts;
   call(MatRegisterRootName(MATAIJCUDAMANAGED, MATSEQAIJCUDAMANAGED, MATMPIAIJCUDAMANAGED));
-  call(MatRegister(MATSEQAIJCUDAMANAGED, entry<Sequential::construct>));
-  call(MatRegister(MATMPIAIJCUDAMANAGED, entry<Parallel::construct>));
+  call(MatRegisterRootName(MATBAIJCUDAMANAGED, MATSEQBAIJCUDAMANAGED, MATMPIBAIJCUDAMANAGED));
+  for (const Parent parent : {Parent::seqaij, Parent::mpiaij, Parent::seqbaij, Parent::mpibaij})
+    for_parent(parent,
+               [&](auto constant) { call(MatRegister(names_of(parent).ours, entry<Life<constant()>::construct>)); });
 }
 
 void drop_our_functions(Mat mat) {
   compose_products(mat, nullptr);
   call(PetscObjectComposeFunction(object(mat), function_name::preallocate_coo_local, nullptr));
+  if (!has_blocks(mat)) return;
+  for (const char* name : {function_name::preallocate_coo, function_name::set_values_coo})
+    call(PetscObjectComposeFunction(object(mat), name, nullptr));
 }
 
-void take_over(Mat mat) {
-  distribution_of(mat) == Distribution::parallel ? Parallel::take(mat) : Sequential::take(mat);
+void take_over(Mat mat, OldValues old) {
+  for_parent(parent_of(mat), [&](auto constant) { Life<constant()>::take(mat, old); });
 }
 
 void take_over_parts(Mat mat) {
   for (Mat part : parts_of(mat)) {
     if (is_ours(part)) continue;
-    if (!has_type(part, MATSEQAIJ)) call(MatConvert(part, MATSEQAIJ, MAT_INPLACE_MATRIX, &part));
+    if (!is_plain(part)) call(MatConvert(part, has_blocks(mat) ? MATSEQBAIJ : MATSEQAIJ, MAT_INPLACE_MATRIX, &part));
     take_over(part);
     call(MatBindToCPU(part, bound_to_host(mat) ? PETSC_TRUE : PETSC_FALSE));
   }
 }
 
 void hand_back(Mat mat) {
-  distribution_of(mat) == Distribution::parallel ? Parallel::give(mat) : Sequential::give(mat);
+  for_parent(parent_of(mat), [&](auto constant) { Life<constant()>::give(mat); });
 }
 
 }  // namespace cudamanaged

@@ -1,4 +1,4 @@
-// The life of our Mats: each is a seqaij or mpiaij matrix with some operations replaced.
+// The life of our sparse Mats: each is an AIJ or a BAIJ matrix with some operations replaced.
 #pragma once
 
 #include <array>
@@ -7,12 +7,12 @@
 #include "mat/ops/ops.hpp"
 #include "mat/storage/given_csr.hpp"
 #include "mat/storage/state.hpp"
+#include "mat/storage/values.hpp"
 
 namespace cudamanaged {
 
 void register_mat_types();
-void adapt_dense_constructor(Redirections& redirections);
-/// MatSetType() between AIJ and our type keeps what the matrix has, as it does from AIJ to AIJ.
+/// MatSetType() between a parent and our type keeps what the matrix has, as it does from AIJ to AIJ.
 void keep_matrices_through_retyping(Redirections& redirections);
 /// Other packages' factorisations, and PETSc's products on the host, read the values without asking.
 void announce_host_readers(Redirections& redirections);
@@ -29,11 +29,11 @@ MatFlags& flags_of(Mat mat);
 /// Moves an assembled matrix's values to our memory.
 void settle_values(Mat mat);
 
-/// Makes a seqaij or mpiaij matrix ours, in place.
-void take_over(Mat mat);
-/// Gives our type to the two parts of an assembled parallel matrix, which PETSc often replaces with plain AIJ.
+/// Makes a matrix of a parent type ours, in place.
+void take_over(Mat mat, OldValues old = OldValues::keep);
+/// Gives our type to the two parts of an assembled parallel matrix, which PETSc often replaces with plain ones.
 void take_over_parts(Mat mat);
-/// Makes one of ours plain AIJ again, in place. Its values stay in our memory until PETSc frees them.
+/// Makes one of ours plain again, in place. Its values stay in our memory until PETSc frees them.
 void hand_back(Mat mat);
 
 /// An error unless the pattern is valid. Neither uses the queue nor touches `values`.

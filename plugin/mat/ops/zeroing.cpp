@@ -42,9 +42,9 @@ void zero_columns(Edit& edit, const Parts& parts, const Scalar* marks, bool with
       column_marks = parts.halo->fetch(edit, marks, room[0]);
       if (with_vecs) x = parts.halo->fetch(edit, x, room[1]);
     }
-    const DeviceRows rows = part->rows(edit.side());
+    const ValueRows rows = part->value_rows(edit.side());
     edit.for_each(ZeroColumns{
-        {}, static_cast<std::size_t>(rows.rows), rows, part->write(edit), marks, column_marks, x, edit.array(1)});
+        {}, static_cast<std::size_t>(rows.rows()), rows, part->write(edit), marks, column_marks, x, edit.array(1)});
   }
 }
 
@@ -79,14 +79,14 @@ void zero(Mat mat, PetscInt count, const PetscInt* rows, PetscScalar on_diagonal
   edit.for_each(ZeroRows{{},
                          own.size(),
                          chosen,
-                         diagonal.extents(side),
+                         diagonal.value_extents(side),
                          diagonal.write(edit),
                          only_zeroes ? nullptr : diagonal.diagonal(side),
                          from_petsc(on_diagonal),
                          edit.array(0),
                          edit.array(1),
                          marks});
-  if (parts.halo) edit.for_each(ZeroRows{{}, own.size(), chosen, parts[1].extents(side), parts[1].write(edit)});
+  if (parts.halo) edit.for_each(ZeroRows{{}, own.size(), chosen, parts[1].value_extents(side), parts[1].write(edit)});
   if (with_columns) zero_columns(edit, parts, marks, with_vecs);
   edit.finish(0);
 }

@@ -16,12 +16,16 @@ std::int32_t find_entry(const Parts& matrix, PetscInt local_row, PetscInt global
   const bool is_own = global_column >= matrix.mat->cmap->rstart && global_column < matrix.mat->cmap->rend;
   if (!is_own && !matrix.halo) return -1;
   const std::size_t part = is_own ? 0 : 1;
-  const Csr& csr = matrix[part].csr();
-  const Index* const end = csr.column + csr.row_start[local_row + 1];
-  const auto is_before = [&](Index column, PetscInt wanted) { return matrix.global_column(part, column) < wanted; };
-  const Index* const found = std::lower_bound(csr.column + csr.row_start[local_row], end, global_column, is_before);
-  if (found == end || matrix.global_column(part, *found) != global_column) return -1;
-  return static_cast<std::int32_t>(found - csr.column + part * matrix.diagonal().entries());
+  PetscInt column = global_column - matrix.mat->cmap->rstart;
+  if (!is_own) {
+    const PetscInt* const ghosts = matrix.halo->ghost_columns();
+    const PetscInt count = matrix[1].host_rows().columns();
+    column = static_cast<PetscInt>(std::lower_bound(ghosts, ghosts + count, global_column) - ghosts);
+    if (column == count || ghosts[column] != global_column) return -1;
+  }
+  const std::int32_t found =
+      matrix[part].host_rows().find(static_cast<std::int32_t>(local_row), static_cast<std::int32_t>(column));
+  return found < 0 ? -1 : static_cast<std::int32_t>(found + part * matrix.diagonal().entries());
 }
 
 GatherFromParts gather(Operation& operation, const Parts& source, const Array<Scalar>& received,
@@ -42,11 +46,11 @@ EntryMap::EntryMap(const Parts& source, const std::vector<Parts>& targets, const
   std::vector<PetscInt> remote_columns;
   for (std::size_t target = 0; target < targets.size(); ++target) {
     for (std::size_t part = 0; part < targets[target].size(); ++part) {
-      const Csr& csr = targets[target][part].csr();
-      std::vector<std::int32_t> indices(csr.entries(), -1);
-      for (std::int32_t row = 0; row < csr.rows; ++row) {
-        for (Index k = csr.row_start[row]; k < csr.row_start[row + 1]; ++k) {
-          const Position position = locate(target, row, part, csr.column[k]);
+      const HostRows pattern = targets[target][part].host_rows();
+      std::vector<std::int32_t> indices(targets[target][part].entries(), -1);
+      for (std::int32_t row = 0; row < pattern.rows(); ++row) {
+        for (std::uint32_t k = pattern.begin(row), end = pattern.end(row); k < end; k += pattern.block) {
+          const Position position = locate(target, row, part, pattern.column_of(k));
           if (position.row >= first_row && position.row < end_row) {
             indices[k] = find_entry(source, position.row - first_row, position.column);
           } else if (position.row >= 0) {

@@ -16,7 +16,7 @@ class Halo final : public MatState {
   SeqMatrix& diagonal() const { return SeqMatrix::of(diagonal_); }
   SeqMatrix& off_diagonal() const { return SeqMatrix::of(off_diagonal_); }
   /// The global index of each of the off-diagonal part's columns, in order.
-  const PetscInt* ghost_columns() const { return ghost_columns_; }
+  const PetscInt* ghost_columns();
 
   // The rest is collective.
   Exchange& exchange();
@@ -24,6 +24,8 @@ class Halo final : public MatState {
   const Scalar* fetch(Operation& operation, const Scalar* x, Scratch<Scalar>& room);
   /// The diagonal part is multiplied while the messages travel.
   void multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed);
+  /// y = A x, on the device. The diagonal part takes the columns together, and the other part one by one.
+  void multiply(Operation& operation, const Panel& x, const Panel& y, bool transposed);
   void multiply_off_diagonal(Operation& operation, const Scalar* x, const AddToBase& result) {
     off_diagonal().multiply(operation, fetch(operation, x, ghosts_), result, false, true);
   }
@@ -31,7 +33,8 @@ class Halo final : public MatState {
  private:
   Mat diagonal_ = nullptr;
   Mat off_diagonal_ = nullptr;
-  const PetscInt* ghost_columns_ = nullptr;
+  const PetscInt* ghost_columns_ = nullptr;  ///< PETSc's, which number blocks.
+  std::vector<PetscInt> single_ghosts_;
   PetscObjectId off_diagonal_id_ = 0;
   std::optional<Exchange> exchange_;
   Scratch<Scalar> ghosts_;

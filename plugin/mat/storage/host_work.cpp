@@ -52,15 +52,19 @@ void HostWork::begin_fill(Mat mat) const {
     if (!part || !is_ours(part)) continue;
     SeqMatrix::of(part).fill.begin(calls, closing_queue);
     SeqMatrix::of(part).set_only_ours(false);
-    watch_array_access(part, nullptr);
+    watch_accessors(part, false);
   }
+}
+
+void HostWork::watch_accessors(Mat part, bool watches) {
+  if (!has_blocks(part)) watch_array_access(part, watches ? before_array_access : nullptr);
 }
 
 void HostWork::before_array_access(Mat part, bool writes) {
   if (innermost_) {
     prepare(part, innermost_->name_, innermost_->sparse_, false);
   } else {
-    const HostWork work(part, "MatSeqAIJGetArray");
+    const HostWork work(part, has_blocks(part) ? "MatSeqBAIJGetArray" : "MatSeqAIJGetArray");
   }
   if (!writes || !spare_pointer(part)) return;
   SeqMatrix::of(part).before_host_write();

@@ -25,6 +25,8 @@ class HostWork {
   void begin_fill(Mat mat) const;
   /// What MatSeqAIJGetArray() and its kin call.
   static void before_array_access(Mat part, bool writes);
+  /// Has an AIJ matrix's accessors call that, or stop doing so. BAIJ's are composed functions, and always do.
+  static void watch_accessors(Mat part, bool watches);
 
  private:
   static inline const HostWork* innermost_ = nullptr;

@@ -4,35 +4,56 @@
 
 #include <string_view>
 
+#include "intrusions/worn_names.hpp"
 #include "petsccudamanaged.h"
 
 namespace cudamanaged {
+namespace {
 
-const char* parent_type(Distribution distribution) {
-  return distribution == Distribution::parallel ? MATMPIAIJ : MATSEQAIJ;
+std::string_view type_of(Mat mat) { return object(mat)->type_name ? object(mat)->type_name : ""; }
+
+}  // namespace
+
+const TypeNames& names_of(Parent parent) {
+  static constexpr TypeNames names[] = {{MATSEQAIJ, MATSEQAIJCUDAMANAGED, MATAIJ, MATAIJCUDAMANAGED},
+                                        {MATMPIAIJ, MATMPIAIJCUDAMANAGED, MATAIJ, MATAIJCUDAMANAGED},
+                                        {MATSEQBAIJ, MATSEQBAIJCUDAMANAGED, MATBAIJ, MATBAIJCUDAMANAGED},
+                                        {MATMPIBAIJ, MATMPIBAIJCUDAMANAGED, MATBAIJ, MATBAIJCUDAMANAGED}};
+  return names[static_cast<int>(parent)];
 }
 
-std::array<Mat, 2> parts_of(Mat mat) {
+Parent parent_of(Mat mat) {
+  const std::string_view type = type_of(mat);
+  for (const Parent parent : {Parent::mpiaij, Parent::seqbaij, Parent::mpibaij}) {
+    const std::string_view name = parent_type(parent);
+    if (type.substr(0, name.size()) == name) return parent;
+  }
+  return Parent::seqaij;
+}
+
+Distribution distribution_of(Mat mat) {
+  return is_parallel(parent_of(mat)) ? Distribution::parallel : Distribution::sequential;
+}
+
+bool is_ours(Mat mat) { return type_of(mat) == names_of(parent_of(mat)).ours; }
+
+bool is_plain(Mat mat) { return type_of(mat) == parent_type(parent_of(mat)); }
+
+bool is_maij(Mat mat) { return has_type(mat, MATSEQMAIJ) || has_type(mat, MATMPIMAIJ); }
+
+std::array<Mat, 2> parts_of(Mat mat, const PetscInt** ghosts) {
   std::array<Mat, 2> parts{};
-  call(MatMPIAIJGetSeqAIJ(mat, &parts[0], &parts[1], nullptr));
+  if (has_blocks(mat)) {
+    const BorrowedName as_parent(object(mat), MATMPIBAIJ);
+    call(MatMPIBAIJGetSeqBAIJ(mat, &parts[0], &parts[1], ghosts));
+  } else {
+    call(MatMPIAIJGetSeqAIJ(mat, &parts[0], &parts[1], ghosts));
+  }
   return parts;
 }
 
 std::array<Mat, 2> sequential_parts_of(Mat mat) {
-  return distribution_of(mat) == Distribution::parallel ? parts_of(mat) : std::array<Mat, 2>{mat};
-}
-
-bool is_plain_aij(Mat mat) { return has_type(mat, MATSEQAIJ) || has_type(mat, MATMPIAIJ); }
-
-bool is_maij(Mat mat) { return has_type(mat, MATSEQMAIJ) || has_type(mat, MATMPIMAIJ); }
-
-bool is_ours(Mat mat) {
-  const std::string_view type = object(mat)->type_name ? object(mat)->type_name : "";
-  return type == MATSEQAIJCUDAMANAGED || type == MATMPIAIJCUDAMANAGED;
-}
-
-Distribution distribution_of(Mat mat) {
-  return has_base_type(mat, MATMPIAIJ) ? Distribution::parallel : Distribution::sequential;
+  return is_parallel(parent_of(mat)) ? parts_of(mat) : std::array<Mat, 2>{mat};
 }
 
 }  // namespace cudamanaged

@@ -24,18 +24,18 @@ std::shared_ptr<DevicePattern> with_plan(std::shared_ptr<DevicePattern> pattern)
   return pattern;
 }
 
-std::shared_ptr<DevicePattern> device_pattern(const DeviceCsr& indices) {
-  return std::make_shared<DevicePattern>(context().device, indices, context().options.spmv);
+std::shared_ptr<DevicePattern> device_pattern(const DeviceCsr& indices, std::int32_t block) {
+  return std::make_shared<DevicePattern>(context().device, indices, context().options.spmv, block);
 }
 
 }  // namespace
 
-Pattern::Transposed::Transposed(const RearrangedCsr& csr)
-    : pattern(with_plan(device_pattern({context().device, csr.view()}))),
+Pattern::Transposed::Transposed(const RearrangedCsr& csr, std::int32_t block)
+    : pattern(with_plan(device_pattern({context().device, csr.view()}, block))),
       value_index(context().device, csr.value_index, reason),
       row_start(upload_indices(context().device, csr.row_start.data(), csr.row_start.size())) {}
 
-void Pattern::adopt(const DeviceCsr& indices) { on_device_ = device_pattern(indices); }
+void Pattern::adopt(const DeviceCsr& indices) { on_device_ = device_pattern(indices, block_); }
 
 const std::shared_ptr<DevicePattern>& Pattern::planned(const Csr& csr) {
   if (!on_device_) adopt({context().device, csr});
@@ -44,7 +44,13 @@ const std::shared_ptr<DevicePattern>& Pattern::planned(const Csr& csr) {
 }
 
 const Pattern::Transposed& Pattern::transposed(const Csr& csr) {
-  return transposed_ ? *transposed_ : transposed_.emplace(transpose(csr));
+  return transposed_ ? *transposed_ : transposed_.emplace(transpose(csr), block_);
+}
+
+DeviceRows Pattern::transposed_rows(const Csr& csr) {
+  DevicePattern& pattern = *transposed(csr).pattern;
+  if (!pattern.has_indices()) pattern.restore_indices({context().device, transpose(csr).view()});
+  return pattern.rows();
 }
 
 DeviceRows Pattern::extents(const Csr& csr, Side side) {
@@ -65,6 +71,13 @@ DeviceRows Pattern::rows(const Csr& csr, Side side) {
   DeviceRows rows = extents(csr, side);
   rows.column = narrowed(column_, side, csr.column, csr.entries());
   return rows;
+}
+
+std::vector<std::int32_t> Pattern::find_diagonal(const Csr& csr) const {
+  const HostRows pattern{csr, block_};
+  std::vector<std::int32_t> diagonal(pattern.rows());
+  for (std::int32_t row = 0; row < pattern.rows(); ++row) diagonal[row] = pattern.find(row, row);
+  return diagonal;
 }
 
 const std::int32_t* Pattern::diagonal(const Csr& csr, Side side) {

@@ -11,8 +11,11 @@ namespace cudamanaged {
 /// passes, so that a matrix and its duplicates can share it.
 class Pattern {
  public:
+  /// The entries are square blocks of this size.
+  explicit Pattern(std::int32_t block = 1) : block_(block) {}
+
   struct Transposed {
-    explicit Transposed(const RearrangedCsr& csr);
+    Transposed(const RearrangedCsr& csr, std::int32_t block);
 
     std::shared_ptr<DevicePattern> pattern;
     Array<std::int32_t> value_index;
@@ -31,11 +34,12 @@ class Pattern {
   /// The pattern on the device, with its product planned.
   const std::shared_ptr<DevicePattern>& planned(const Csr& csr);
   const Transposed& transposed(const Csr& csr);
+  DeviceRows transposed_rows(const Csr& csr);
   /// The rows' extents, without their columns.
   DeviceRows extents(const Csr& csr, Side side);
   DeviceRows rows(const Csr& csr, Side side);
   const DeviceCsr& indices(const Csr& csr);
-  /// The entry that holds each row's diagonal, or -1.
+  /// The place of each single row's diagonal value, or -1.
   const std::int32_t* diagonal(const Csr& csr, Side side);
   bool has_whole_diagonal(const Csr& csr);
   std::size_t checksum(const Csr& csr);
@@ -53,6 +57,9 @@ class Pattern {
  private:
   static const Index* share(std::unique_ptr<Buffer>& copy, const Index* indices, std::size_t count);
 
+  std::vector<std::int32_t> find_diagonal(const Csr& csr) const;
+
+  std::int32_t block_;
   std::shared_ptr<DevicePattern> on_device_;
   std::optional<Transposed> transposed_;
   std::list<Subset> subsets_;

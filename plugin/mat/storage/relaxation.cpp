@@ -2,80 +2,57 @@
 
 #include <algorithm>
 
-#include "kernels/sweep/relaxation_steps.hpp"
+#include "mat/storage/identity.hpp"
 #include "mat/storage/inodes.hpp"
 
 namespace cudamanaged {
 
 std::shared_ptr<Relaxation> Relaxation::of(SeqMatrix& matrix, const SorSettings& settings) {
   if (matrix.csr().rows != matrix.csr().columns || matrix.entries() == 0) return nullptr;
-  const bool by_nodes =
-      !settings.by_colours && settings.omega == 1 && settings.shift == 0 && inode_starts(matrix.mat());
+  const bool is_plain = settings.omega == 1 && settings.shift == 0;
+  if (has_blocks(matrix.mat()) && (!is_plain || matrix.block() > InNode::max_rows)) return nullptr;
+  const bool by_inodes = !settings.by_colours && is_plain && inode_starts(matrix.mat());
   std::shared_ptr<Relaxation>& kept = matrix.relaxations[settings.by_colours ? 1 : 0];
-  if (!kept || (kept->sweeps_ && kept->has_nodes() != by_nodes)) {
+  if (!kept || (kept->sweeps_ && kept->has_inodes_ != by_inodes)) {
     kept.reset();
-    kept.reset(new Relaxation(matrix, settings.by_colours, by_nodes));
+    kept.reset(new Relaxation(matrix, settings.by_colours, by_inodes));
   }
   if (!kept->sweeps_) return nullptr;
   const std::tuple wanted(matrix.version(), settings.omega, settings.shift);
   if (kept->filled_for_ != wanted) {
     kept->filled_for_.reset();
-    kept->is_sound_ = kept->take_values(matrix, settings.omega, settings.shift);
+    Operation operation("MatSOR", {}, Side::device);
+    kept->is_sound_ = kept->sweeps_->take_values(context().mailbox, matrix.read(operation), matrix.entries(),
+                                                 100 * PETSC_MACHINE_EPSILON, settings.omega, settings.shift);
+    operation.finish(kept->rows().rows);
     kept->filled_for_ = wanted;
   }
   return kept->is_sound_ ? kept : nullptr;
 }
 
-Relaxation::Relaxation(SeqMatrix& matrix, bool by_colours, bool by_nodes) {
+Relaxation::Relaxation(SeqMatrix& matrix, bool by_colours, bool by_inodes) : has_inodes_(by_inodes) {
   const DevicePtr& device = context().device;
   const DeviceCsr& indices = matrix.device_indices();
   const Order order = by_colours ? order_by_colour(device, indices.view()) : Order();
-  pattern_ = SquarePattern::permuted(device, indices, order, order, false);
-  if (!pattern_) return;
-  rows_ = pattern_->rows();
-  if (by_nodes) mark_nodes(matrix.mat());
-  sweeps_.emplace(device, rows_, order, order);
-  if (sweeps_->has_narrow_levels()) device->counters.narrow_levels["SOR"] = sweeps_->levels();
-}
-
-void Relaxation::mark_nodes(Mat mat) {
-  const std::vector<InNode> nodes = inodes_of(mat);
-  for (const InNode node : nodes) node_rows_ = std::max(node_rows_, node.after + 1);
-  const DevicePtr& device = context().device;
-  nodes_ = {device, nodes, "matrix indices"};
-  node_inverses_ = {device, MemoryKind::device, nodes.size() * node_rows_};
-  scaled_b_ = {device, MemoryKind::device, nodes.size()};
-  rows_.nodes = nodes_.data();
-}
-
-bool Relaxation::take_values(SeqMatrix& matrix, Real omega, Real shift) {
-  Operation operation("MatSOR", {}, Side::device);
-  const auto size = static_cast<std::size_t>(rows_.rows);
-  const EntryValues values = pattern_.value().values_among(matrix.read(operation), matrix.entries());
-  Real faults = 0;
-  if (has_nodes()) {
-    faults = operation
-                 .reduce(InvertNodes{
-                     {}, size, rows_, values, 100 * PETSC_MACHINE_EPSILON, node_inverses_.data(), node_rows_})
-                 .at[0];
-  } else if (omega == 1 && shift <= 0) {  // Otherwise `aij` does not look either.
-    faults = operation.reduce(ZeroDiagonals{{}, size, rows_, values}).at[0];
+  std::optional<SquarePattern> pattern = SquarePattern::permuted(device, indices, order, order, false);
+  if (!pattern) return;
+  if (matrix.block() > 1) {
+    sweeps_ = ScaledSweeps::of_blocks(device, {{pattern->indices().view(), matrix.block()}},
+                                      pattern->value_index().data(), false, order, order);
+  } else {
+    sweeps_.emplace(device, std::move(*pattern), compose(device, {}, order), order,
+                    by_inodes ? inodes_of(matrix.mat()) : std::vector<InNode>());
   }
-  for (const Half half : {Half::lower, Half::upper})
-    sweeps_.value().fill(half, values, {!has_nodes(), omega, shift, node_inverses_.data(), node_rows_});
-  operation.finish(static_cast<double>(size));
-  return faults == 0;
+  if (sweeps_->sweeps().has_narrow_levels()) device->counters.narrow_levels["SOR"] = sweeps_->sweeps().levels();
 }
 
-void Relaxation::sweep(const SorSettings& settings, Gate* gate, const Scalar* b, Scalar* x, bool adds) const {
-  if (has_nodes()) {
-    launch_gated(
-        gate, ScaleByNodes{{}, nodes_.size(), nodes_.data(), node_inverses_.data(), node_rows_, b, scaled_b_.data()});
-    b = scaled_b_.data();
-  }
+void Relaxation::sweep(const SorSettings& settings, const Columns& columns, bool adds) const {
   if (settings.goes_forward() && settings.goes_backward())
-    return sweeps_.value().solve_both(gate, b, x, 2 - settings.omega, adds);
-  sweeps_.value().solve(settings.goes_forward() ? Half::lower : Half::upper, gate, b, x, adds);
+    return sweeps_.value().solve_both(columns, 2 - settings.omega, adds);
+  for (int k = 0; k < columns.count; ++k) {
+    const Columns one = columns.only(k);
+    sweeps_.value().solve(settings.goes_forward() ? Half::lower : Half::upper, one.gates, one.x, one.y, adds);
+  }
 }
 
 }  // namespace cudamanaged

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "exec/recordable.hpp"
-#include "kernels/sweep/square_pattern.hpp"
-#include "kernels/sweep/sweeps.hpp"
+#include "kernels/sweep/scaled_sweeps.hpp"
 #include "mat/storage/seq_matrix.hpp"
 
 namespace cudamanaged {
@@ -23,36 +22,33 @@ struct SorSettings {
 
 /// A sequential matrix's triangles as SOR's sweeps take them. The matrix keeps it while its pattern lasts.
 ///
-/// As `aij` does, it relaxes each inode as a block if omega is 1 and there is no shift.
+/// As `aij` does, it relaxes each inode as a block if omega is 1 and there is no shift. As `baij` does, it
+/// relaxes each block as a whole, and only with those settings.
 class Relaxation {
  public:
   /// Up to date with the matrix's values. Null if the matrix is empty or not square, or if a diagonal entry is missing
   /// or cannot be inverted. PETSc's own SOR then says what is wrong.
   static std::shared_ptr<Relaxation> of(SeqMatrix& matrix, const SorSettings& settings);
 
-  /// x = M b, or x += M b, where M is one sweep from a guess of zero. It only launches.
-  void sweep(const SorSettings& settings, Gate* gate, const Scalar* b, Scalar* x, bool adds) const;
+  /// y = M x, or y += M x, where M is one sweep from a guess of zero. It only launches. Several columns need
+  /// make_room() first.
+  void sweep(const SorSettings& settings, const Columns& columns, bool adds) const;
+  const void* make_room(int columns) { return sweeps_.value().make_room(columns); }
   /// Room for a Vec, which sweep() leaves alone.
-  Scalar* scratch() { return scratch_.on(context().device, Side::device, rows_.rows); }
-  /// Whether rows are relaxed in blocks.
-  bool has_nodes() const { return nodes_.size() > 0; }
+  Scalar* scratch() { return scratch_.on(context().device, Side::device, rows().rows); }
+  /// Null unless the matrix has been laid out.
+  const SquareRows* laid_out() const { return sweeps_ ? &sweeps_->rows() : nullptr; }
   /// Requires the rows' own order.
-  const SquareRows& rows() const { return rows_; }
+  const SquareRows& rows() const { return sweeps_.value().rows(); }
+  bool has_inodes() const { return has_inodes_; }
   /// Differs between any two that a graph could have recorded.
   std::uintptr_t serial_number() const { return serial_number_; }
 
  private:
-  Relaxation(SeqMatrix& matrix, bool by_colours, bool by_nodes);
-  void mark_nodes(Mat mat);
-  /// Returns whether every diagonal block could be inverted.
-  bool take_values(SeqMatrix& matrix, Real omega, Real shift);
+  Relaxation(SeqMatrix& matrix, bool by_colours, bool by_inodes);
 
-  std::optional<SquarePattern> pattern_;
-  SquareRows rows_{};
-  std::optional<Sweeps> sweeps_;
-  Array<InNode> nodes_;
-  int node_rows_ = 0;
-  Array<Scalar> node_inverses_, scaled_b_;
+  std::optional<ScaledSweeps> sweeps_;
+  bool has_inodes_;
   Scratch<Scalar> scratch_;
   std::optional<std::tuple<std::uint64_t, Real, Real>> filled_for_;  ///< The values' version, omega and the shift.
   bool is_sound_ = false;

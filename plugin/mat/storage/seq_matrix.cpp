@@ -3,7 +3,11 @@
 #include <limits>
 
 #include "exec/solve_scope.hpp"
+#include "intrusions/assembly_state.hpp"
 #include "intrusions/seqaij_fields.hpp"
+#include "kernels/core/columns.hpp"
+#include "kernels/sparse/blocks.hpp"
+#include "kernels/spmv/block_product.hpp"
 #include "kernels/vector/formulas.hpp"
 #include "mat/storage/given_csr.hpp"
 #include "mat/storage/host_work.hpp"
@@ -17,9 +21,9 @@ constexpr std::size_t most_entries_copied = 1 << 21;
 
 }  // namespace
 
-void SeqMatrix::require_countable(PetscInt rows, PetscInt columns, PetscInt entries) {
+void SeqMatrix::require_countable(PetscInt rows, PetscInt columns, std::size_t entries) {
   constexpr PetscInt limit = std::numeric_limits<std::int32_t>::max();
-  require(rows <= limit && columns <= limit && entries <= limit, Failure::unsupported,
+  require(rows <= limit && columns <= limit && entries <= std::size_t{limit}, Failure::unsupported,
           "A rank's part of a matrix can have at most ", limit, " rows, columns and nonzeros. Use more ranks");
 }
 
@@ -30,15 +34,12 @@ SeqMatrix& SeqMatrix::catch_up() {
   changed =
       changed && !(values_ && values_->is_guarded());  // A guard sees every write, and tells better than the state.
 
-  const PetscInt* row_start = nullptr;
-  const PetscInt* column = nullptr;
-  PetscScalar* values = nullptr;
-  call(MatSeqAIJGetCSRAndMemType(mat_, &row_start, &column, &values, nullptr));
+  const HostRows pattern = pattern_of(mat_);
+  PetscScalar* const values = values_of(mat_);
   const PetscInt rows = mat_->rmap->n;
   const PetscInt columns = mat_->cmap->n;
-  const PetscInt entries = rows > 0 ? row_start[rows] : 0;
-
-  const PatternKey key{mat_->nonzerostate, row_start, column, rows, columns, entries};
+  const std::size_t entries = values_in(pattern);
+  const PatternKey key{mat_->nonzerostate, pattern.blocks.row_start, pattern.blocks.column, rows, columns, entries};
   if (std::exchange(expects_same_pattern_, false) && pattern_key_) {
     PetscObjectState& known_state = std::get<0>(*pattern_key_);
     if (mat_->nonzerostate == known_state + 1) ++known_state;
@@ -49,8 +50,9 @@ SeqMatrix& SeqMatrix::catch_up() {
     if (values_ && (values_->is_current(Side::host) || values_->is_guarded())) values_.reset();
     copies_ = {};
     relaxations = {};
-    pattern_ = std::make_shared<Pattern>();
-    csr_ = {static_cast<std::int32_t>(rows), static_cast<std::int32_t>(columns), row_start, column};
+    pattern_ = std::make_shared<Pattern>(pattern.block);
+    csr_ = pattern.blocks;
+    block_ = pattern.block;
     pattern_key_ = key;
   }
   require(values || entries == 0, Failure::wrong_state, "The matrix has a pattern but no values");
@@ -73,7 +75,7 @@ SeqMatrix& SeqMatrix::catch_up() {
 
 bool SeqMatrix::end_fill() {
   if (!fill.end()) return false;
-  watch_array_access(mat_, HostWork::before_array_access);
+  HostWork::watch_accessors(mat_, true);
   watch.assume_changed();
   return true;
 }
@@ -162,6 +164,10 @@ void SeqMatrix::publish(const char* operation) {
   const bool can_wait =
       context().options.host_values == HostValues::lazy && values_->is_guarded() && !HostWork::innermost();
   if (!can_wait && !values_->is_current(Side::host)) before_host_use(operation, false);
+  if (has_blocks(mat_)) {
+    has_stale_inverses_ = true;
+    return call(PetscObjectStateIncrease(object(mat_)));
+  }
   PetscScalar* unused = nullptr;
   call(MatSeqAIJRestoreArray(mat_, &unused));  // Drops the inverted diagonals that PETSc keeps.
 }
@@ -175,7 +181,10 @@ DeviceMatrix<Scalar> SeqMatrix::multiplier(Operation& operation, bool transposed
   if (!copy.matrix || copy.matrix->pattern() != pattern) copy = {DeviceMatrix<Scalar>(pattern), false};
   if (!copy.current) {
     Scalar* const values = copy.matrix->values_to_write();
-    if (transposed) {
+    if (transposed && block_ > 1) {
+      operation.for_each(GatherBlocks{entries(), static_cast<std::uint32_t>(block_), true, values, read(operation),
+                                      entries(), pattern_->transposed(csr_).value_index.data()});
+    } else if (transposed) {
       operation.for_each(
           Gather{entries(), values, read(operation), entries(), pattern_->transposed(csr_).value_index.data()});
     } else {
@@ -189,15 +198,47 @@ DeviceMatrix<Scalar> SeqMatrix::multiplier(Operation& operation, bool transposed
 void SeqMatrix::multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed,
                          bool is_last_kernel) {
   if (operation.side() == Side::host) {
+    if (block_ > 1) return multiply_blocks_serial(host_rows(), read(operation), x, result, transposed);
     return (transposed ? multiply_transpose_serial : multiply_serial<Index>)(csr_, read(operation), x, result);
   }
   const DeviceMatrix<Scalar> matrix = multiplier(operation, transposed);
   matrix.multiply(x, result, is_last_kernel && operation.awaits_reading() ? &context().mailbox : nullptr);
 }
 
+std::optional<RowsForColumns> SeqMatrix::rows_for_columns(Operation& operation, bool transposed) {
+  const DeviceMatrix<Scalar> matrix = multiplier(operation, transposed);
+  const SpmvPlan& plan = matrix.pattern()->plan();
+  if (!plan.can_be_recorded()) return std::nullopt;
+  RowsForColumns made{{}, matrix.values()};
+  const bool has_offsets = plan.lend_offsets(made);
+  made.pattern = {{transposed    ? pattern_->transposed_rows(csr_)
+                   : has_offsets ? extents(Side::device)
+                                 : rows(Side::device),
+                   block_}};
+  return made;
+}
+
+void SeqMatrix::multiply(Operation& operation, const Panel& x, const Panel& y, bool transposed) {
+  if (y.size() == 0) return;
+  const std::optional<RowsForColumns> matrix = y.columns > 1 ? rows_for_columns(operation, transposed) : std::nullopt;
+  const std::size_t together = matrix ? columns_at_once(std::max(x.stride, y.stride)) : 1;
+  for (std::size_t first = 0; first < y.columns; first += together) {
+    const Panel in = x.part(first, std::min(together, y.columns - first));
+    const AddToBase result{{}, y.rows, nullptr, y.part(first, 1).at};
+    if (!matrix || in.columns == 1) {
+      multiply(operation, in.at, result, transposed, false);
+      continue;
+    }
+    ColumnsProduct<AddToBase> kernel{{result}, *matrix, in.at, static_cast<std::uint32_t>(x.stride)};
+    kernel.columns = {static_cast<int>(in.columns), static_cast<std::uint32_t>(y.stride)};
+    operation.run(kernel);
+  }
+}
+
 void SeqMatrix::before_host_use(const char* operation, bool sparse) {
   require_restored(Access::read);
   if (!mat_->assembled && !mat_->was_assembled) forget_arrays();  // It has been preallocated again.
+  if (std::exchange(has_stale_inverses_, false) && mat_->assembled) forget_inverted_blocks(mat_);
   if (!values_) return;
   const TransferLog log(*context().device);
   sparse = sparse && !values_->is_zeroed();  // The host is about to fill them all.

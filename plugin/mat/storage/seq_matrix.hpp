@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "exec/operation.hpp"
+#include "kernels/dense/panel.hpp"
 #include "mat/storage/pattern.hpp"
 #include "mat/storage/state.hpp"
 
@@ -15,18 +16,24 @@ namespace cudamanaged {
 class SeqMatrix final : public MatState {
  public:
   static SeqMatrix& of(Mat mat) { return find_or_make<SeqMatrix>(mat); }
-  static void require_countable(PetscInt rows, PetscInt columns, PetscInt entries);
+  static void require_countable(PetscInt rows, PetscInt columns, std::size_t entries);
   SeqMatrix& catch_up();
 
   Mat mat() const { return mat_; }
+  /// The pattern of the blocks, which have size 1 in AIJ. The same goes for extents(), rows() and device_indices().
   const Csr& csr() const { return csr_; }
-  std::size_t entries() const { return static_cast<std::size_t>(csr_.entries()); }
+  std::int32_t block() const { return block_; }
+  /// The values.
+  std::size_t entries() const { return static_cast<std::size_t>(csr_.entries()) * block_ * block_; }
   /// The entries as of the latest catch_up(). Unlike entries(), it reads none of PETSc's arrays.
   std::size_t known_entries() const { return pattern_key_ ? std::get<5>(*pattern_key_) : 0; }
   const std::shared_ptr<Pattern>& pattern() const { return pattern_; }
   void share_pattern(const SeqMatrix& twin) { pattern_ = twin.pattern_; }
   DeviceRows extents(Side side) const { return pattern_->extents(csr_, side); }
   DeviceRows rows(Side side) const { return pattern_->rows(csr_, side); }
+  HostRows host_rows() const { return {csr_, block_}; }
+  ValueRows value_extents(Side side) const { return {{extents(side), block_}}; }
+  ValueRows value_rows(Side side) const { return {{rows(side), block_}}; }
   const DeviceCsr& device_indices() const { return pattern_->indices(csr_); }
   const std::int32_t* diagonal(Side side) const { return pattern_->diagonal(csr_, side); }
   bool has_whole_diagonal() const { return pattern_->has_whole_diagonal(csr_); }
@@ -49,6 +56,10 @@ class SeqMatrix final : public MatState {
   /// A small result of a matrix product has such a copy too, which spares each use of a coarse level its wait.
   DeviceMatrix<Scalar> multiplier(Operation& operation, bool transposed);
   void multiply(Operation& operation, const Scalar* x, const AddToBase& result, bool transposed, bool is_last_kernel);
+  /// The matrix as a product with several columns takes it. Nothing if its rows suit that badly.
+  std::optional<RowsForColumns> rows_for_columns(Operation& operation, bool transposed);
+  /// y = A x, on the device.
+  void multiply(Operation& operation, const Panel& x, const Panel& y, bool transposed);
 
   /// Brings the values to the host, where PETSc is about to work on them.
   void before_host_use(const char* operation, bool sparse);
@@ -76,7 +87,7 @@ class SeqMatrix final : public MatState {
   std::array<std::shared_ptr<class Relaxation>, 2> relaxations;
 
  private:
-  using PatternKey = std::tuple<PetscObjectState, const PetscInt*, const PetscInt*, PetscInt, PetscInt, PetscInt>;
+  using PatternKey = std::tuple<PetscObjectState, const PetscInt*, const PetscInt*, PetscInt, PetscInt, std::size_t>;
 
   struct Copy {
     std::optional<DeviceMatrix<Scalar>> matrix;
@@ -95,6 +106,7 @@ class SeqMatrix final : public MatState {
   }
 
   Csr csr_{};
+  std::int32_t block_ = 1;
   std::optional<PatternKey> pattern_key_;
   std::shared_ptr<Pattern> pattern_;
   std::shared_ptr<Buffer> values_;
@@ -103,6 +115,7 @@ class SeqMatrix final : public MatState {
   bool only_ours_ = false;
   bool expects_same_pattern_ = false;
   bool ever_lent_ = false;
+  bool has_stale_inverses_ = false;  ///< Those that PETSc keeps of BAIJ's diagonal blocks.
   int reads_out_ = 0;
   bool write_out_ = false;
 };

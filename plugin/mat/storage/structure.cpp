@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "intrusions/assembly_state.hpp"
+#include "kernels/sparse/blocks.hpp"
 #include "mat/storage/identity.hpp"
 #include "mat/storage/values.hpp"
 
@@ -27,12 +28,11 @@ void advise_huge_pages(void* array, std::size_t bytes) {
 /// Page faults are most of the cost, so `fill` writes straight into PETSc's array.
 template <class Fill>
 void set_columns(Mat part, const Fill& fill) {
-  const PetscInt* row_start = nullptr;
-  const PetscInt* column = nullptr;
-  call(MatSeqAIJGetCSRAndMemType(part, &row_start, &column, nullptr, nullptr));
-  advise_huge_pages(const_cast<PetscInt*>(column), row_start[part->rmap->n] * sizeof(PetscInt));
-  fill(const_cast<PetscInt*>(column));
-  if (column) call(MatSeqAIJSetColumnIndices(part, const_cast<PetscInt*>(column)));
+  const Csr csr = pattern_of(part).blocks;
+  auto* const column = const_cast<PetscInt*>(csr.column);
+  advise_huge_pages(column, csr.entries() * sizeof(PetscInt));
+  fill(column);
+  if (column) call((has_blocks(part) ? MatSeqBAIJSetColumnIndices : MatSeqAIJSetColumnIndices)(part, column));
   move_values(part, OldValues::discard);
   ++part->nonzerostate;
 }
@@ -49,33 +49,44 @@ std::vector<std::size_t> checksums_of(const Parts& parts) {
   return checksums;
 }
 
+/// Single entries are grouped into blocks of this size.
+MappedPattern sort_entries(KeyedEntries entries, std::int32_t group) {
+  const DevicePtr& device = context().device;
+  return group == 1 ? sort_into_pattern(device, std::move(entries))
+                    : sort_into_blocks(device, std::move(entries), group);
+}
+
 /// The entries in other ranks' columns. They are few, so the host picks them out.
 class OffDiagonalEntries {
  public:
-  OffDiagonalEntries(Mat mat, const CooPlan& plan, const Coordinates& given) : rows_(mat->rmap->n) {
+  OffDiagonalEntries(Mat mat, const CooPlan& plan, const Coordinates& given, std::int32_t group)
+      : rows_(given.row_owners->n), group_(group) {
     std::vector<PetscInt> columns;
-    plan.for_each_entry(given, [&, first = mat->cmap->rstart, end = mat->cmap->rend](PetscInt row, PetscInt column,
-                                                                                     std::int32_t input) {
+    const PetscInt first = mat->cmap->rstart / given.block;
+    const PetscInt end = mat->cmap->rend / given.block;
+    plan.for_each_entry(given, [&](PetscInt row, PetscInt column, std::int32_t input) {
       if (column >= first && column < end) return;
       keys_.push_back(row);
       columns.push_back(column);
+      ghosts_.push_back(column / group);
       inputs_.push_back(input);
     });
-    ghosts_ = columns;
     std::sort(ghosts_.begin(), ghosts_.end());
     ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
-    const int column_bits = bits_for(ghosts_.size());
-    for (std::size_t k = 0; k < keys_.size(); ++k)
-      keys_[k] =
-          keys_[k] << column_bits | (std::lower_bound(ghosts_.begin(), ghosts_.end(), columns[k]) - ghosts_.begin());
+    const int column_bits = bits_for(ghosts_.size() * group);
+    for (std::size_t k = 0; k < keys_.size(); ++k) {
+      const auto ghost = std::lower_bound(ghosts_.begin(), ghosts_.end(), columns[k] / group) - ghosts_.begin();
+      keys_[k] = keys_[k] << column_bits | (ghost * group + columns[k] % group);
+    }
   }
 
   /// Returns the pattern, with global columns.
   OwnedCsr sort_into(std::vector<CooMap>& maps) const {
     constexpr const char* reason = "COO maps";
     const DevicePtr& device = context().device;
-    MappedPattern sorted = sort_into_pattern(
-        device, {rows_, static_cast<Index>(ghosts_.size()), {device, keys_, reason}, {device, inputs_, reason}});
+    MappedPattern sorted = sort_entries(
+        {rows_, static_cast<Index>(ghosts_.size() * group_), {device, keys_, reason}, {device, inputs_, reason}},
+        group_);
     maps.push_back(std::move(sorted.map));
     OwnedCsr csr = sorted.pattern.download();
     for (Index& column : csr.column) column = ghosts_[column];
@@ -84,6 +95,7 @@ class OffDiagonalEntries {
 
  private:
   PetscInt rows_;
+  std::int32_t group_;
   std::vector<Key> keys_;
   std::vector<std::int32_t> inputs_;
   std::vector<PetscInt> ghosts_;
@@ -92,17 +104,21 @@ class OffDiagonalEntries {
 }  // namespace
 
 void set_pattern(Mat mat, const DeviceCsr& diagonal, const OwnedCsr& off_diagonal) {
+  const PetscInt block = PetscAbsInt(mat->rmap->bs);
   const PetscObjectState old_pattern = mat->nonzerostate;
   const std::vector<PetscInt> lengths = row_lengths(diagonal.download_row_starts());
   const auto fill_diagonal = [&](PetscInt* column) { diagonal.download_columns(column); };
   if (distribution_of(mat) == Distribution::parallel) {
-    call(MatMPIAIJSetPreallocation(mat, 0, lengths.data(), 0, row_lengths(off_diagonal.row_start).data()));
+    const std::vector<PetscInt> others = row_lengths(off_diagonal.row_start);
+    call(has_blocks(mat) ? MatMPIBAIJSetPreallocation(mat, block, 0, lengths.data(), 0, others.data())
+                         : MatMPIAIJSetPreallocation(mat, 0, lengths.data(), 0, others.data()));
     const std::array<Mat, 2> parts = parts_of(mat);
     set_columns(parts[0], fill_diagonal);
     set_columns(parts[1],
                 [&](PetscInt* column) { std::copy(off_diagonal.column.begin(), off_diagonal.column.end(), column); });
   } else {
-    call(MatSeqAIJSetPreallocation(mat, 0, lengths.data()));
+    call(has_blocks(mat) ? MatSeqBAIJSetPreallocation(mat, block, 0, lengths.data())
+                         : MatSeqAIJSetPreallocation(mat, 0, lengths.data()));
     set_columns(mat, fill_diagonal);
   }
   assemble_unseen(mat, old_pattern);
@@ -111,12 +127,17 @@ void set_pattern(Mat mat, const DeviceCsr& diagonal, const OwnedCsr& off_diagona
 }
 
 CooStructure::CooStructure(Mat mat, const Coordinates& given) : plan_(given) {
+  if (given.block > 1) call(MatSetBlockSize(mat, given.block));
+  call(PetscLayoutSetUp(mat->rmap));
+  call(PetscLayoutSetUp(mat->cmap));
   SeqMatrix::require_countable(mat->rmap->n, mat->cmap->n, 0);
+  const auto group = static_cast<std::int32_t>(has_blocks(mat) ? PetscAbsInt(mat->rmap->bs) / given.block : 1);
   MappedPattern diagonal =
-      sort_into_pattern(context().device, plan_.key_entries(given, mat->cmap->rstart, mat->cmap->n));
+      sort_entries(plan_.key_entries(given, mat->cmap->rstart / given.block, mat->cmap->n / given.block), group);
   plan_.maps.push_back(std::move(diagonal.map));
   const bool parallel = distribution_of(mat) == Distribution::parallel;
-  const OwnedCsr off_diagonal = parallel ? OffDiagonalEntries(mat, plan_, given).sort_into(plan_.maps) : OwnedCsr{};
+  const OwnedCsr off_diagonal =
+      parallel ? OffDiagonalEntries(mat, plan_, given, group).sort_into(plan_.maps) : OwnedCsr{};
   plan_.end_set_up();
   set_pattern(mat, diagonal.pattern, off_diagonal);
   checksums_ = checksums_of(Parts(mat));
@@ -138,26 +159,25 @@ void CooStructure::require_same_pattern(const Parts& parts) const { require_chec
 void CooStructure::assemble_plain(const char* name, Mat mat, const Scalar* values, bool add) {
   const std::array<Mat, 2> both = sequential_parts_of(mat);
   const std::vector<Mat> parts(both.begin(), std::find(both.begin(), both.end(), nullptr));
-  std::vector<Csr> patterns;
-  std::vector<std::size_t> checksums;
-  for (Mat part : parts) {
-    Csr& csr = patterns.emplace_back(Csr{static_cast<std::int32_t>(part->rmap->n), 0, nullptr, nullptr});
-    call(MatSeqAIJGetCSRAndMemType(part, &csr.row_start, &csr.column, nullptr, nullptr));
-    checksums.push_back(Pattern().checksum(csr));
-  }
+  std::vector<std::size_t> checksums(parts.size());
+  std::transform(parts.begin(), parts.end(), checksums.begin(),
+                 [](Mat part) { return Pattern().checksum(pattern_of(part).blocks); });
   require_checksums(mat, checksums);
 
   Operation operation(name, {}, Side::device);
   std::vector<PetscScalar*> on_host(parts.size());
   std::vector<Scalar*> arrays;
   for (std::size_t k = 0; k < parts.size(); ++k) {
-    call(MatSeqAIJGetArray(parts[k], &on_host[k]));
-    arrays.push_back(operation.borrow_to_write(reinterpret_cast<Scalar*>(on_host[k]), patterns[k].entries(),
+    call((has_blocks(mat) ? MatSeqBAIJGetArray : MatSeqAIJGetArray)(parts[k], &on_host[k]));
+    arrays.push_back(operation.borrow_to_write(reinterpret_cast<Scalar*>(on_host[k]), values_in(pattern_of(parts[k])),
                                                add ? Access::update : Access::write));
   }
   plan_.assemble(operation, operation.borrow(values, count()), arrays, add);
   operation.finish(0);
-  for (std::size_t k = 0; k < parts.size(); ++k) call(MatSeqAIJRestoreArray(parts[k], &on_host[k]));
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    call((has_blocks(mat) ? MatSeqBAIJRestoreArray : MatSeqAIJRestoreArray)(parts[k], &on_host[k]));
+    if (has_blocks(mat)) forget_inverted_blocks(parts[k]);
+  }
 }
 
 void CooStructure::assemble(Edit& edit, const Parts& parts, const Scalar* values, bool add) {

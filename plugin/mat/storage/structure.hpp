@@ -7,7 +7,8 @@
 namespace cudamanaged {
 
 /// Leaves the matrix assembled, with zeros, and with `diagonal` on the device for its first product.
-/// `off_diagonal` has global columns, and is for a parallel matrix. Collective.
+/// `off_diagonal` has global columns, and is for a parallel matrix. BAIJ's patterns are those of its blocks.
+/// Collective.
 void set_pattern(Mat mat, const DeviceCsr& diagonal, const OwnedCsr& off_diagonal = {});
 
 /// A matrix's pattern as a list of coordinates, with the maps that assemble its values from such a list.
@@ -25,7 +26,7 @@ class CooStructure {
   void require_same_pattern(const Parts& parts) const;
   std::size_t count() const { return plan_.own_count(); }
   void assemble(Edit& edit, const Parts& parts, const Scalar* values, bool add);
-  /// Assembles COO values into a matrix that has since become plain AIJ or another of its subtypes. Collective.
+  /// Assembles COO values into a matrix that has since become plain, or another subtype of its parent. Collective.
   void assemble_plain(const char* name, Mat mat, const Scalar* values, bool add);
 
  private:

@@ -6,6 +6,7 @@
 #include "intrusions/assembly_state.hpp"
 #include "intrusions/free_hook.hpp"
 #include "intrusions/seqaij_fields.hpp"
+#include "mat/storage/identity.hpp"
 #include "petsc/logging.hpp"
 
 namespace cudamanaged {
@@ -21,9 +22,8 @@ void move_values_anyway(Mat mat, OldValues old) {
   if (!mat->preallocated || collects_entries(mat) || PCMPIServerActive) return;
   PetscScalar* values = values_of(mat);
   if (!values || buffer_given_as(values)) return;
-  const PetscInt* row_start = nullptr;
-  call(MatSeqAIJGetCSRAndMemType(mat, &row_start, nullptr, nullptr, nullptr));
-  const std::size_t used = checked_bytes(row_start[mat->rmap->n], sizeof(Scalar));
+  const HostRows pattern = pattern_of(mat);
+  const std::size_t used = checked_bytes(values_in(pattern), sizeof(Scalar));
   if (used == 0) return;
   if (!petsc_owns_values(mat)) return inform(mat, "The values stay where they are, because the array is not PETSc's");
 
@@ -40,6 +40,23 @@ void move_values_anyway(Mat mat, OldValues old) {
 }
 
 }  // namespace
+
+HostRows pattern_of(Mat mat) {
+  const PetscInt block = has_blocks(mat) ? PetscAbsInt(mat->rmap->bs) : 1;
+  HostRows pattern{{static_cast<std::int32_t>(mat->rmap->n / block), static_cast<std::int32_t>(mat->cmap->n / block),
+                    nullptr, nullptr},
+                   static_cast<std::int32_t>(block)};
+  Csr& csr = pattern.blocks;
+  if (has_blocks(mat)) {
+    PetscInt rows = 0;
+    PetscBool done = PETSC_TRUE;
+    call(
+        mat->ops->getrowij(mat, 0, PETSC_FALSE, PETSC_TRUE, &rows, &csr.row_start, &csr.column, &done));  // Not a copy.
+  } else {
+    call(MatSeqAIJGetCSRAndMemType(mat, &csr.row_start, &csr.column, nullptr, nullptr));
+  }
+  return pattern;
+}
 
 void move_values(Mat mat, OldValues old) {
   if (context().device->one_address() || GuardedPages::available()) move_values_anyway(mat, old);

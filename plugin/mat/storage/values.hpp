@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/sparse/scalar_rows.hpp"
 #include "memory/buffer.hpp"
 #include "petsc/handles.hpp"
 
@@ -7,7 +8,15 @@ namespace cudamanaged {
 
 enum class OldValues { keep, discard };
 
-/// Moves the values of a seqaij matrix, if the array is PETSc's own, into memory that has one address or else into
+/// PETSc's own indices of a sequential matrix that has been preallocated.
+HostRows pattern_of(Mat mat);
+inline std::size_t values_in(const HostRows& pattern) {
+  return pattern.blocks.rows > 0
+             ? static_cast<std::size_t>(pattern.blocks.row_start[pattern.blocks.rows]) * pattern.area()
+             : 0;
+}
+
+/// Moves the values of a sequential matrix, if the array is PETSc's own, into memory that has one address or else into
 /// guarded pages. PETSc goes on using, resizing and freeing the array as before.
 void move_values(Mat mat, OldValues old = OldValues::keep);
 

@@ -5,9 +5,11 @@
 #include <petsc/private/pcimpl.h>
 #include <iomanip>
 
+#include "mat/ops/ops.hpp"
 #include "mat/storage/identity.hpp"
 #include "pc/amg/multigrid.hpp"
 #include "pc/preconditioners.hpp"
+#include "petsc/versions.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -49,7 +51,7 @@ class Logged {
 Mat matrix_of_our_type(FusedAmg& self, Mat mat, bool has_same_pattern) {
   if (is_ours(mat) && !bound_to_host(mat)) {
     self.converted = {};
-    return mat;
+    return expanded(mat);
   }
   OwnedMat plain = OwnedMat::share(mat);
   if (!is_plain_aij(mat)) {
@@ -215,7 +217,7 @@ void choose_for_fused_amg(PC pc, const FusedAmgChoices& choices) {
   };
   if (shaping(choices) != shaping(self.choices)) {
     self.must_build = true;
-    state_at_set_up(pc) = -1;  // So that the next PCSetUp() has work to do.
+    petsc_version::state_at_set_up(pc) = -1;  // So that the next PCSetUp() has work to do.
   }
   self.choices = choices;
 }

@@ -8,19 +8,26 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from petsc4py import PETSc
 
-from ._library import Int, call, create, gpu_number, order_streams
+from ._library import Int, call, create, create_from, gpu_number, order_streams
 from ._views import DLPACK_CPU, LEGACY_STREAM
 
 DLPACK_PINNED = 3
 DLPACK_ON_GPU = {2, 13}  # Plain and managed.
 KEPT_AS = "cudamanaged_array"
 GATHERS = "cudamanaged_gathers"
+ORDERS = {"F": 0, "C": 1}  # As in PetscCUDAManagedOrder.
 
 
 class _Lent(NamedTuple):
     pointer: c_void_p
-    size: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...] | None
+    """In bytes. None means C's order."""
     keeper: Any
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
 
 def _require_dense(what: str, shape: tuple[int, ...], strides: tuple[int, ...] | None, itemsize: int) -> None:
@@ -33,7 +40,7 @@ def _require_dense(what: str, shape: tuple[int, ...], strides: tuple[int, ...] |
         raise ValueError(f"{what} must be contiguous, but has strides {strides} for shape {shape}")
 
 
-def _borrow(what: str, array: Any, dtype: DTypeLike, *, written: bool) -> _Lent:
+def _borrow(what: str, array: Any, dtype: DTypeLike, *, written: bool, strided: bool = False) -> _Lent:
     """Checks the array, and has the plugin's work follow what its owner has queued."""
     if not hasattr(array, "__dlpack_device__"):
         raise TypeError(f"{what} must be a NumPy, CuPy or PyTorch array, not {type(array).__name__}")
@@ -54,11 +61,12 @@ def _borrow(what: str, array: Any, dtype: DTypeLike, *, written: bool) -> _Lent:
     found = np.dtype(interface["typestr"])
     if found != dtype:
         raise TypeError(f"{what} has dtype {found}, but this PETSc needs {np.dtype(dtype)}")
-    _require_dense(what, interface["shape"], interface.get("strides"), found.itemsize)
+    if not strided:
+        _require_dense(what, interface["shape"], interface.get("strides"), found.itemsize)
     pointer, readonly = interface["data"]
     if written and readonly:
         raise ValueError(f"{what} is read-only, and PETSc may write to it")
-    return _Lent(c_void_p(pointer), math.prod(interface["shape"]), array)
+    return _Lent(c_void_p(pointer), tuple(interface["shape"]), interface.get("strides"), array)
 
 
 def _index(what: str, value: int) -> Any:
@@ -86,6 +94,42 @@ def wrap(array: Any, *, block_size: int = 1, ghosts: ArrayLike | None = None, co
         vec = create("Vec", "VecCreateGhostBlockCUDAManagedWithArray", comm, block, *sizes, *listed, lent.pointer)
     vec.setAttr(KEPT_AS, lent.keeper)
     return vec
+
+
+def wrap_dense(array: Any, *, comm: Any = None) -> Any:
+    """A dense Mat whose local rows are those of a 2-D array, which it keeps alive. Collective.
+
+    Each column must be contiguous, as in Fortran's order or in the transpose of C's, and there may be gaps between
+    columns. After writing to the array, call `mark_modified`.
+    """
+    lent = _borrow("The array", array, PETSc.ScalarType, written=True, strided=True)
+    if len(lent.shape) != 2:
+        raise ValueError(f"The array must have two dimensions, but has shape {lent.shape}")
+    rows, columns = lent.shape
+    entry = np.dtype(PETSc.ScalarType).itemsize
+    down, across = lent.strides or (columns * entry, entry)
+    lda, rest = divmod(across, entry) if columns > 1 and rows > 0 else (rows, 0)
+    if (rows > 1 and columns > 0 and down != entry) or rest or lda < rows:
+        raise ValueError(
+            f"The array's columns must be contiguous and in order, but it has strides {(down, across)} for shape "
+            f'{lent.shape}. Make it with order="F", or as the transpose of an array with a row for each column'
+        )
+    sizes = _index("The rows", rows), Int(PETSc.DETERMINE), _index("The columns", columns), _index("The stride", lda)
+    comm = PETSc.COMM_WORLD if comm is None else comm
+    mat = create("Mat", "MatCreateDenseCUDAManagedWithArray", comm, *sizes, lent.pointer)
+    mat.setAttr(KEPT_AS, lent.keeper)
+    return mat
+
+
+def column(mat: Any, number: int) -> Any:
+    """A Vec on one column of a dense Mat of ours, which it keeps alive. Nothing is copied. Collective."""
+    _require_mat(mat)
+    return create_from("Vec", "MatDenseCUDAManagedCreateColumnVec", mat, _index("The column", number))
+
+
+def _require_mat(mat: Any) -> None:
+    if not isinstance(mat, PETSc.Mat):
+        raise TypeError(f"Expected a PETSc.Mat, not {type(mat).__name__}")
 
 
 def _ghost_indices(ghosts: ArrayLike) -> Any:
@@ -157,14 +201,30 @@ def _prefix(target: Any) -> str:
 
 
 def mark_modified(target: Any) -> None:
-    """Reports a write to the array under a Vec or Mat from `wrap` or `wrap_csr`, on its owner's current stream."""
+    """Reports a write to the array under a Vec or Mat from one of the `wrap` functions, on its owner's stream."""
     function = f"{_prefix(target)}CUDAManagedMarkModified"
     array = target.getAttr(KEPT_AS)
     if target.getAttr(GATHERS):
         return set_values_coo(target, array)
     if array is not None:
-        _borrow("The array", array, PETSc.ScalarType, written=True)
+        _borrow("The array", array, PETSc.ScalarType, written=True, strided=True)
     call(function, target)
+
+
+def preallocate_coo_blocks(mat: Any, block_size: int, rows: Any, columns: Any, *, order: str = "C") -> None:
+    """Preallocates a baijcudamanaged Mat from the rows and columns of whole blocks, in any memory. Collective.
+
+    `set_values_coo` then takes the values block after block, with each block in C's order or, with "F", in Fortran's.
+    """
+    _require_mat(mat)
+    if order not in ORDERS:
+        raise ValueError(f'`order` must be "C" or "F", not {order!r}')
+    i = _borrow("`rows`", rows, PETSc.IntType, written=False)
+    j = _borrow("`columns`", columns, PETSc.IntType, written=False)
+    if i.size != j.size:
+        raise ValueError(f"`rows` has {i.size} entries, but `columns` has {j.size}")
+    layout = _index("The block size", block_size), ORDERS[order]
+    call("MatCUDAManagedSetPreallocationCOOBlocked", mat, *layout, c_int64(i.size), i.pointer, j.pointer)
 
 
 def set_values_coo(target: Any, values: Any, *, add: bool = False) -> None:

@@ -40,8 +40,13 @@ def call(function: str, *arguments: Any) -> None:
 
 def create(kind: str, function: str, comm: Any, *arguments: Any) -> Any:
     """A Vec or a Mat from a constructor that takes a communicator first and gives its result last."""
+    return create_from(kind, function, c_void_p(_comm_handle(PETSc.Comm(comm))), *arguments)
+
+
+def create_from(kind: str, function: str, *arguments: Any) -> Any:
+    """A Vec or a Mat from a function that gives its result last."""
     handle = c_void_p()
-    call(function, c_void_p(_comm_handle(PETSc.Comm(comm))), *arguments, byref(handle))
+    call(function, *arguments, byref(handle))
     made = _wrappers[kind](handle)
     made.decRef()
     return made

@@ -1,57 +1,17 @@
-// Seeded sequences of Mat calls, each made on `aij` and on our type.
-#include "conformance/support/matrices.hpp"
+// Seeded sequences of Mat calls, on `aij` and `baij` and on our types for them.
+#include "conformance/mat/sequence.hpp"
 
 namespace conformance {
 namespace {
 
-struct Call {
-  OwnedMat& mat;
-  const char* type;
-  Random random;
-  Values results = {};
+bool has_blocks(const Call& c) { return std::strstr(c.type, MATBAIJ) != nullptr; }
 
-  PetscInt rows() const {
-    PetscInt size = 0;
-    call(MatGetSize(mat, &size, nullptr));
-    return size;
-  }
-  std::pair<OwnedVec, OwnedVec> vecs() { return vecs_for(mat, static_cast<unsigned>(random.below(1000))); }
-  OwnedMat copy(MatDuplicateOption option = MAT_COPY_VALUES) const {
-    OwnedMat made;
-    call(MatDuplicate(mat, option, made.out()));
-    return made;
-  }
-  /// A matrix whose pattern is part of this one's.
-  OwnedMat diagonal() const {
-    PetscInt size = 0;
-    call(MatGetLocalSize(mat, &size, nullptr));
-    return make_mat(type, size, size, scattered(0));
-  }
-  Indices some_rows() {
-    Random mine = random.for_rank();
-    Indices chosen(mine.below(4));
-    for (PetscInt& row : chosen) row = mine.below(rows());
-    return chosen;
-  }
-};
-
-struct Step {
-  const char* name;
-  void (*run)(Call&);
-};
-
-template <PetscErrorCode (*Function)(Mat, Vec)>
-void by_row(Call& c) {
-  const auto [right, left] = c.vecs();
-  call(Function(c.mat, left));
-  c.results = values_of(left);
-}
-
-template <PetscErrorCode (*Function)(Mat, Vec, PetscInt*)>
-void row_extremes(Call& c) {
-  const auto [right, left] = c.vecs();
-  call(Function(c.mat, left, nullptr));
-  c.results = values_of(left);
+/// A matrix whose pattern is part of this one's.
+OwnedMat diagonal_of(const Call& c) {
+  const PetscInt size = c.mat->rmap->n;
+  const PetscInt block = c.mat->rmap->bs;
+  return has_blocks(c) ? make_blocked(c.type, block, size / block, size / block, scattered(0))
+                       : make_mat(c.type, size, size, scattered(0));
 }
 
 void add_entries(Call& c) {
@@ -76,12 +36,6 @@ void write_array(Call& c) {
   call(MatSeqAIJRestoreArray(block, &values));
 }
 
-void scale_diagonally(Call& c) {
-  const auto [right, left] = c.vecs();
-  const PetscInt sides = c.random.below(3);
-  call(MatDiagonalScale(c.mat, sides == 0 ? nullptr : left.get(), sides == 1 ? nullptr : right.get()));
-}
-
 void zero_rows(Call& c) {
   const Indices rows = c.some_rows();
   const auto [x, b] = c.vecs();
@@ -96,8 +50,8 @@ void zero_rows(Call& c) {
 void add_matrix(Call& c) {
   switch (c.random.below(3)) {
     case 0: return call(MatAXPY(c.mat, 0.5, c.copy(), SAME_NONZERO_PATTERN));
-    case 1: return call(MatAXPY(c.mat, 0.5, c.diagonal(), SUBSET_NONZERO_PATTERN));
-    default: return call(MatAXPY(c.mat, 0.5, c.diagonal(), DIFFERENT_NONZERO_PATTERN));
+    case 1: return call(MatAXPY(c.mat, 0.5, diagonal_of(c), SUBSET_NONZERO_PATTERN));
+    default: return call(MatAXPY(c.mat, 0.5, diagonal_of(c), DIFFERENT_NONZERO_PATTERN));
   }
 }
 
@@ -105,7 +59,7 @@ void copy_matrix(Call& c) {
   OwnedMat other = c.copy(c.random.one_in(2) ? MAT_DO_NOT_COPY_VALUES : MAT_SHARE_NONZERO_PATTERN);
   c.results = products_of(other);
   if (c.random.one_in(2)) {
-    call(MatCopy(c.diagonal(), other, SUBSET_NONZERO_PATTERN));
+    call(MatCopy(diagonal_of(c), other, SUBSET_NONZERO_PATTERN));
   } else {
     call(MatCopy(c.mat, other, SAME_NONZERO_PATTERN));
   }
@@ -166,67 +120,93 @@ void store_and_retrieve(Call& c) {
   c.results = products_of(other);
 }
 
-const Step steps[] = {
-    {"products", [](Call& c) { c.results = products_of(c.mat); }},
-    {"rows", [](Call& c) { c.results = entries_of(c.mat); }},
-    {"diagonal", by_row<MatGetDiagonal>},
-    {"row sums", by_row<MatGetRowSum>},
-    {"row sums of magnitudes", by_row<MatGetRowSumAbs>},
-    {"row maxima", row_extremes<MatGetRowMax>},
-    {"row minima", row_extremes<MatGetRowMin>},
-    {"largest magnitudes", row_extremes<MatGetRowMaxAbs>},
-    {"norm",
-     [](Call& c) {
-       PetscReal norm = 0;
-       call(MatNorm(c.mat, std::array{NORM_1, NORM_FROBENIUS, NORM_INFINITY}[c.random.below(3)], &norm));
-       c.results = {norm};
-     }},
-    {"scale", [](Call& c) { call(MatScale(c.mat, c.random.scalar() / PetscScalar(2))); }},
-    {"shift", [](Call& c) { call(MatShift(c.mat, c.random.scalar())); }},
-    {"set diagonal",
-     [](Call& c) { call(MatDiagonalSet(c.mat, c.vecs().second, c.random.one_in(2) ? ADD_VALUES : INSERT_VALUES)); }},
-    {"zero",
-     [](Call& c) {
-       const OwnedMat before = c.copy();
-       call(MatZeroEntries(c.mat));
-       c.results = products_of(c.mat);
-       call(MatAXPY(c.mat, 1, before, SAME_NONZERO_PATTERN));
-     }},
-    {"diagonal scale", scale_diagonally},
-    {"add entries", add_entries},
-    {"write array", write_array},
-    {"zero rows", zero_rows},
-    {"axpy", add_matrix},
-    {"copy", copy_matrix},
-    {"duplicate", [](Call& c) { c.mat = c.copy(); }},
-    {"transpose", [](Call& c) { call(MatTranspose(c.mat, MAT_INPLACE_MATRIX, c.mat.out())); }},
-    {"convert", convert_and_back},
-    {"multiply matrices", multiply_matrices},
-    {"submatrix", take_submatrix},
-    {"store values", store_and_retrieve},
-    {"bind", [](Call& c) { call(MatBindToCPU(c.mat, c.random.one_in(4) ? PETSC_TRUE : PETSC_FALSE)); }},
+void add_blocks(Call& c) {
+  const PetscInt block = c.mat->rmap->bs;
+  call(MatSetOption(c.mat, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  call(MatSetOption(c.mat, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
+  Random mine = c.random.for_rank();
+  for (PetscInt row : c.some_rows()) {
+    row /= block;
+    const PetscInt column = mine.one_in(2) ? row : mine.below(c.rows() / block);
+    call(MatSetValuesBlocked(c.mat, 1, &row, 1, &column, mine.values(block * block).data(), ADD_VALUES));
+  }
+  assemble(c.mat);
+}
+
+void write_blocks(Call& c) {
+  if (world_size() > 1) return;  // Only a matrix that is exactly mpibaij gives its parts.
+  PetscScalar* values = nullptr;
+  call(MatSeqBAIJGetArray(c.mat, &values));
+  std::for_each_n(values, c.rows(), [](PetscScalar& value) { value += 0.125; });
+  call(MatSeqBAIJRestoreArray(c.mat, &values));
+}
+
+void convert_blocks(Call& c) {
+  const bool is_ours = names_our_type(c.type);
+  OwnedMat single;
+  OwnedMat back;
+  call(MatConvert(c.mat, c.random.one_in(2) && is_ours ? MATAIJCUDAMANAGED : MATAIJ, MAT_INITIAL_MATRIX, single.out()));
+  c.keep(products_of(single));
+  call(MatScale(single, 2));
+  call(MatConvert(single, c.type, MAT_INITIAL_MATRIX, back.out()));
+  c.keep(products_of(back));
+}
+
+void multiply_columns(Call& c) {
+  const PetscInt columns = 1 + c.random.below(20);
+  const OwnedMat x = make_dense(names_our_type(c.type) ? MATDENSECUDAMANAGED : MATDENSE, c.mat->rmap->n, columns, 1,
+                                c.random.below(3));
+  OwnedMat y;
+  call((c.random.one_in(2) ? MatMatMult : MatTransposeMatMult)(c.mat, x, MAT_INITIAL_MATRIX, PETSC_DETERMINE, y.out()));
+  c.results = columns_of(y);
+}
+
+std::vector<Step> sparse_steps_and(std::vector<Step> more) {
+  more.insert(more.end(),
+              {
+                  {"diagonal", by_row<MatGetDiagonal>},
+                  {"largest magnitudes", row_extremes<MatGetRowMaxAbs>},
+                  {"norm", [](Call& c) { c.results = {some_norm(c.mat, c.random)}; }},
+                  {"set diagonal",
+                   [](Call& c) {
+                     call(MatDiagonalSet(c.mat, c.vecs().second, c.random.one_in(2) ? ADD_VALUES : INSERT_VALUES));
+                   }},
+                  {"add entries", add_entries},
+                  {"zero rows", zero_rows},
+                  {"axpy", add_matrix},
+                  {"copy", copy_matrix},
+                  {"transpose", [](Call& c) { call(MatTranspose(c.mat, MAT_INPLACE_MATRIX, c.mat.out())); }},
+                  {"store values", store_and_retrieve},
+                  {"multiply columns", multiply_columns},
+              });
+  return common_steps_and(std::move(more));
+}
+
+class MatSequence : public testing::TestWithParam<unsigned> {
+ protected:
+  static Pattern pattern(PetscInt width) { return GetParam() % 2 == 0 ? scattered(6) : stencil(width); }
 };
 
-class MatSequence : public testing::TestWithParam<unsigned> {};
-
 TEST_P(MatSequence, AgreesWithAij) {
-  Random random(GetParam());
   const PetscInt size = uneven(GetParam() % 4 == 0 ? 12 : 330);
-  const Pattern pattern = GetParam() % 2 == 0 ? scattered(6) : stencil(15);
-  OwnedMat reference = make_mat(MATAIJ, size, size, pattern);
-  OwnedMat subject = make_mat(MATAIJCUDAMANAGED, size, size, pattern);
+  const std::vector<Step> steps = sparse_steps_and({{"row sums of magnitudes", by_row<MatGetRowSumAbs>},
+                                                    {"row maxima", row_extremes<MatGetRowMax>},
+                                                    {"row minima", row_extremes<MatGetRowMin>},
+                                                    {"write array", write_array},
+                                                    {"convert", convert_and_back},
+                                                    {"multiply matrices", multiply_matrices},
+                                                    {"submatrix", take_submatrix}});
+  run_sequence(GetParam(), 70, steps, MATAIJ, MATAIJCUDAMANAGED,
+               [&](const char* type) { return make_mat(type, size, size, pattern(15)); });
+}
 
-  for (int round = 0; round < 70 && on_all_ranks(PETSC_COMM_WORLD, !HasFailure()); ++round) {
-    const Step& step = steps[random.one_in(5) ? 0 : random.below(std::size(steps))];
-    SCOPED_TRACE(concat("round ", round, ": ", step.name));
-    const Random arguments(static_cast<unsigned>(random.below(1 << 30)));
-    Call expected{reference, MATAIJ, arguments};
-    Call actual{subject, MATAIJCUDAMANAGED, arguments};
-    step.run(expected);
-    step.run(actual);
-    EXPECT_TRUE(agree(actual.results, expected.results, 10));
-  }
-  EXPECT_TRUE(agree(subject, reference, 10));
+TEST_P(MatSequence, AgreesWithBaij) {
+  const PetscInt block = std::array<PetscInt, 12>{3, 2, 4, 5, 1, 6, 7, 8, 9, 3, 12, 2}[GetParam() % 12];
+  const PetscInt size = uneven(block > 5 ? 6 : 30);
+  const std::vector<Step> steps =
+      sparse_steps_and({{"add blocks", add_blocks}, {"write array", write_blocks}, {"convert", convert_blocks}});
+  run_sequence(GetParam(), 40, steps, MATBAIJ, MATBAIJCUDAMANAGED,
+               [&](const char* type) { return make_blocked(type, block, size, size, pattern(5)); });
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, MatSequence, testing::Range(0U, 12U));

@@ -1,5 +1,6 @@
 #include "conformance/support/matrices.hpp"
 
+#include <petsc/private/matimpl.h>
 #include <algorithm>
 #include <array>
 
@@ -69,6 +70,64 @@ OwnedMat make_mat(const char* type, PetscInt rows, PetscInt columns, const Patte
   }
   assemble(mat);
   return mat;
+}
+
+OwnedMat make_blocked(const char* type, PetscInt block, PetscInt rows, PetscInt columns, const Pattern& pattern) {
+  OwnedMat mat;
+  call(MatCreate(PETSC_COMM_WORLD, mat.out()));
+  call(MatSetSizes(mat, rows * block, columns * block, PETSC_DETERMINE, PETSC_DETERMINE));
+  call(MatSetBlockSize(mat, block));
+  call(MatSetType(mat, type));
+  const Indices room(rows, std::min<PetscInt>(columns, 8));
+  const Indices other_room(rows, 0);
+  call(MatXAIJSetPreallocation(mat, block, room.data(), other_room.data(), nullptr, nullptr));
+  call(MatSetOption(mat, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  const PetscInt first = mat->rmap->rstart / block;
+  const PetscInt all_columns = mat->cmap->N / block;
+  for (PetscInt row = first; row < first + rows; ++row) {
+    Indices listed;
+    pattern(row, all_columns, listed);
+    for (const PetscInt column : listed) {
+      if (column < 0 || column >= all_columns) continue;
+      Values values(static_cast<std::size_t>(block) * block);
+      for (PetscInt k = 0; k < block * block; ++k) {
+        const bool is_diagonal = row == column && k / block == k % block;
+        values[k] = is_diagonal ? static_cast<PetscReal>(listed.size() * block)
+                                : -0.5 - static_cast<PetscReal>((row * 5 + column + k * k) * 37 % 64) / 128;
+      }
+      call(MatSetValuesBlocked(mat, 1, &row, 1, &column, values.data(), ADD_VALUES));
+    }
+  }
+  assemble(mat);
+  return mat;
+}
+
+OwnedMat make_dense(const char* type, PetscInt rows, PetscInt all_columns, unsigned seed, PetscInt gap) {
+  OwnedMat mat;
+  call(MatCreate(PETSC_COMM_WORLD, mat.out()));
+  call(MatSetSizes(mat, rows, PETSC_DECIDE, PETSC_DETERMINE, all_columns));
+  call(MatSetType(mat, type));
+  call(PetscLayoutSetUp(mat->rmap));
+  call(MatDenseSetLDA(mat, rows + gap));
+  call(MatSetUp(mat));
+  Random random = Random(seed).for_rank();
+  PetscScalar* array = nullptr;
+  call(MatDenseGetArrayWrite(mat, &array));
+  for (PetscInt k = 0; k < rows * all_columns; ++k) array[k / rows * (rows + gap) + k % rows] = random.scalar();
+  call(MatDenseRestoreArrayWrite(mat, &array));
+  return mat;
+}
+
+Values columns_of(Mat dense) {
+  const PetscInt rows = dense->rmap->n;
+  const PetscScalar* array = nullptr;
+  PetscInt stride = 0;
+  call(MatDenseGetLDA(dense, &stride));
+  call(MatDenseGetArrayRead(dense, &array));
+  Values all;
+  for (PetscInt k = 0; k < rows * dense->cmap->N; ++k) all.push_back(array[k / rows * stride + k % rows]);
+  call(MatDenseRestoreArrayRead(dense, &array));
+  return all;
 }
 
 void assemble(Mat mat) {

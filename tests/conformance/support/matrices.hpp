@@ -21,6 +21,12 @@ enum class Symmetry { none, symmetric };
 /// With this rank's share of rows and columns. Diagonally dominant, and the same for every type.
 OwnedMat make_mat(const char* type, PetscInt rows, PetscInt columns, const Pattern& pattern,
                   Symmetry symmetry = Symmetry::none);
+/// The same with a square block for each entry of the pattern. The sizes are in blocks.
+OwnedMat make_blocked(const char* type, PetscInt block, PetscInt rows, PetscInt columns, const Pattern& pattern);
+/// With seeded values, this rank's share of the rows, and `gap` entries between columns.
+OwnedMat make_dense(const char* type, PetscInt rows, PetscInt all_columns, unsigned seed = 1, PetscInt gap = 0);
+/// This rank's rows, column after column.
+Values columns_of(Mat dense);
 void assemble(Mat mat);
 /// Vecs of the matrix's type with seeded values: one that it can multiply, and one for the result.
 std::pair<OwnedVec, OwnedVec> vecs_for(Mat mat, unsigned seed = 1);

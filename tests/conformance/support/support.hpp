@@ -120,6 +120,7 @@ class ScratchFile {
   Owned<PetscViewer, PetscViewerDestroy> open(PetscFileMode mode) const;
   Owned<PetscViewer, PetscViewerDestroy> open_text() const;
   std::string contents() const;
+  const std::string& path() const { return path_; }
   void truncate() const;
 
  private:
