@@ -110,6 +110,7 @@ std::vector<PetscInt> block_sizes(Mat mat, bool is_variable) {
   PetscInt count = 1;
   const PetscInt even = PetscAbsInt(mat->rmap->bs);
   const PetscInt* sizes = &even;
+  is_variable = is_variable && mat->rmap->n > 0;
   if (is_variable) call(MatGetVariableBlockSizes(mat, &count, &sizes));
   const bool adds_up = !is_variable || std::accumulate(sizes, sizes + count, PetscInt{0}) == mat->rmap->n;
   const auto suits = [](PetscInt size) { return size >= 1 && size <= largest_block; };

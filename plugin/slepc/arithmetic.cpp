@@ -114,7 +114,8 @@ void multiply_adjoint(BV x, BV y, Mat m) {
 
 /// y = beta y + alpha X q
 void combine_into_vector(BV x, PetscScalar alpha, PetscScalar beta, Vec y, PetscScalar* q) {
-  const Coefficients weights(x, q);
+  std::vector<PetscScalar> weights(x->k - x->l);
+  std::copy_n(Coefficients(x, q).at, weights.size(), weights.begin());
   const Basis basis(x);
   Operation operation("BVMultVec", {basis.use(Access::read), updates(y)});
   const Panel in = basis.active(operation);
@@ -124,7 +125,7 @@ void combine_into_vector(BV x, PetscScalar alpha, PetscScalar beta, Vec y, Petsc
     LinearCombination body{in.rows, operation.array(1), first == 0 ? from_petsc(beta) : Scalar(1), terms, {}, {}};
     for (int k = 0; k < terms; ++k, ++first) {
       body.x.at[k] = in.part(first, 1).at;
-      body.alpha.at[k] = from_petsc(alpha * weights.at[first]);
+      body.alpha.at[k] = from_petsc(alpha * weights[first]);
     }
     operation.for_each(body);
   } while (first < in.columns);

@@ -86,7 +86,8 @@ OwnedMat HostMatrix::as(const char* type) {
   return mat;
 }
 
-CooMatrix::CooMatrix(const HostMatrix& matrix, const char* type, bool in_csr_order) : values(matrix.value.size()) {
+CooMatrix::CooMatrix(const HostMatrix& matrix, const char* type, bool in_csr_order, PetscInt block_size)
+    : values(matrix.value.size()) {
   const PetscInt size = matrix.rows();
   std::vector<PetscInt> rows(matrix.column.size());
   std::vector<PetscInt> columns = matrix.column;
@@ -102,6 +103,7 @@ CooMatrix::CooMatrix(const HostMatrix& matrix, const char* type, bool in_csr_ord
   call_cuda(cudaMemcpy(values.data, listed.data(), listed.size() * sizeof(PetscScalar), cudaMemcpyDefault));
   call(MatCreate(PETSC_COMM_SELF, mat.out()));
   call(MatSetSizes(mat, size, size, size, size));
+  call(MatSetBlockSize(mat, block_size));
   call(MatSetType(mat, type));
   preallocation_time = microseconds_once([&] {
     call(MatSetPreallocationCOO(mat, static_cast<PetscCount>(rows.size()), rows.data(), columns.data()));

@@ -72,7 +72,8 @@ struct KeyInBlocks : NoLoad {
     const auto row = static_cast<std::int32_t>(keys[i] >> column_bits);
     const auto column = static_cast<std::int32_t>(keys[i] & ((Key{1} << column_bits) - 1));
     if (pattern.blocks.row_start) {
-      new_keys[i] = row < pattern.rows() ? static_cast<Key>(pattern.find(row, column)) : pattern.values();
+      const Key place = row < pattern.rows() ? static_cast<Key>(pattern.find(row, column)) : pattern.values();
+      new_keys[i] = place << 1;  // A single column still takes a bit.
     } else {
       new_keys[i] = static_cast<Key>(row / pattern.block) << block_column_bits | column / pattern.block;
     }

@@ -2,16 +2,27 @@
 
 #include <algorithm>
 
+#include <string_view>
+
 #include "exec/context.hpp"
 #include "exec/put_off_waits.hpp"
 #include "intrusions/dense_fields.hpp"
 #include "intrusions/matrix_spptr.hpp"
+#include "mat/dense/type.hpp"
 #include "petsccudamanaged.h"
 #include "vec/access.hpp"
 #include "vec/type.hpp"
 
 namespace cudamanaged {
 namespace {
+
+/// What follows seqdense or mpidense in the name of the type, if it starts with one of them.
+std::optional<std::string_view> type_suffix(Mat mat) {
+  constexpr std::size_t length = std::string_view(MATSEQDENSE).size();
+  const std::string_view type = object(mat)->type_name ? object(mat)->type_name : "";
+  const std::string_view parent = type.substr(0, length);
+  return parent == MATSEQDENSE || parent == MATMPIDENSE ? std::optional(type.substr(length)) : std::nullopt;
+}
 
 /// PETSc allocates the last column's gap too, and programs count on that.
 std::size_t room_for(const Shape& shape) { return shape.size() > 0 ? shape.stride * shape.columns : 0; }
@@ -24,9 +35,9 @@ void require_fit(const Shape& shape) {
 
 }  // namespace
 
-bool is_dense(Mat mat) { return has_base_type(mat, MATSEQDENSE) || has_base_type(mat, MATMPIDENSE); }
-bool is_our_dense(Mat mat) { return has_type(mat, MATSEQDENSECUDAMANAGED) || has_type(mat, MATMPIDENSECUDAMANAGED); }
-bool is_plain_dense(Mat mat) { return has_type(mat, MATSEQDENSE) || has_type(mat, MATMPIDENSE); }
+bool is_dense(Mat mat) { return type_suffix(mat).has_value(); }
+bool is_our_dense(Mat mat) { return type_suffix(mat) == VECCUDAMANAGED; }
+bool is_plain_dense(Mat mat) { return type_suffix(mat) == ""; }
 
 Mat local_rows(Mat dense) {
   Mat local = nullptr;
@@ -46,6 +57,7 @@ Shape shape_of(Mat dense) {
 DenseArray& DenseArray::of(Mat dense) {
   Mat local = local_rows(dense);
   require(local != nullptr, Failure::wrong_state, "The dense matrix has no array. Call MatSetUp() first");
+  if (is_plain_dense(local)) take_over_dense(local);  // PETSc has replaced a parallel matrix's.
   auto& array = *static_cast<DenseArray*>(spare_pointer(local));
   array.mat_ = local;  // MatHeaderReplace() moves a matrix's contents to another address.
   array.catch_up();

@@ -68,14 +68,20 @@ void leave(Mat mat, bool keeps_values) {
   const DenseTable& parent = dense_parent(mat);
   if (!parent.is_parallel) DenseArray::detach(mat, keeps_values);
   for (const auto& [name, function] : parent.functions)
-    call(PetscObjectComposeFunction(object(mat), name.c_str(), function));
+    call(PetscObjectComposeFunction(object(mat), name.c_str(), keeps_values ? function : nullptr));
   if (std::string_view(mat->defaultvectype) == VECCUDAMANAGED) call(MatSetVecType(mat, VECSTANDARD));
 }
 
+template <bool parallel>
 void destroy(Mat mat) {
-  if (Mat local = local_rows(mat)) DenseArray::of(local).require_whole();
-  const auto parents = dense_parent(mat).ops.destroy;
-  leave(mat, false);
+  decltype(_MatOps::destroy) parents = nullptr;
+  {
+    // MatHeaderMerge() has taken the name away.
+    const BorrowedName name(object(mat), parallel ? MATMPIDENSECUDAMANAGED : MATSEQDENSECUDAMANAGED);
+    if (Mat local = local_rows(mat)) DenseArray::of(local).require_whole();
+    parents = dense_parent(mat).ops.destroy;
+    leave(mat, false);
+  }
   call(parents(mat));
 }
 
@@ -85,7 +91,7 @@ struct Tables {
     call(MatCreate(PETSC_COMM_SELF, probe.out()));
     call(MatSetType(probe, is_parallel ? MATMPIDENSE : MATSEQDENSE));
     parent = ours = {is_parallel, *probe->ops};
-    ours.ops.destroy = entry<destroy>;
+    ours.ops.destroy = is_parallel ? entry<destroy<true>> : entry<destroy<false>>;
     ours.ops.productsetfromoptions = entry<choose_product_algorithm>;
     ours.functions.emplace_back(function_name::any_product,
                                 reinterpret_cast<void (*)()>(entry<choose_product_algorithm>));

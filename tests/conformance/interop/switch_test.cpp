@@ -214,9 +214,22 @@ TEST(Switch, TakesAMatrixThatIsJoinedFromItsParts) {
   }
 }
 
+TEST(Switch, TakesBlockedAndDenseMatrices) {
+  const ScopedOptions scope(takes_all);
+  EXPECT_TRUE(is_ours(make_blocked(MATBAIJ, 3, 4, 4, stencil(2))));
+  OwnedMat dense;
+  call(MatCreateDense(PETSC_COMM_WORLD, 4, PETSC_DECIDE, PETSC_DETERMINE, 3, nullptr, dense.out()));
+  EXPECT_TRUE(names_our_type(object(dense.get())->type_name));
+  EXPECT_TRUE(names_our_type(object(make_dense(MATDENSE, 4, 3).get())->type_name));
+}
+
 TEST(Switch, LeavesOtherFormatsAndTheUsersArrays) {
   const ScopedOptions scope(takes_all);
-  for (const char* type : {MATBAIJ, MATDENSE}) EXPECT_FALSE(is_ours(make_mat(type, 4, 4, stencil(2))));
+  EXPECT_FALSE(names_our_type(object(make_mat(MATSBAIJ, 4, 4, scattered(0)).get())->type_name));
+  Values entries(4);
+  OwnedMat dense;
+  call(MatCreateSeqDense(PETSC_COMM_SELF, 2, 2, entries.data(), dense.out()));
+  EXPECT_TRUE(has_type(dense.get(), MATSEQDENSE));
   Indices starts{0, 1};
   Indices columns{0};
   Values values{1};

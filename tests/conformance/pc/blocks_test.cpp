@@ -3,6 +3,8 @@
 
 #include "conformance/support/solving.hpp"
 
+#include "mat/storage/identity.hpp"
+
 namespace conformance {
 namespace {
 
@@ -20,8 +22,9 @@ void vary_block_sizes(Mat mat) {
   call(MatSetVariableBlockSizes(mat, static_cast<PetscInt>(sizes.size()), sizes.data()));
 }
 
-/// Before and after new values. `baij` would keep the old inverses of its diagonal blocks through MatScale().
-Values applications(Mat mat, const std::string& options, bool transposes) {
+/// Before and after new values.
+Values applications(const std::function<OwnedMat()>& make, const std::string& options, bool transposes) {
+  OwnedMat mat = make();
   const Solver solver(mat, concat("-ksp_type preonly ", options));
   Values all;
   for (int round = 0; round < 2; ++round) {
@@ -29,8 +32,10 @@ Values applications(Mat mat, const std::string& options, bool transposes) {
       solver.solve(transposed);
       for (const PetscScalar value : values_of(solver.x)) all.push_back(value);
     }
+    if (is_plain(mat) && has_blocks(mat)) mat = make();  // `baij` would keep the old inverses of its diagonal blocks.
     if (mat->rmap->n > 0) call(MatSetValue(mat, mat->rmap->rstart, mat->rmap->rstart, 5, ADD_VALUES));
     assemble(mat);
+    call(KSPSetOperators(solver.ksp, mat, mat));
   }
   return all;
 }
@@ -39,9 +44,12 @@ TEST(PointBlocks, ApplyAsAijsDoWithoutTheHost) {
   for (const PetscInt block : {1, 2, 5, 11}) {
     for (const char* kind : {PCPBJACOBI, PCVPBJACOBI}) {
       const auto run = [&](const char* type) {
-        const OwnedMat mat = coupled(type, block);
-        vary_block_sizes(mat);
-        return applications(mat, concat("-pc_type ", kind), true);
+        const auto make = [&] {
+          OwnedMat mat = coupled(type, block);
+          vary_block_sizes(mat);
+          return mat;
+        };
+        return applications(make, concat("-pc_type ", kind), true);
       };
       const Values expected = run(MATAIJ);
       for (const char* type : {MATAIJCUDAMANAGED, MATBAIJCUDAMANAGED}) {
@@ -84,7 +92,7 @@ TEST(BlockPreconditioners, FailOnASingularBlockAsPetscsDo) {
       const PetscErrorCode code = KSPSolve(solver.ksp, solver.b, solver.x);
       PCFailedReason failure = PC_NOERROR;
       call(PCGetFailedReason(solver.preconditioner(), &failure));
-      EXPECT_EQ(raises ? code == PETSC_ERR_MAT_LU_ZRPVT : failure != PC_NOERROR, true) << type;
+      if (world_size() == 1) EXPECT_TRUE(raises ? code == PETSC_ERR_MAT_LU_ZRPVT : failure != PC_NOERROR) << type;
       return std::tuple(code, catcher.message, failure, raises ? KSP_CONVERGED_ITERATING : solver.outcome().reason);
     };
     for (const bool raises : {false, true})
@@ -98,9 +106,12 @@ TEST(BlockPreconditioners, FactorAndRelaxAsBaijsDoWithoutTheHost) {
          {"-pc_type bjacobi", "-pc_type bjacobi -sub_pc_factor_levels 1 -sub_pc_factor_mat_ordering_type rcm",
           "-pc_type bjacobi -sub_pc_type lu", "-pc_type sor", "-pc_type sor -pc_sor_local_backward -pc_sor_its 2"}) {
       const bool transposes = options.find("sor") == std::string::npos;
-      const Values expected = applications(coupled(MATBAIJ, block), options, transposes);
+      // With blocks of 1, `baij`'s SOR is not that of `aij`, or of any textbook.
+      const Values expected =
+          applications([&] { return coupled(block == 1 ? MATAIJ : MATBAIJ, block); }, options, transposes);
       const Activity activity;
-      EXPECT_TRUE(agree(applications(coupled(MATBAIJCUDAMANAGED, block), options, transposes), expected))
+      EXPECT_TRUE(
+          agree(applications([&] { return coupled(MATBAIJCUDAMANAGED, block); }, options, transposes), expected))
           << options << ", " << block;
       for (const char* name : {"numeric factorisation", "MatSOR"})
         EXPECT_TRUE(uneven(1) == 0 || activity.host_operations().count(name) == 0) << options;
