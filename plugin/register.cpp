@@ -40,6 +40,7 @@ void redirect_petsc() {
   redirect_copies(redirections);
   redirect_maij(redirections);
   redirect_nests(redirections);
+  redirect_shell_products(redirections);
   redirect_schur_approximation(redirections);
   switch_vectors(redirections);
   switch_matrices(redirections);

@@ -20,7 +20,8 @@ constexpr const char* name = "KSPMatSolve";
 bool is_ordinary(KSP ksp, Mat b, Mat x) {
   if (!ksp || !b || !x || b == x || !ksp->pc || !ksp->pc->mat || !is_dense(b) || !is_dense(x)) return false;
   Mat matrix = ksp->pc->mat;
-  if (!is_ours(matrix) || bound_to_host(matrix) || bound_to_host(b) || bound_to_host(x)) return false;
+  const auto is_bound = [](Mat mat) { return !is_plain_dense(mat) && bound_to_host(mat); };  // A host type always is.
+  if (!is_ours(matrix) || is_bound(matrix) || is_bound(b) || is_bound(x)) return false;
   if (has_users_observer(ksp) || ksp->presolve || ksp->postsolve) return false;
   const PetscInt rows = matrix->rmap->n;
   return on_all_ranks(comm_of(ksp), b->assembled && x->assembled && b->cmap->N == x->cmap->N &&

@@ -1,11 +1,11 @@
-// The arithmetic of a basis. Products with one vector use the kernels of VecMDot() and VecMAXPY(), whose scalars need
-// no copy, and those with a matrix use cuBLAS.
+// The arithmetic of a basis. Products with one vector have kernels whose scalars need no copy, and those with a matrix
+// use cuBLAS.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "kernels/dense/projection.hpp"
 #include "kernels/vector/elementwise.hpp"
-#include "kernels/vector/reductions.hpp"
 #include "mat/dense/type.hpp"
 #include "slepc/basis.hpp"
 
@@ -112,31 +112,68 @@ void multiply_adjoint(BV x, BV y, Mat m) {
   call(MatDenseRestoreArray(m, &array));
 }
 
+std::vector<Scalar> run(Operation& operation, ProjectOnColumns kernel) {
+  if (operation.side() == Side::host || kernel.columns.rows == 0) return project_serial(kernel);
+  Mailbox& mailbox = context().mailbox;
+  kernel.signal = mailbox.next_signal();
+  kernel.partial_sums = static_cast<Scalar*>(mailbox.partial_results());
+  operation.run(kernel);
+  std::vector<Scalar> sums(kernel.columns.columns + 1);
+  mailbox.receive(sums.data(), static_cast<int>(sums.size()));
+  return sums;
+}
+
+bool is_column(const Basis& basis, PetscInt column, Vec vec) {
+  const VecState* const state = VecState::find(vec);
+  const View wanted = basis.from(column);
+  return state && state->view().storage == wanted.storage && state->view().offset == wanted.offset;
+}
+
 /// y = beta y + alpha X q
 void combine_into_vector(BV x, PetscScalar alpha, PetscScalar beta, Vec y, PetscScalar* q) {
-  std::vector<PetscScalar> weights(x->k - x->l);
-  std::copy_n(Coefficients(x, q).at, weights.size(), weights.begin());
+  std::vector<Scalar> weights(x->k - x->l);
+  {
+    const Coefficients given(x, q);
+    std::transform(given.at, given.at + weights.size(), weights.begin(),
+                   [&](PetscScalar weight) { return from_petsc(alpha * weight); });
+  }
   const Basis basis(x);
+  BasisArray& array = basis.array();
   Operation operation("BVMultVec", {basis.use(Access::read), updates(y)});
   const Panel in = basis.active(operation);
+  const double flops = 2 * static_cast<double>(in.size());
+  if (array.expects_second_pass && !x->matrix && in.columns <= ProjectOnColumns::most_columns &&
+      is_column(basis, x->k, y)) {
+    ProjectOnColumns kernel{in, operation.array(1), true, from_petsc(beta)};
+    std::copy(weights.begin(), weights.end(), kernel.weights.at);
+    std::vector<Scalar> sums = run(operation, kernel);
+    operation.finish(flops);
+    basis.state().storage().may_cache_norms.insert(array.entries);  // So that any write raises its state.
+    array.known = {basis.offset_of(x->l), basis.offset_of(x->k), x->n, state_number(array.entries.get()),
+                   std::move(sums)};
+    return;
+  }
   std::size_t first = 0;
   do {
     const auto terms = static_cast<int>(std::min<std::size_t>(in.columns - first, LinearCombination::max_terms));
     LinearCombination body{in.rows, operation.array(1), first == 0 ? from_petsc(beta) : Scalar(1), terms, {}, {}};
     for (int k = 0; k < terms; ++k, ++first) {
       body.x.at[k] = in.part(first, 1).at;
-      body.alpha.at[k] = from_petsc(alpha * weights[first]);
+      body.alpha.at[k] = weights[first];
     }
     operation.for_each(body);
   } while (first < in.columns);
-  operation.finish(2 * static_cast<double>(in.size()));
+  operation.finish(flops);
 }
 
-template <int Width>
-void project_on(Operation& operation, const Panel& columns, const Scalar* y, Scalar* results) {
-  reduction::Dots<Width> body{{}, columns.rows, y, {}, static_cast<int>(columns.columns), true};
-  for (std::size_t k = 0; k < columns.columns; ++k) body.y.at[k] = columns.part(k, 1).at;
-  std::copy_n(operation.reduce(body).at, columns.columns, results);
+/// Whether the latest combination has left the products of the active columns with y, which may be the last of them.
+bool knows_products(BV x, const Basis& basis, Vec y) {
+  const std::optional<BasisArray::Projection>& known = basis.array().known;
+  if (!known || x->matrix || known->state != state_number(basis.array().entries.get()) || known->rows != x->n)
+    return false;
+  const auto column = x->l + static_cast<PetscInt>(known->sums.size()) - 1;
+  return known->first_offset == basis.offset_of(x->l) && known->y_offset == basis.offset_of(column) &&
+         x->k <= column + 1 && is_column(basis, column, y);
 }
 
 /// The vector, times the matrix of the inner product if there is one. SLEPc keeps the latest such product.
@@ -152,20 +189,22 @@ Vec weighted(BV basis, Vec y) {
 /// q = X^H y
 template <bool is_global>
 void project(BV x, Vec y, PetscScalar* q) {
-  constexpr std::size_t most = 32;
+  constexpr std::size_t most = ProjectOnColumns::most_columns;
   const Basis basis(x);
-  Operation operation("BVDotVec", {basis.use(Access::read), reads(weighted(x, y))});
-  const Panel in = basis.active(operation);
-  std::vector<Scalar> sums(in.columns);
-  for (std::size_t first = 0; first < in.columns; first += most) {
-    const Panel some = in.part(first, std::min(most, in.columns - first));
-    const auto batch = some.columns <= 4    ? project_on<4>
-                       : some.columns <= 8  ? project_on<8>
-                       : some.columns <= 16 ? project_on<16>
-                                            : project_on<most>;
-    batch(operation, some, operation.array(1), &sums[first]);
+  BasisArray& array = basis.array();
+  std::vector<Scalar> sums(x->k - x->l);
+  array.expects_second_pass = !knows_products(x, basis, y);
+  if (array.expects_second_pass) {
+    Operation operation("BVDotVec", {basis.use(Access::read), reads(weighted(x, y))});
+    const Panel in = basis.active(operation);
+    for (std::size_t first = 0; first < in.columns; first += most) {
+      const Panel some = in.part(first, std::min(most, in.columns - first));
+      std::copy_n(run(operation, {some, operation.array(1)}).begin(), some.columns, &sums[first]);
+    }
+    operation.finish(2 * static_cast<double>(in.size()));
+  } else {
+    std::copy_n(array.known.value().sums.begin(), sums.size(), sums.begin());
   }
-  operation.finish(2 * static_cast<double>(in.size()));
   if (is_global) reduce_over_ranks(x, sums.data(), sums.size());
   std::transform(sums.begin(), sums.end(), Coefficients(x, q).at, to_petsc);
 }

@@ -13,8 +13,7 @@
 namespace cudamanaged {
 namespace {
 
-/// A basis's `data` is the Vec of all its entries, or null if it was split from another.
-Vec entries_of(BV basis) { return static_cast<Vec>(basis->data); }
+void set_array(BV basis, BasisArray* array) { delete static_cast<BasisArray*>(std::exchange(basis->data, array)); }
 
 bool has_room_for(BV basis, PetscInt columns) {
   return on_all_ranks(comm_of(basis), static_cast<std::size_t>(basis->ld) * columns <= std::size_t{PETSC_INT_MAX});
@@ -36,8 +35,7 @@ void resize(BV basis, PetscInt columns, PetscBool copies) {
     operation.for_each(CombinePanels::copy(kept, {kept, operation.array(1)}));
     operation.finish(0);
   }
-  call(VecDestroy(reinterpret_cast<Vec*>(&basis->data)));
-  basis->data = made.release();
+  set_array(basis, new BasisArray{std::move(made)});
 }
 
 void get_column(BV basis, PetscInt column, Vec*) {
@@ -108,7 +106,7 @@ void view(BV basis, PetscViewer viewer) {
 }
 
 void destroy(BV basis) {
-  call(VecDestroy(reinterpret_cast<Vec*>(&basis->data)));
+  set_array(basis, nullptr);
   call(MatDestroy(&basis->Aget));
   for (Vec& column : basis->cv) call(VecDestroy(&column));
 }
@@ -130,7 +128,7 @@ bool construct(PetscObject given) {
   require(basis->ld >= rows, Failure::wrong_size, "The leading dimension ", basis->ld, " is below the ", rows,
           " local rows");
   if (!has_room_for(basis, basis->m)) return false;
-  basis->data = basis->issplit ? nullptr : allocate(basis, basis->m).release();
+  basis->data = basis->issplit ? nullptr : new BasisArray{allocate(basis, basis->m)};
   for (Vec& column : basis->cv)
     column = create_vec(comm_of(basis), PetscAbsInt(basis->map->bs), rows, basis->map->N, [](std::size_t) {
                return View();
@@ -167,11 +165,12 @@ bool construct(PetscObject given) {
 Basis::Basis(BV basis) : basis_(basis) {
   // The left and the top part are 1 and -1, and `lsplit` is the number of the left one's columns, or minus the top
   // one's rows.
-  for (; !entries_of(basis); basis = basis->splitparent) {
+  for (; !basis->data; basis = basis->splitparent) {
     const PetscInt split = basis->splitparent->lsplit;
     offset_ += basis->issplit == 2 ? static_cast<std::size_t>(split) * basis->ld : basis->issplit == -2 ? -split : 0;
   }
-  entries_ = entries_of(basis);
+  array_ = static_cast<BasisArray*>(basis->data);
+  entries_ = array_->entries;
 }
 
 Panel Basis::columns(const Operation& operation, PetscInt first, PetscInt end) const {

@@ -3,9 +3,27 @@
 
 #include <slepc/private/bvimpl.h>
 
+#include <optional>
+#include <vector>
+
 #include "mat/dense/operation.hpp"
 
 namespace cudamanaged {
+
+/// A basis's `data`, which is null if it was split from another.
+struct BasisArray {
+  /// The products that came with the latest combination into a column, which a second Gram-Schmidt pass will ask for.
+  struct Projection {
+    std::size_t first_offset, y_offset;
+    PetscInt rows;
+    PetscObjectState state;  ///< Of the entries.
+    std::vector<Scalar> sums;
+  };
+
+  OwnedVec entries;
+  std::optional<Projection> known = std::nullopt;
+  bool expects_second_pass = true;
+};
 
 /// Where a basis keeps its columns. One that was split from another has a part of that one's array.
 class Basis {
@@ -21,6 +39,7 @@ class Basis {
   Panel active(const Operation& operation) const { return columns(operation, basis_->l, basis_->k); }
   /// The storage from a column on.
   View from(PetscInt column) const { return VecState::of(entries_).slice(offset_of(column)); }
+  BasisArray& array() const { return *array_; }
   VecState& state() const { return VecState::of(entries_); }
   /// Where a column starts among the entries of state().
   std::size_t offset_of(PetscInt column) const {
@@ -29,6 +48,7 @@ class Basis {
 
  private:
   BV basis_;
+  BasisArray* array_ = nullptr;
   Vec entries_ = nullptr;
   std::size_t offset_ = 0;
 };

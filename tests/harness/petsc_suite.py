@@ -75,7 +75,9 @@ def select_ordinary(tree: Path, testparse: ModuleType, macros: set[str]) -> Iter
         count = min(len(lines), MOST_LINES) if len(lines) >= LEAST_LINES or is_favoured else 0
         for variant in (lines[k * len(lines) // count] for k in range(count)):
             name = f"{source.parent.relative_to(tree / 'src')}/{variant.name}"
-            yield with_first_filter(replace(variant, name=name), HOST_NAMES)
+            args = variant.args.replace("@PETSC_INDEX_SIZE@", "64" if "PETSC_USE_64BIT_INDICES" in macros else "32")
+            args = args.replace("@PETSC_SCALAR_SIZE@", "32" if "PETSC_USE_REAL_SINGLE" in macros else "64")
+            yield with_first_filter(replace(variant, name=name, args=args), HOST_NAMES)
 
 
 def apply_listing(variant: Variant, listing: str) -> str:

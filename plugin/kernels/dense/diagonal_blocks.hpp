@@ -53,6 +53,8 @@ struct TakeDiagonalBlocks : NoLoad {
 
 /// Inverts the blocks in place. Counts those that are singular, or are one entry below `smallest`.
 struct InvertDiagonalBlocks : reduction::Summing<Real, 1> {
+  static constexpr std::int32_t small_rows = 8;
+
   std::size_t size;
   DiagonalBlocks blocks;
   Real smallest;
@@ -63,7 +65,15 @@ struct InvertDiagonalBlocks : reduction::Summing<Real, 1> {
     const DiagonalBlocks::Block block = blocks.at(k);
     Scalar* const a = values + block.first_value;
     if (block.rows == 1 && magnitude(*a) < smallest) return 1;
-    return invert(Alone{}, a, block.rows, pivots + block.first_row) ? 0 : 1;
+    if (block.rows > small_rows) return invert(Alone{}, a, block.rows, pivots + block.first_row) ? 0 : 1;
+    // A GPU interleaves its threads' own arrays, so that a warp's accesses to them come together.
+    Scalar own[small_rows * small_rows];
+    std::int32_t own_pivots[small_rows];
+    const std::int32_t entries = block.rows * block.rows;
+    for (std::int32_t i = 0; i < entries; ++i) own[i] = a[i];
+    const bool is_regular = invert(Alone{}, own, block.rows, own_pivots);
+    for (std::int32_t i = 0; i < entries; ++i) a[i] = own[i];
+    return is_regular ? 0 : 1;
   }
   std::vector<Operand> operands() const {
     return joined(blocks.operands(), {writing(values, blocks.values), scratch(pivots, blocks.rows)});

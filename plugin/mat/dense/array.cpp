@@ -102,6 +102,7 @@ View DenseArray::from(std::size_t row, std::size_t column) const {
 void DenseArray::allocate() {
   require_fit(shape_);
   take({View::guarded_zeros(room_for(shape_)), nullptr, true});
+  settle();
 }
 
 void DenseArray::place(const PetscScalar* array) {

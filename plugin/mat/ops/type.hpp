@@ -21,6 +21,7 @@ void redirect_colouring(Redirections& redirections);
 void redirect_copies(Redirections& redirections);
 void redirect_maij(Redirections& redirections);
 void redirect_nests(Redirections& redirections);
+void redirect_shell_products(Redirections& redirections);
 
 /// Removes the composed functions that the parent type does not know of.
 void drop_our_functions(Mat mat);
