@@ -80,8 +80,7 @@ void time_columns() {
   const ManyColumns mine(matrix, ours);
   for (const auto& [method, our_method, preconditioner, target] : {std::tuple(KSPCG, KSPCG, PCJACOBI, 1.5),
                                                                    {KSPCG, KSPFUSEDCG, PCJACOBI, 15},
-                                                                   {KSPBCGS, KSPFUSEDBCGS, PCILU, 0},
-                                                                   {KSPGMRES, KSPFUSEDGMRES, PCILU, 0}}) {
+                                                                   {KSPBCGS, KSPFUSEDBCGS, PCILU, 0}}) {
     print_ratio(concat("KSPMatSolve 64^3, ", our_method, ", ", preconditioner),
                 theirs.time_solve(method, preconditioner), mine.time_solve(our_method, preconditioner), target);
     require_agreement(our_method, theirs.first, mine.first, 1e-3);

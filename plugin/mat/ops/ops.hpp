@@ -6,7 +6,6 @@
 #include "intrusions/composed_functions.hpp"
 #include "mat/storage/host_work.hpp"
 #include "petsc/errors.hpp"
-#include "petsc/versions.hpp"
 
 namespace cudamanaged {
 
@@ -43,17 +42,6 @@ void preallocate_coo_blocks(Mat mat, PetscInt block, bool by_rows, PetscCount co
 
 /// Reports the side of the arrays that our Vecs give to other packages, which choose their own side by it.
 void get_memory_type(Mat mat, PetscMemType* type);
-
-/// The product owns the data from now on.
-template <class Data>
-void give_to_product(Mat_Product& product, Data* data) {
-  product.data = data;
-  product.destroy = [](auto argument) {
-    void* const address = argument;
-    delete (petsc_version::product_destroy_takes_address ? *static_cast<Data**>(address) : static_cast<Data*>(address));
-    return PETSC_SUCCESS;
-  };
-}
 
 /// Chooses our kernels for a product that has one factor of ours, or else the algorithm that the parent would.
 void choose_product_algorithm(Mat result);

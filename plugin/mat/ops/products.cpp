@@ -178,7 +178,13 @@ void symbolic(Mat result) {
   call(MatSetType(result, object(a.mat)->type_name));
   call(PetscLayoutSetUp(result->rmap));
   call(PetscLayoutSetUp(result->cmap));
-  give_to_product(product, new ProductPlan(result, a, b));
+  product.data = new ProductPlan(result, a, b);
+  product.destroy = [](auto argument) {
+    void* const address = argument;
+    delete (petsc_version::product_destroy_takes_address ? *static_cast<ProductPlan**>(address)
+                                                         : static_cast<ProductPlan*>(address));
+    return PETSC_SUCCESS;
+  };
   call(MatSetOption(result, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   result->ops->productsymbolic = entry<symbolic>;
   result->ops->productnumeric = entry<numeric>;

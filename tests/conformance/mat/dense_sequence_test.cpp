@@ -92,6 +92,14 @@ void multiply_by_sparse(Call& c) {
   c.results = columns_of(product);
 }
 
+void project_sparse(Call& c) {
+  const PetscInt size = c.mat->rmap->n;
+  const OwnedMat sparse = make_mat(names_our_type(c.type) ? MATAIJCUDAMANAGED : MATAIJ, size, size, scattered(3));
+  OwnedMat product;
+  call(MatPtAP(sparse, c.mat, MAT_INITIAL_MATRIX, PETSC_DETERMINE, product.out()));
+  c.results = columns_of(product);
+}
+
 void copy_both_ways(Call& c) {
   const OwnedMat target = other(c, c.mat->rmap->n, columns(c));
   call(MatAXPY(c.mat, 0.5, target, SAME_NONZERO_PATTERN));
@@ -145,6 +153,7 @@ TEST_P(DenseSequence, AgreesWithDense) {
                                                     {"place array", place_array},
                                                     {"multiply matrices", multiply_matrices},
                                                     {"multiply by sparse", multiply_by_sparse},
+                                                    {"project", project_sparse},
                                                     {"copy", copy_both_ways},
                                                     {"convert", convert_and_back},
                                                     {"summaries", summarise},
