@@ -1,6 +1,7 @@
 #include "ksp/register.hpp"
 #include "exec/memory_types.hpp"
 #include "intrusions/parent_names.hpp"
+#include "intrusions/slepc_bases.hpp"
 #include "mat/dense/type.hpp"
 #include "mat/ops/type.hpp"
 #include "pc/preconditioners.hpp"
@@ -42,6 +43,7 @@ void redirect_petsc() {
   redirect_nests(redirections);
   redirect_shell_products(redirections);
   redirect_schur_approximation(redirections);
+  watch_slepc_bases(redirections);
   switch_vectors(redirections);
   switch_matrices(redirections);
   switch_dms(redirections);

@@ -1,9 +1,12 @@
 #include "intrusions/slepc_bases.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <memory>
 #include <string_view>
 
 #include "intrusions/self_test.hpp"
@@ -28,12 +31,12 @@ void construct(Basis basis) {
 }
 
 /// Null unless the program has SLEPc.
-PetscFunctionList* basis_list() { return static_cast<PetscFunctionList*>(dlsym(RTLD_DEFAULT, "BVList")); }
+PetscFunctionList* basis_list() { return static_cast<PetscFunctionList*>(slepc_symbol("BVList")); }
 
 bool holds() {
   if (!basis_list()) return true;
   const PetscFunctionList list = *basis_list();  // NOLINT(misc-misplaced-const)
-  return dlsym(RTLD_DEFAULT, "BVGetVecType") && std::all_of(kinds.begin(), kinds.end(), [list](const char* kind) {
+  return slepc_symbol("BVGetVecType") && std::all_of(kinds.begin(), kinds.end(), [list](const char* kind) {
            Constructor constructor = nullptr;
            call(PetscFunctionListFind(list, kind, &constructor));
            return constructor != nullptr;
@@ -42,7 +45,31 @@ bool holds() {
 
 SelfTest self_test("its SLEPc lists the bases mat and svec in BVList", holds);
 
+void set_type(Basis basis, const char* type) {
+  adapt_slepc_bases();
+  call_slepc("BVSetType", basis, type);
+}
+
 }  // namespace
+
+void* slepc_symbol(const char* name) {
+  if (void* const found = dlsym(RTLD_DEFAULT, name)) return found;
+  // Python loads its modules' libraries where only a handle finds their symbols.
+  const char* path = nullptr;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* result) {
+        if (!std::strstr(library->dlpi_name, "/libslepc")) return 0;
+        *static_cast<const char**>(result) = library->dlpi_name;
+        return 1;
+      },
+      static_cast<void*>(&path));
+  const std::unique_ptr<void, int (*)(void*)> library(path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr, dlclose);
+  return library ? dlsym(library.get(), name) : nullptr;
+}
+
+void watch_slepc_bases(Redirections& redirections) {
+  redirections.push_back({"BVSetType", reinterpret_cast<void (*)()>(entry<set_type>), Callers::all});
+}
 
 void adapt_slepc_bases() {
   PetscFunctionList* const list = basis_list();
@@ -51,7 +78,10 @@ void adapt_slepc_bases() {
   self_test.require();
   const std::array<Constructor, kinds.size()> ours{entry<construct<0>>, entry<construct<1>>};
   for (std::size_t k = 0; k < kinds.size(); ++k) {
-    call(PetscFunctionListFind(*list, kinds[k], &originals[k]));
+    Constructor registered = nullptr;
+    call(PetscFunctionListFind(*list, kinds[k], &registered));
+    if (registered == ours[k]) continue;
+    originals[k] = registered;
     call_slepc("BVRegister", kinds[k], ours[k]);
   }
 }

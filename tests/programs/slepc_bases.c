@@ -159,8 +159,18 @@ static PetscErrorCode solve(void) {
 
 int main(int argc, char** argv) {
   PetscReal expected[results], actual[results];
+  Vec model;
+  BV early;
 
   PetscCall(SlepcInitialize(&argc, &argv, NULL, NULL));
+  /* This one gets its type before the plugin has made anything. */
+  PetscCall(BVCreate(PETSC_COMM_WORLD, &early));
+  PetscCall(BVSetFromOptions(early));
+  PetscCall(create_vec("cudamanaged", &model));
+  PetscCall(BVSetSizesFromVec(early, model, 2));
+  PetscCall(BVDestroy(&early));
+  PetscCall(VecDestroy(&model));
+
   PetscCall(work(VECSTANDARD, MATAIJ, expected));
   PetscCall(work("cudamanaged", "aijcudamanaged", actual));
   for (int k = 0; k < results; ++k) {
