@@ -171,6 +171,9 @@ void switch_matrices(Redirections& redirections) {
   CUDAMANAGED_HOOK(MatSetType, SetsType, users_calls);
   CUDAMANAGED_HOOK(MatSetSizes, Shapes, users_calls);
   CUDAMANAGED_HOOK(MatSetFromOptions, Shapes, users_calls);
+  // A dense matrix is adopted before the program can have a pointer to its array.
+  CUDAMANAGED_HOOK(MatSeqDenseSetPreallocation, Shapes, users_calls);
+  CUDAMANAGED_HOOK(MatMPIDenseSetPreallocation, Shapes, users_calls);
   CUDAMANAGED_HOOK(MatLoad, Shapes, users_calls);
   CUDAMANAGED_HOOK(MatAssemblyEnd, Assembles, all_calls);
   CUDAMANAGED_HOOK(MatSetUp, FixesLayout, users_calls);

@@ -3,6 +3,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker's --wrap chooses these names
 #include <petscksp.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <set>
@@ -53,11 +54,14 @@ void finish() {
   freed_with_petsc = std::exchange(live, {});
 }
 
-/// A step has two assemblies. Its other calls on lent arrays are four solves, three on the diagonal, and a norm.
+/// A step has two assemblies. Its other calls on lent arrays are the solves for three velocities and for pressure,
+/// three on the diagonal, and a norm. The ghost planes between the velocities travel with them.
 void check_step(PetscCount values, PetscCount cells) {
   if (assemblies++ % 2 != 0) return;
   if (assemblies > 4) {
-    expect_crossings("A warm step", since(at_step_start), 2 * values + (3 * 2 + 1 + 2 + 1) * cells, (4 + 2) * cells);
+    const auto ghosts = static_cast<PetscCount>(4 * std::lround(std::pow(cells, 2.0 / 3)));
+    expect_crossings("A warm step", since(at_step_start), 2 * values + (3 * 2 + 1 + 2 + 1) * cells + ghosts,
+                     (4 + 2) * cells + ghosts);
     ++warm_steps;
   }
   at_step_start = since({});

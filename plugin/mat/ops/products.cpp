@@ -1,5 +1,6 @@
 // A B, A^T B and P^T A P. Each rank multiplies whole rows on its device; in parallel the last two are then
 // assembled as from coordinates, which carries entries to the ranks that own them.
+#include <string_view>
 #include "intrusions/composed_functions.hpp"
 #include "mat/dense/ops.hpp"
 #include "mat/dense/type.hpp"
@@ -248,7 +249,10 @@ void find_product_as_parents(Mat result) {
 }  // namespace
 
 void choose_product_algorithm(Mat result) {
-  if (choose_dense_product(result)) return mark_host_product(result, false);
+  // Stock CUDA's sparse products would take our dense type for their own. Left alone, PETSc goes column by column.
+  const bool meets_stock = is_our_dense(result->product->B) && !is_dense(result->product->A) &&
+                           std::string_view(result->product->A->defaultvectype) == VECCUDA;
+  if (choose_dense_product(result) || meets_stock) return mark_host_product(result, false);
   if (const char* const obstacle = obstacle_to(result)) {
     inform(result, "The product is left to PETSc, because ", obstacle);
     return find_product_as_parents(result);

@@ -173,6 +173,25 @@ TEST_F(Stock, AccessorsWorkOnOurVecs) {
   }
 }
 
+TEST_F(Stock, ProductsAndAccessorsTakeOurDenseMatrices) {
+  const OwnedMat plain = make_dense(MATDENSE, uneven(400), 3);
+  const OwnedMat mine = make_dense(MATDENSECUDAMANAGED, uneven(400), 3);
+  const auto product = [](auto function, Mat a, Mat b) {
+    OwnedMat result;
+    call(function(a, b, MAT_INITIAL_MATRIX, PETSC_DETERMINE, result.out()));
+    return columns_of(result);
+  };
+  EXPECT_TRUE(agree(product(MatMatMult, make("aijcusparse"), mine), product(MatMatMult, reference, plain)));
+  EXPECT_TRUE(agree(product(MatTransposeMatMult, converted(plain, MATDENSECUDA), mine),
+                    product(MatTransposeMatMult, plain, plain)));
+
+  PetscScalar* array = nullptr;
+  call(MatDenseCUDAGetArray(mine, &array));
+  user_kernel(default_stream, array, nullptr, 3 * uneven(400), 2);
+  call(MatDenseCUDARestoreArray(mine, &array));
+  EXPECT_TRUE(agree(columns_of(mine), Values(static_cast<std::size_t>(uneven(400)) * 3, 2)));
+}
+
 TEST_F(Stock, PETScMayHaveAStreamOfItsOwn) {
   PetscDeviceContext original = nullptr;
   Owned<PetscDeviceContext, PetscDeviceContextDestroy> other;
