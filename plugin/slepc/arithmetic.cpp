@@ -14,7 +14,8 @@ namespace {
 
 template <class T>
 void reduce_over_ranks(BV basis, T* values, std::size_t count, MPI_Op op = MPIU_SUM) {
-  MPI_Datatype type = std::is_same_v<T, Real> ? MPIU_REAL : MPIU_SCALAR;
+  MPI_Datatype type = MPIU_SCALAR;
+  if constexpr (!std::is_same_v<T, Scalar>) type = MPIU_REAL;
   if (size_of(comm_of(basis)) > 1)
     call_mpi(MPI_Allreduce(MPI_IN_PLACE, values, static_cast<int>(count), type, op, comm_of(basis)));
 }

@@ -166,7 +166,8 @@ HostMatrix coupled(int n, int block) {
     for (PetscInt k = nodes.row_start[row / block]; k < nodes.row_start[row / block + 1]; ++k) {
       for (int j = 0; j < block; ++j) {
         matrix.column.push_back(nodes.column[k] * block + j);
-        matrix.value.push_back(nodes.value[k] * (j == row % block ? 1 : 0.5 / block));
+        const double time_term = nodes.column[k] == row / block ? 1.02 : 1;
+        matrix.value.push_back(nodes.value[k] * time_term * (j == row % block ? 1 : 0.5 / block));
       }
     }
     matrix.row_start.push_back(static_cast<PetscInt>(matrix.column.size()));

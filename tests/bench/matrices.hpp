@@ -39,7 +39,7 @@ HostMatrix unstructured(int n);
 HostMatrix with_long_rows(int n);
 /// Three unknowns at each node of the 27-point stencil.
 HostMatrix elasticity(int n);
-/// The 7-point matrix with `block` unknowns at each node, which are coupled to all of their neighbours'.
+/// The 7-point matrix with a time term, and `block` unknowns at each node that are coupled to all of their neighbours'.
 HostMatrix coupled(int n, int block);
 /// Row lengths follow a power law, and columns are anywhere.
 HostMatrix scale_free(int rows);

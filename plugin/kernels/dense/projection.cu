@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks) project(const 
     Scalar y[rows_each];
 #pragma unroll
     for (int r = 0; r < rows_each; ++r) {
-      const std::size_t row = first + r * warp_threads;
+      const std::size_t row = first + r * std::size_t{warp_threads};
       y[r] = row < panel.rows && !is_zero(kernel.beta) ? kernel.y[row] : Scalar(0);
 #pragma unroll
       for (int k = 0; k < Held; ++k) {
@@ -56,7 +56,8 @@ __global__ void __launch_bounds__(block_threads, resident_blocks) project(const 
         y[r] = Scalar(0);
 #pragma unroll
         for (const auto& each : share) y[r] += each[r * warp_threads + lane];
-        if (warp == 0 && first + r * warp_threads < panel.rows) kernel.y[first + r * warp_threads] = y[r];
+        const std::size_t row = first + r * std::size_t{warp_threads};
+        if (warp == 0 && row < panel.rows) kernel.y[row] = y[r];
       }
     }
 #pragma unroll
@@ -101,8 +102,8 @@ int run_on_gpu(const ProjectOnColumns& kernel, const Gpu& gpu) {
   const unsigned blocks = std::min(
       {blocks_for(kernel.columns.rows, tile_rows), gpu.multiprocessors * unsigned{resident_blocks}, most_blocks});
   static_assert(8 * warps == ProjectOnColumns::most_columns);
-  return kernel.columns.columns <= 5 * warps ? start_early<project<5>>(kernel, gpu, blocks)
-                                             : start_early<project<8>>(kernel, gpu, blocks);
+  return kernel.columns.columns <= std::size_t{5} * warps ? start_early<project<5>>(kernel, gpu, blocks)
+                                                          : start_early<project<8>>(kernel, gpu, blocks);
 }
 
 }  // namespace cudamanaged

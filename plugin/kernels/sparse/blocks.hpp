@@ -120,7 +120,7 @@ struct ExpandOrder : NoLoad {
   std::int32_t* of_rows;
 
   CUDAMANAGED_INLINE void store(std::size_t i, int) const {
-    of_rows[i] = static_cast<std::int32_t>(of_blocks[i / block] * block + i % block);
+    of_rows[i] = static_cast<std::int32_t>(of_blocks[i / block] * std::size_t{block} + i % block);
   }
   std::vector<Operand> operands() const { return {reading(of_blocks, size / block), writing(of_rows, size)}; }
 };

@@ -20,7 +20,7 @@ struct Teams {
     const Scalar* const x = kernel.x + member / Size;
     Scalar sum(0);
     for (std::int32_t first = begin; first < end; first += Depth) {
-      const Scalar* const from = kernel.values + std::size_t{Size * Size} * first + member;
+      const Scalar* const from = kernel.values + std::size_t{Size} * Size * first + member;
       std::int32_t columns[Depth];
       Scalar values[Depth][turns];
 #pragma unroll
@@ -28,7 +28,7 @@ struct Teams {
         columns[k] = first + k < end ? __ldg(kernel.pattern.blocks.column + first + k) : 0;
 #pragma unroll
       for (int k = 0; k < Depth * turns; ++k)
-        values[k / turns][k % turns] = first + k / turns < end ? load(from + k * lanes) : Scalar(0);
+        values[k / turns][k % turns] = first + k / turns < end ? load(from + k * std::ptrdiff_t{lanes}) : Scalar(0);
 #pragma unroll
       for (int k = 0; k < Depth * turns; ++k) {
         const Scalar factor = first + k / turns < end ? x[columns[k / turns] * Size + k % turns * Across] : Scalar(0);

@@ -32,6 +32,8 @@ void hand_back_dense(Mat mat);
 void copy_dense(Mat from, Mat to, MatStructure structure);
 /// Chooses our kernels for a product whose second factor is dense, and returns whether there are any.
 bool choose_dense_product(Mat result);
+/// If PETSc would multiply our dense matrix column by column, has the product do so where the columns are.
+void replace_column_loop(Mat result);
 /// y = A x, or its transpose times x, for a sparse matrix of ours, on the device. Returns the flops. Collective.
 double multiply_sparse(Operation& operation, Mat sparse, bool transposed, const Panel& x, const Panel& y);
 /// The sums of magnitudes, or else of squares, down each column of a rank's rows.

@@ -2,6 +2,7 @@
 // values ready, so that guarded pages fault only for readers that nobody foresaw.
 #include <list>
 #include "mat/dense/array.hpp"
+#include "mat/dense/type.hpp"
 #include "mat/ops/type.hpp"
 #include "petsccudamanaged.h"
 
@@ -35,6 +36,7 @@ void multiply(Mat result) {
     }
     if (Phase == MatProductNumeric) dense.emplace_back(result, Access::update, "matrix product");
   }
+  if (Phase == MatProductNumeric && result && result->product) replace_column_loop(result);
   call(Phase(result));
 }
 

@@ -249,7 +249,7 @@ void find_product_as_parents(Mat result) {
 }  // namespace
 
 void choose_product_algorithm(Mat result) {
-  // Stock CUDA's sparse products would take our dense type for their own. Left alone, PETSc goes column by column.
+  // Stock CUDA's sparse products would take our dense type for their own. With none, it goes column by column.
   const bool meets_stock = is_our_dense(result->product->B) && !is_dense(result->product->A) &&
                            std::string_view(result->product->A->defaultvectype) == VECCUDA;
   if (choose_dense_product(result) || meets_stock) return mark_host_product(result, false);

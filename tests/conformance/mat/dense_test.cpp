@@ -7,10 +7,36 @@
 namespace conformance {
 namespace {
 
+/// The type of a matrix's operation, which depends on PETSc's version.
+template <class Operation>
+Operation operation_of(PetscErrorCode (*)(Mat, MatOperation, Operation));
+
 OwnedVec column_of(Mat mat, PetscInt column) {
   OwnedVec vec;
   call(MatDenseCUDAManagedCreateColumnVec(mat, column, vec.out()));
   return vec;
+}
+
+TEST(Dense, AShellMultipliesItsColumnsWhereTheyAre) {
+  const OwnedMat sparse = make_mat(MATAIJCUDAMANAGED, uneven(400), uneven(400), stencil(20), Symmetry::symmetric);
+  const OwnedMat columns = make_dense(MATDENSECUDAMANAGED, uneven(400), 3);
+  PetscErrorCode (*const apply)(Mat, Vec, Vec) = [](Mat self, Vec x, Vec y) {
+    Mat inner = nullptr;
+    call(MatShellGetContext(self, &inner));
+    return MatMult(inner, x, y);
+  };
+  OwnedMat shell;
+  OwnedMat product;
+  OwnedMat expected;
+  call(MatCreateShell(PETSC_COMM_WORLD, uneven(400), uneven(400), PETSC_DETERMINE, PETSC_DETERMINE, sparse.get(),
+                      shell.out()));
+  call(MatShellSetOperation(shell, MATOP_MULT, reinterpret_cast<decltype(operation_of(MatShellSetOperation))>(apply)));
+  call(MatMatMult(shell, columns, MAT_INITIAL_MATRIX, PETSC_DETERMINE, product.out()));
+  const Activity activity;
+  call(MatMatMult(shell, columns, MAT_REUSE_MATRIX, PETSC_DETERMINE, product.out()));
+  EXPECT_THAT(activity.host_operations(), testing::IsEmpty());
+  call(MatMatMult(sparse, columns, MAT_INITIAL_MATRIX, PETSC_DETERMINE, expected.out()));
+  EXPECT_TRUE(agree(columns_of(product), columns_of(expected)));
 }
 
 TEST(Dense, IsWhatOurVecTypeAsksFor) {
