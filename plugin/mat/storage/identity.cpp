@@ -12,6 +12,9 @@ namespace {
 
 std::string_view type_of(Mat mat) { return object(mat)->type_name ? object(mat)->type_name : ""; }
 
+/// Every MatGetRow() asks for the type several times, so it is compared with constants.
+bool starts_with(std::string_view type, std::string_view start) { return type.substr(0, start.size()) == start; }
+
 }  // namespace
 
 const TypeNames& names_of(Parent parent) {
@@ -24,18 +27,20 @@ const TypeNames& names_of(Parent parent) {
 
 Parent parent_of(Mat mat) {
   const std::string_view type = type_of(mat);
-  for (const Parent parent : {Parent::mpiaij, Parent::seqbaij, Parent::mpibaij}) {
-    const std::string_view name = parent_type(parent);
-    if (type.substr(0, name.size()) == name) return parent;
-  }
-  return Parent::seqaij;
+  if (starts_with(type, MATMPIAIJ)) return Parent::mpiaij;
+  if (starts_with(type, MATSEQBAIJ)) return Parent::seqbaij;
+  return starts_with(type, MATMPIBAIJ) ? Parent::mpibaij : Parent::seqaij;
 }
 
 Distribution distribution_of(Mat mat) {
   return is_parallel(parent_of(mat)) ? Distribution::parallel : Distribution::sequential;
 }
 
-bool is_ours(Mat mat) { return type_of(mat) == names_of(parent_of(mat)).ours; }
+bool is_ours(Mat mat) {
+  const std::string_view type = type_of(mat);
+  return type == MATSEQAIJCUDAMANAGED || type == MATMPIAIJCUDAMANAGED || type == MATSEQBAIJCUDAMANAGED ||
+         type == MATMPIBAIJCUDAMANAGED;
+}
 
 bool is_plain(Mat mat) { return type_of(mat) == parent_type(parent_of(mat)); }
 
