@@ -174,8 +174,8 @@ int main(int argc, char** argv) {
   PetscCall(work(VECSTANDARD, MATAIJ, expected));
   PetscCall(work("cudamanaged", "aijcudamanaged", actual));
   for (int k = 0; k < results; ++k) {
-    PetscCheck(expected[k] > 0 && PetscAbsReal(actual[k] - expected[k]) < 1e-9 * expected[k], PETSC_COMM_WORLD, PETSC_ERR_PLIB,
-               "Result %d is %.12g, not %.12g", k, (double)actual[k], (double)expected[k]);
+    PetscCheck(expected[k] > 0 && PetscAbsReal(actual[k] - expected[k]) < 1e-9 * expected[k], PETSC_COMM_WORLD,
+               PETSC_ERR_PLIB, "Result %d is %.12g, not %.12g", k, (double)actual[k], (double)expected[k]);
   }
   PetscCall(solve());
   PetscCall(SlepcFinalize());
