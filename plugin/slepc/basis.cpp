@@ -129,10 +129,7 @@ bool construct(PetscObject given) {
           " local rows");
   if (!has_room_for(basis, basis->m)) return false;
   basis->data = basis->issplit ? nullptr : new BasisArray{allocate(basis, basis->m)};
-  for (Vec& column : basis->cv)
-    column = create_vec(comm_of(basis), PetscAbsInt(basis->map->bs), rows, basis->map->N, [](std::size_t) {
-               return View();
-             }).release();
+  for (Vec& column : basis->cv) column = create_column_vec(comm_of(basis), basis->map).release();
 
   _BVOps& ops = *basis->ops;
   ops.resize = entry<resize>;

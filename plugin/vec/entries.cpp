@@ -5,20 +5,10 @@
 #include "exec/operation.hpp"
 #include "exec/vec_state.hpp"
 #include "vec/ops.hpp"
+#include "vec/window_scope.hpp"
 
 namespace cudamanaged {
 namespace {
-
-class WindowScope {
- public:
-  WindowScope(VecState& state, const Window& window) : state_(state) { state.window = window; }
-  ~WindowScope() { state_.window.reset(); }
-  WindowScope(const WindowScope&) = delete;
-  WindowScope& operator=(const WindowScope&) = delete;
-
- private:
-  VecState& state_;
-};
 
 /// From the first to the last local entry of these blocks.
 Window window_around(Vec vec, PetscInt count, const PetscInt* blocks, PetscInt block_size, const char* reason,

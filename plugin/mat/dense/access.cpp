@@ -5,6 +5,7 @@
 #include "exec/context.hpp"
 #include "mat/dense/ops.hpp"
 #include "mat/dense/type.hpp"
+#include "vec/window_scope.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -17,7 +18,7 @@ constexpr const char* accessor_name(Access access) {
 
 DenseArray& without_part_out(Mat mat) {
   DenseArray& array = DenseArray::of(mat);
-  require(!array.has_part_out, Failure::wrong_order, "Need to call MatDenseRestoreSubMatrix() first");
+  array.require_no_part_out();
   return array;
 }
 
@@ -79,41 +80,32 @@ void replace_array(Mat mat, PetscScalar* array) {
   to_change(mat).replace(array, [](void* given) { Storage::FreeWithPetsc()(given); });
 }
 
-/// While it lives, the accessors know that only the entries between some rows and columns are touched.
-class FewEntries {
- public:
-  FewEntries(Mat mat, PetscInt m, const PetscInt* rows, PetscInt n, const PetscInt* columns, bool fills)
-      : state_(VecState::of(DenseArray::of(mat).entries())) {
-    const Shape& shape = DenseArray::of(mat).shape();
-    Window window{0, 0, fills ? "MatSetValues" : "MatGetValues", fills};
-    if (m > 0 && n > 0 && shape.size() > 0) {
-      const auto place = [&](PetscInt row, PetscInt column) {
-        return std::min<std::size_t>(std::max<PetscInt>(row, 0), shape.rows - 1) +
-               std::min<std::size_t>(std::max<PetscInt>(column, 0), shape.columns - 1) * shape.stride;
-      };
-      const auto [top, bottom] = std::minmax_element(rows, rows + m);
-      const auto [left, right] = std::minmax_element(columns, columns + n);
-      window.first = place(*top, *left);
-      window.size = place(*bottom, *right) + 1 - window.first;
-    }
-    state_.window = window;
+/// While the result lives, the accessors know that only the entries between some rows and columns are touched.
+WindowScope few_entries(Mat mat, PetscInt m, const PetscInt* rows, PetscInt n, const PetscInt* columns, bool fills) {
+  const DenseArray& array = DenseArray::of(mat);
+  const Shape& shape = array.shape();
+  Window window{0, 0, fills ? "MatSetValues" : "MatGetValues", fills};
+  if (m > 0 && n > 0 && shape.size() > 0) {
+    const auto place = [&](PetscInt row, PetscInt column) {
+      return std::min<std::size_t>(std::max<PetscInt>(row, 0), shape.rows - 1) +
+             std::min<std::size_t>(std::max<PetscInt>(column, 0), shape.columns - 1) * shape.stride;
+    };
+    const auto [top, bottom] = std::minmax_element(rows, rows + m);
+    const auto [left, right] = std::minmax_element(columns, columns + n);
+    window.first = place(*top, *left);
+    window.size = place(*bottom, *right) + 1 - window.first;
   }
-  ~FewEntries() { state_.window.reset(); }
-  FewEntries(const FewEntries&) = delete;
-  FewEntries& operator=(const FewEntries&) = delete;
-
- private:
-  VecState& state_;
-};
+  return {VecState::of(array.entries()), window};
+}
 
 void set_values(Mat mat, PetscInt m, const PetscInt* rows, PetscInt n, const PetscInt* columns,
                 const PetscScalar* values, InsertMode mode) {
-  const FewEntries few(mat, m, rows, n, columns, true);
+  const WindowScope few = few_entries(mat, m, rows, n, columns, true);
   call(dense_parent(mat).ops.setvalues(mat, m, rows, n, columns, values, mode));
 }
 
 void get_values(Mat mat, PetscInt m, const PetscInt* rows, PetscInt n, const PetscInt* columns, PetscScalar* values) {
-  const FewEntries few(mat, m, rows, n, columns, false);
+  const WindowScope few = few_entries(mat, m, rows, n, columns, false);
   call(dense_parent(mat).ops.getvalues(mat, m, rows, n, columns, values));
 }
 

@@ -176,6 +176,10 @@ void DenseArray::settle() const {
 
 void DenseArray::require_whole() const {
   require(!has_column_out, Failure::wrong_order, "Need to call MatDenseRestoreColumnVec() first");
+  require_no_part_out();
+}
+
+void DenseArray::require_no_part_out() const {
   require(!has_part_out, Failure::wrong_order, "Need to call MatDenseRestoreSubMatrix() first");
 }
 
@@ -190,9 +194,8 @@ DenseOnHost::~DenseOnHost() {
   if (written_) static_cast<void>(guard(nullptr, [this] { close_on_host(VecState::of(written_)); }));
 }
 
-OwnedVec create_column_vec(Mat dense) {
-  return create_vec(comm_of(dense), PetscAbsInt(dense->rmap->bs), dense->rmap->n, dense->rmap->N,
-                    [](std::size_t) { return View(); });
+OwnedVec create_column_vec(MPI_Comm comm, PetscLayout rows) {
+  return create_vec(comm, PetscAbsInt(rows->bs), rows->n, rows->N, [](std::size_t) { return View(); });
 }
 
 void show_column(Vec vec, View column) {

@@ -65,6 +65,7 @@ class DenseArray {
 
   /// An error while a column or a submatrix is out.
   void require_whole() const;
+  void require_no_part_out() const;
   bool has_column_out = false;
   bool has_part_out = false;
   OwnedMat part;  ///< From MatDenseGetSubMatrix().
@@ -103,8 +104,9 @@ class DenseOnHost {
   OwnedVec written_;
 };
 
-/// A Vec with the layout of a dense matrix's columns, and no array. Collective.
-OwnedVec create_column_vec(Mat dense);
+/// A Vec with the layout of a dense matrix's or a basis's columns, and no array. Collective.
+OwnedVec create_column_vec(MPI_Comm comm, PetscLayout rows);
+inline OwnedVec create_column_vec(Mat dense) { return create_column_vec(comm_of(dense), dense->rmap); }
 /// Stands such a Vec on a column, or on none.
 void show_column(Vec vec, View column);
 

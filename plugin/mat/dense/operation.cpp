@@ -6,8 +6,7 @@ namespace cudamanaged {
 
 Use use_of(const DenseUse& use) {
   const DenseArray& array = DenseArray::of(use.mat);
-  require(use.access == Access::read || !array.has_part_out, Failure::wrong_order,
-          "Need to call MatDenseRestoreSubMatrix() first");
+  if (use.access != Access::read) array.require_no_part_out();
   const bool has_gaps = array.shape().has_gaps();
   return {array.entries(), has_gaps && use.access == Access::write ? Access::update : use.access, false, true,
           has_gaps};
