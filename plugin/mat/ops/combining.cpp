@@ -9,17 +9,12 @@
 namespace cudamanaged {
 namespace {
 
-bool are_equal(const Csr& a, const Csr& b) {
-  return a.entries() == b.entries() && std::equal(a.column, a.column + a.entries(), b.column) &&
-         (a.entries() == 0 || std::equal(a.row_start, a.row_start + a.rows, b.row_start));
-}
-
 /// Where each entry of a part of `from` is in that of `to`. Nothing if one is not there, and it may be empty if each
 /// keeps its place.
 std::optional<std::vector<std::int32_t>> find_positions(const Parts& from, const Parts& to, std::size_t part) {
   const HostRows x = from[part].host_rows();
   const HostRows y = to[part].host_rows();
-  if (part == 0 && are_equal(x.blocks, y.blocks)) return std::vector<std::int32_t>();
+  if (part == 0 && have_same_indices(x.blocks, y.blocks)) return std::vector<std::int32_t>();
   std::vector<std::int32_t> positions(from[part].entries());
   for (std::int32_t row = 0; row < x.rows(); ++row) {
     std::uint32_t at = y.begin(row);

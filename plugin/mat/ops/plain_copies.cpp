@@ -5,20 +5,16 @@
 #include "mat/dense/type.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/ops/type.hpp"
+#include "mat/storage/values.hpp"
 
 namespace cudamanaged {
 namespace {
 
 bool have_same_pattern(Mat a, Mat b, MatStructure structure) {
-  std::array<Csr, 2> csr{};
-  for (const std::size_t k : {0, 1}) {
-    csr[k].rows = static_cast<std::int32_t>((k == 0 ? a : b)->rmap->n);
-    call(MatSeqAIJGetCSRAndMemType(k == 0 ? a : b, &csr[k].row_start, &csr[k].column, nullptr, nullptr));
-  }
-  if (csr[0].rows != csr[1].rows || csr[0].entries() != csr[1].entries() || a->cmap->n != b->cmap->n) return false;
-  return structure == SAME_NONZERO_PATTERN || csr[0].entries() == 0 ||
-         (std::equal(csr[0].row_start, csr[0].row_start + csr[0].rows, csr[1].row_start) &&
-          std::equal(csr[0].column, csr[0].column + csr[0].entries(), csr[1].column));
+  const Csr x = pattern_of(a).blocks;
+  const Csr y = pattern_of(b).blocks;
+  if (x.rows != y.rows || x.entries() != y.entries() || x.columns != y.columns) return false;
+  return structure == SAME_NONZERO_PATTERN || have_same_indices(x, y);
 }
 
 /// Whether one matrix is ours and the other plain AIJ, with one pattern. PETSc would copy them row by row. Collective.

@@ -2,6 +2,8 @@
 
 #include <petsc/private/matimpl.h>
 
+#include <algorithm>
+
 #include "exec/context.hpp"
 #include "intrusions/assembly_state.hpp"
 #include "intrusions/free_hook.hpp"
@@ -56,6 +58,12 @@ HostRows pattern_of(Mat mat) {
     call(MatSeqAIJGetCSRAndMemType(mat, &csr.row_start, &csr.column, nullptr, nullptr));
   }
   return pattern;
+}
+
+bool have_same_indices(const Csr& a, const Csr& b) {
+  return a.entries() == b.entries() &&
+         (a.entries() == 0 || (std::equal(a.row_start, a.row_start + a.rows, b.row_start) &&
+                               std::equal(a.column, a.column + a.entries(), b.column)));
 }
 
 void move_values(Mat mat, OldValues old) {

@@ -10,6 +10,8 @@ enum class OldValues { keep, discard };
 
 /// PETSc's own indices of a sequential matrix that has been preallocated.
 HostRows pattern_of(Mat mat);
+/// For two patterns with the same number of rows.
+bool have_same_indices(const Csr& a, const Csr& b);
 inline std::size_t values_in(const HostRows& pattern) {
   return pattern.blocks.rows > 0
              ? static_cast<std::size_t>(pattern.blocks.row_start[pattern.blocks.rows]) * pattern.area()
