@@ -1,4 +1,5 @@
 install(TARGETS petsccudamanaged EXPORT targets LIBRARY DESTINATION lib)
+install(TARGETS petsccudamanagedloader LIBRARY DESTINATION lib)
 install(TARGETS cudamanaged-check RUNTIME DESTINATION bin)
 install(PROGRAMS plugin/launcher/cudamanaged-run DESTINATION bin)
 install(DIRECTORY include/ DESTINATION include)

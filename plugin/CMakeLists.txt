@@ -21,8 +21,7 @@ set_target_properties(cudamanaged_objects PROPERTIES POSITION_INDEPENDENT_CODE O
 target_include_directories(cudamanaged_objects PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(cudamanaged_objects PUBLIC PETSc::PETSc cudamanaged_internals CUDA::cusparse ${CMAKE_DL_LIBS})
 target_precompile_headers(cudamanaged_objects PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
-# Without a PLT, our call of a PETSc function could reach the program's stub for it, which we redirect to ourselves.
-target_compile_options(cudamanaged_objects PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-semantic-interposition;-fplt>")
+target_compile_options(cudamanaged_objects PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-semantic-interposition>")
 
 add_library(petsccudamanaged SHARED)
 target_include_directories(petsccudamanaged INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -32,8 +31,9 @@ set_target_properties(petsccudamanaged PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_S
 if(NOT SKBUILD) # A wheel cannot hold links.
   set_target_properties(petsccudamanaged PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
-# PETSc closes the library before its last frees, some of which come to us.
-target_link_options(petsccudamanaged PRIVATE LINKER:-z,nodelete
+# PETSc closes the library before its last frees, some of which come to us. Lazy binding would need more stack than
+# a signal handler may have.
+target_link_options(petsccudamanaged PRIVATE LINKER:-z,nodelete,-z,now
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 
 # The private headers, for the plugin and its tests.
@@ -50,6 +50,9 @@ add_executable(cudamanaged-check check/examine.cpp check/main.cpp check/report.c
 target_link_libraries(cudamanaged-check PRIVATE petsccudamanaged cudamanaged_internals)
 target_compile_definitions(cudamanaged-check PRIVATE CUDAMANAGED_VERSION="${PROJECT_VERSION}")
 
+add_library(petsccudamanagedloader MODULE launcher/loader.c)
+target_compile_definitions(petsccudamanagedloader PRIVATE CUDAMANAGED_PLUGIN_FILE="$<TARGET_SONAME_FILE_NAME:petsccudamanaged>")
+target_link_libraries(petsccudamanagedloader PRIVATE ${CMAKE_DL_LIBS})
 configure_file(launcher/cudamanaged-run ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cudamanaged-run COPYONLY)
 
 if(CUDAMANAGED_FORTRAN)

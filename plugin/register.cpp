@@ -1,15 +1,18 @@
 #include "ksp/register.hpp"
 #include "exec/memory_types.hpp"
+#include "exec/signal_handlers.hpp"
 #include "intrusions/parent_names.hpp"
 #include "intrusions/slepc_bases.hpp"
 #include "mat/dense/type.hpp"
 #include "mat/ops/type.hpp"
+#include "mat/storage/kept_values.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsc/build_check.hpp"
 #include "petsccudamanaged.h"
 #include "slepc/register.hpp"
 #include "switch/switch.hpp"
 #include "vec/kept_pointers.hpp"
+#include "vec/message_buffers.hpp"
 #include "vec/ops.hpp"
 #include "vec/type.hpp"
 
@@ -34,6 +37,10 @@ void redirect_petsc() {
   redirect_column_applications(redirections);
   let_chebyshev_be_left(redirections);
   hold_arrays_under_placed_vectors(redirections);
+  watch_vec_accessors(redirections);
+  watch_mat_accessors(redirections);
+  redirect_signal_handlers(redirections);
+  keep_managed_memory_from_mpi(redirections);
   redirect_strides(redirections);
   redirect_index_sets(redirections);
   redirect_nest_scatters(redirections);
@@ -47,11 +54,17 @@ void redirect_petsc() {
   switch_vectors(redirections);
   switch_matrices(redirections);
   switch_dms(redirections);
-  if (redirect_calls(redirections) || PetscGlobalRank > 0) return;
-  std::fputs(
+  switch_names(redirections);
+  if (redirect_calls(redirections)) return;
+  const bool was_on = switch_is_on();
+  disable_switch();
+  if (PetscGlobalRank > 0) return;
+  std::fprintf(
+      stderr,
       "cudamanaged: this PETSc was linked with -Bsymbolic or the like, so it does not take our types for AIJ and "
-      "standard ones, and some of its solvers will refuse them or choose other defaults. Link PETSc without that\n",
-      stderr);
+      "standard ones. %s. Use a PETSc that is linked without that, such as conda-forge's\n",
+      was_on ? "The program keeps PETSc's own types, and runs on the CPU"
+             : "Some of its solvers will refuse them, or choose other defaults");
 }
 
 }  // namespace

@@ -39,6 +39,7 @@ int main(int argc, char** argv) {
   PetscReal error;
   PetscLogDouble start, end;
   VecType type;
+  PetscBool is_managed;
   DM grid;
   Mat A;
   Vec x, b;
@@ -75,7 +76,9 @@ int main(int argc, char** argv) {
   PetscCall(KSPGetIterationNumber(solver, &iterations));
   PetscCall(VecShift(x, -1));
   PetscCall(VecNorm(x, NORM_INFINITY, &error));
-  PetscCall(VecGetType(x, &type));
+  PetscCall(VecGetType(x, &type)); /* cudamanaged-run leaves this name as the program expects it. */
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)x, &is_managed, "seqcudamanaged", "mpicudamanaged", ""));
+  if (is_managed) type = "cudamanaged";
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s: %" PetscInt_FMT " iterations, error %.1e, %.3f s\n", type, iterations,
                         (double)error, end - start));
   PetscCheck(error < 1000 * PETSC_SQRT_MACHINE_EPSILON, PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED, "Wrong solution");

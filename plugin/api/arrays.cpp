@@ -27,6 +27,7 @@ PetscErrorCode get(const char* function, Vec vec, Access access, Entry** array, 
       storage.change_copies([&] { buffer.keep_only_mirror(function); });
     if (state.reads_out == 0) state.side_out = buffer.has_mirror() ? Side::host : Side::device;
     storage.device_pointer_given = storage.device_pointer_given || state.side_out == Side::device;
+    if (state.side_out == Side::device) buffer.note_device_pointer();
 
     Visit visit = state.visit(state.side_out, access, function);
     visit.caught_up = true;  // The waiting is done below.

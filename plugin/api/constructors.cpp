@@ -1,5 +1,6 @@
 // The public calls that make Vecs.
 #include "api/arguments.hpp"
+#include "intrusions/parent_names.hpp"
 #include "petsccudamanaged.h"
 #include "vec/type.hpp"
 
@@ -13,6 +14,7 @@ PetscErrorCode construct(const char* function, Vec* result, const Make& make) {
     require_given(result, "The address for the new Vec");
     call(PetscCUDAManagedInitializePackage());
     *result = make().release();
+    note_asked_type(object(*result), VECCUDAMANAGED);
   });
 }
 
@@ -90,6 +92,7 @@ PetscErrorCode VecCUDAManagedConvert(Vec v) {
     require_given(v, "The Vec");
     call(PetscCUDAManagedInitializePackage());
     convert_vec(v);
+    note_asked_type(object(v), VECCUDAMANAGED);
   });
 }
 

@@ -12,6 +12,7 @@
 #include "petsc/handles.hpp"
 #include "petsc/logging.hpp"
 #include "petsc/memory_choice.hpp"
+#include "petsc/node_ranks.hpp"
 #include "runtime/host_backend.hpp"
 
 #if defined(PETSC_HAVE_CUDA)
@@ -34,25 +35,28 @@ PetscInt selected_gpu() {
   return id;
 }
 
+int dealt_gpu(int count) {
+  return selected_gpu() == PETSC_DECIDE ? NodeRanks::of_this_process().gpu_among(count)
+                                        : static_cast<int>(selected_gpu());
+}
+
 #if defined(PETSC_HAVE_CUDA)
-int choose_gpu(int) {
+/// PETSc's own streams and arrays are on the GPU that it has chosen, so ours must be too.
+std::unique_ptr<Runtime> open_gpu(int) {
   PetscDeviceContext petsc_context = nullptr;
   PetscDevice device = nullptr;
   PetscInt id = 0;
   call(PetscDeviceContextGetCurrentContext(&petsc_context));
   call(PetscDeviceContextGetDevice(petsc_context, &device));
   call(PetscDeviceGetDeviceId(device, &id));
-  return static_cast<int>(id);
+  return make_cuda_runtime(static_cast<int>(id));
 }
 #else
-/// The rule that PETSc has when it is built with CUDA.
-int choose_gpu(int count) {
-  return selected_gpu() == PETSC_DECIDE ? PetscGlobalRank % count : static_cast<int>(selected_gpu());
-}
+constexpr auto open_gpu = make_cuda_runtime;
 #endif
 
 Driver& driver() {
-  static Driver chosen{count_gpus, [](int count) { return make_cuda_runtime(choose_gpu(count)); }};
+  static Driver chosen{count_gpus, open_gpu};
   return chosen;
 }
 
@@ -62,7 +66,7 @@ std::unique_ptr<Runtime> choose_runtime(Backend backend) {
   // With no GPU at all, a request for the first gets the notice below.
   require(selected_gpu() >= PETSC_DECIDE && selected_gpu() < std::max(gpus.count, 1), Failure::out_of_range,
           "-device_select ", selected_gpu(), " names no GPU: this rank sees ", gpus.count, ", counted from 0");
-  if (gpus.count > 0) return driver().open(gpus.count);
+  if (gpus.count > 0) return driver().open(dealt_gpu(gpus.count));
   require(backend != Backend::cuda, Failure::gpu, "-cudamanaged_backend cuda needs a GPU, but ", gpus.why_none,
           ". To run on the CPU use -cudamanaged_backend host");
   std::fprintf(stderr, "cudamanaged: %s; running on the CPU\n", gpus.why_none.c_str());
@@ -88,6 +92,8 @@ void start() {
   inform(nullptr, "Running on ", platform.name, " with ", memory_name(options.device), " memory, because ",
          options.memory_reason);
   stop_pointer_checks();
+  const bool are_dealt = platform.platform_class != Platform::Class::host && selected_gpu() == PETSC_DECIDE;
+  options.device.sharers = NodeRanks::of_this_process().sharers_among(are_dealt ? driver().count_gpus().count : 1);
 
   const bool managed = options.device.mirror.value_or(options.device.kind) == MemoryKind::managed;
   if (managed && platform.limited() && driver().count_gpus().count > 1 &&
@@ -133,6 +139,11 @@ Context& context() {
 }
 
 Context* existing_context() { return current; }
+
+std::unique_lock<std::recursive_mutex> lock_host_access() {
+  static auto& mutex = *new std::recursive_mutex;  // Never destroyed, for calls at exit.
+  return std::unique_lock(mutex);
+}
 
 void prepare_context() {
   view_at_exit = read_options().view;

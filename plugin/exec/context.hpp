@@ -2,6 +2,8 @@
 
 #include <petscsys.h>
 
+#include <mutex>
+
 #include "kernels/core/signal.hpp"
 #include "kernels/dense/dense_product.hpp"
 #include "petsc/options.hpp"
@@ -26,6 +28,9 @@ Context& context();
 /// Null until then.
 Context* existing_context();
 
+/// An optimised PETSc lets threads set, get and read different entries of one object. Those calls take this lock.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> lock_host_access();
+
 /// Arranges the report and the clean-up at PetscFinalize(). Touches no GPU.
 void prepare_context();
 /// Every rank of the communicator has the plugin, and makes this call. If that is all of them, they report together.
@@ -33,8 +38,8 @@ void note_loaded_on(MPI_Comm comm);
 
 struct Driver {
   std::function<GpuCensus()> count_gpus;
-  std::function<std::unique_ptr<Runtime>(int count)> open;  ///< Picks this rank's GPU.
-  const Stream* peer_stream = nullptr;                      ///< Stands in for that of a PETSc built with CUDA.
+  std::function<std::unique_ptr<Runtime>(int gpu)> open;
+  const Stream* peer_stream = nullptr;  ///< Stands in for that of a PETSc built with CUDA.
 };
 
 /// Makes later contexts find their GPUs through `stand_in`, in place of CUDA. Tests use this.

@@ -94,7 +94,25 @@ Side Operation::choose_side() const {
     if (inputs_on_host && operand.use.access != Access::write)
       inputs_on_host = operand.ours && operand.ours->storage().buffer.is_ready_on_host();
   }
-  return inputs_on_host ? Side::host : Side::device;
+  return inputs_on_host || host_spares_transfers() ? Side::host : Side::device;
+}
+
+bool Operation::host_spares_transfers() const {
+  std::size_t for_device = 0;
+  std::size_t for_host = 0;
+  for (const Held& operand : operands_) {
+    if (!operand.use.vec) continue;
+    if (operand.use.revisited || !operand.ours) return false;  // Then there is more to do than to pass over the arrays.
+    const Buffer& buffer = operand.ours->storage().buffer;
+    const std::size_t in = operand.use.access != Access::write ? operand.ours->size() : 0;
+    const std::size_t out = operand.use.access != Access::read ? operand.ours->size() : 0;
+    if (buffer.crosses_for_each_visit()) {
+      for_device += in + out;
+    } else {
+      for_host += std::max(buffer.is_ready_on_host() ? 0 : in, out);
+    }
+  }
+  return for_host < for_device && !PutOffWaits::active();
 }
 
 void Operation::acquire_all() {

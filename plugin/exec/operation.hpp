@@ -9,6 +9,7 @@
 #include "kernels/core/reduce.hpp"
 #include "kernels/vector/elementwise.hpp"
 #include "petsc/logging.hpp"
+#include "runtime/quiet_arithmetic.hpp"
 
 namespace cudamanaged {
 
@@ -119,6 +120,8 @@ class Operation {
   };
 
   Side choose_side() const;
+  /// Whether the kept arrays would move more to run on the device than the others would to run on the host.
+  bool host_spares_transfers() const;
   void acquire_all();
   void* borrow(void* array, std::size_t bytes, Access access);
   void acquire_foreign(Held& operand);
@@ -126,6 +129,7 @@ class Operation {
   void release_and_wait();
   static bool overlap(const Held& a, const Held& b);
 
+  QuietArithmetic quiet_;
   const char* name_;
   Device& device_;
   TransferLog transfer_log_;

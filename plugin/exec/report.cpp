@@ -55,7 +55,7 @@ std::string describe_run(const Context* context, int rank) {
   const Device& device = *context->device;
   const Counters& counted = device.counters;
   out << "  platform: " << name_of(device.platform.platform_class) << ", " << device.platform.name;
-  if (device.platform.is_gpu) out << " (GPU " << device.platform.device << ")";
+  if (device.platform.platform_class != Platform::Class::host) out << " (GPU " << device.platform.device << ")";
   out << "\n  memory: " << memory_name(device.settings) << ", peak " << counted.peak_bytes << " bytes, "
       << counted.allocations << " allocations, " << counted.frees << " frees\n"
       << "    because " << context->options.memory_reason << "\n"

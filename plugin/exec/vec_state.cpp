@@ -3,6 +3,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "exec/put_off_waits.hpp"
 #include "kernels/vector/elementwise.hpp"
 #include "kernels/vector/formulas.hpp"
 
@@ -187,6 +188,7 @@ void VecState::check_lent_array(const char* operation) {
 PetscScalar* VecState::acquire(const Visit& visit) {
   Storage& shared = storage();
   if (shared.buffer.borrowed() && context().options.check_lent_arrays) check_lent_array(visit.reason);
+  if (PutOffWaits::active() && shared.buffer.wants_lease(visit)) PutOffWaits::lease(view_.storage);
   static_cast<void>(shared.buffer.acquire(visit));
   shared.being_filled = window && window->fills;
   if (shared.users.size() > 1 || shared.may_cache_norms.empty()) shared.may_cache_norms.insert(vec);
@@ -207,14 +209,11 @@ void VecState::release(const Visit& visit) {
 void VecState::note_write_through_kept_pointer() {
   constexpr const char* name = "VecCUDAManagedMarkModified";
   Storage& shared = storage();
-  const Buffer& buffer = shared.buffer;
-  const bool mirror_is_stale = buffer.has_mirror() && buffer.address(Side::host) && !buffer.is_current(Side::host);
-  require(!mirror_is_stale, Failure::wrong_state, name,
-          ": the Vec has changed on the GPU since the pointer was got, and the two changes cannot be joined. Get the "
-          "array again before each write, or keep a pointer from VecCUDAManagedGetArray()");
+  Buffer& buffer = shared.buffer;
   // With two copies, the pointer is to the only current one, or else to the device's if the user can have that.
   const bool has_device_pointer = shared.device_pointer_given || (buffer.borrowed() && !buffer.has_mirror());
   const bool on_host = buffer.lives_on_host() || !buffer.is_current(Side::device) ||
+                       (!buffer.one_address() && buffer.may_have_new_host_values()) ||
                        (!buffer.one_address() && buffer.is_current(Side::host) && !has_device_pointer);
   release(visit(on_host ? Side::host : Side::device, Access::update, name));
 }

@@ -40,7 +40,6 @@ struct Storage {
   std::set<VecState*> users;
   std::set<Vec> may_cache_norms;      ///< The users that have been used since the array last changed.
   bool being_filled = false;          ///< The last use was VecSetValues(), with no assembly since.
-  bool pointer_kept = false;          ///< The host has a hold that never ends.
   bool device_pointer_given = false;  ///< By an accessor.
   std::optional<std::size_t> last_checksum;
 };

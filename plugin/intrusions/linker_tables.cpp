@@ -16,18 +16,29 @@
 #include <utility>
 
 #include "intrusions/self_test.hpp"
-#include "runtime/error.hpp"
+#include "memory/fault_trap.hpp"
 
 namespace cudamanaged {
 namespace {
 
 using Address = ElfW(Addr);
 
+/// Where calls of one function go without us.
+struct Target {
+  Redirection redirection;
+  Address definition = 0;
+  Address stub = 0;            ///< The function's address in a program that is not position-independent, and takes it.
+  bool is_interposed = false;  ///< The program or a library has put another definition before PETSc's.
+};
+
 struct Job {
-  std::unordered_map<std::string_view, Redirection> by_name;
+  std::unordered_map<std::string_view, Target> by_name;
   bool reached_petsc = false;
   std::uint64_t loads = 0;  ///< The linker's count when the job last ran.
 };
+
+/// PETSc calls it from another of its files, in VecCreateMPIWithArray().
+constexpr std::string_view probed_function = "PetscSplitOwnership";
 
 /// Never destroyed, since objects may be made while the program exits.
 Job& latest_job() {
@@ -46,8 +57,25 @@ std::uint64_t count_loads() {
   return loads;
 }
 
-/// An address in PETSc's library. Those of its functions and variables may be the program's stand-ins.
-const void* inside_petsc() { return PetscCopyModes[0]; }
+bool is_stub(void* function) {
+  Dl_info place{};
+  void* symbol = nullptr;
+  return function && dladdr1(function, &place, &symbol, RTLD_DL_SYMENT) != 0 && symbol &&
+         static_cast<const ElfW(Sym)*>(symbol)->st_shndx == SHN_UNDEF;
+}
+
+void locate(Target& target) {
+  const char* const name = target.redirection.function;
+  void* const first = dlsym(RTLD_DEFAULT, name);
+  void* const petscs = petsc_symbol(name);
+  void* const defined = petscs ? petscs : slepc_symbol(name);
+  const bool has_stub = is_stub(first);
+  // A function of MPI or of the C library may be wrapped by a tool, which our own call then reaches as well.
+  const bool is_foreign = petscs && !is_in_petsc(petscs);
+  target.definition = reinterpret_cast<Address>(is_foreign && first && !has_stub ? first : defined);
+  target.stub = has_stub ? reinterpret_cast<Address>(first) : 0;
+  target.is_interposed = first && !has_stub && reinterpret_cast<Address>(first) != target.definition;
+}
 
 const ElfW(Phdr) * segment_at(const dl_phdr_info& object, ElfW(Word) type, Address address = 0) {
   for (const ElfW(Phdr)* segment = object.dlpi_phdr; segment < object.dlpi_phdr + object.dlpi_phnum; ++segment) {
@@ -57,20 +85,27 @@ const ElfW(Phdr) * segment_at(const dl_phdr_info& object, ElfW(Word) type, Addre
   return nullptr;
 }
 
-void overwrite(const dl_phdr_info& object, Address slot, void (*replacement)()) {
+void overwrite(const dl_phdr_info& object, Address slot, Address function) {
   const auto page_bytes = static_cast<Address>(sysconf(_SC_PAGESIZE));
   const Address page = slot / page_bytes * page_bytes;
   if (mprotect(reinterpret_cast<void*>(page), page_bytes, PROT_READ | PROT_WRITE) != 0) return;
-  *reinterpret_cast<void (**)()>(slot) = replacement;
+  *reinterpret_cast<Address*>(slot) = function;
   // The linker had closed the page only if the read-only part reaches its end.
   if (segment_at(object, PT_GNU_RELRO, page + page_bytes - 1))
     mprotect(reinterpret_cast<void*>(page), page_bytes, PROT_READ);
 }
 
+/// A slot among the program's variables may have been given another function since it was loaded.
+bool leads_to(const Target& target, const dl_phdr_info& object, Address held, bool is_for_calls) {
+  const bool is_unbound = is_for_calls && held != 0 && segment_at(object, PT_LOAD, held) != nullptr;
+  return target.definition != 0 && (held == target.definition || (is_unbound && !target.is_interposed));
+}
+
 int redirect_in(dl_phdr_info* object, std::size_t, void* data) {
   Job& job = *static_cast<Job*>(data);
   const ElfW(Phdr)* const dynamic = segment_at(*object, PT_DYNAMIC);
-  if (!dynamic || segment_at(*object, PT_LOAD, reinterpret_cast<Address>(redirect_in))) return 0;
+  if (!dynamic) return 0;
+  const bool is_ours = segment_at(*object, PT_LOAD, reinterpret_cast<Address>(redirect_in)) != nullptr;
   const bool is_petsc = segment_at(*object, PT_LOAD, reinterpret_cast<Address>(inside_petsc())) != nullptr;
 
   std::map<ElfW(Sxword), Address> tags;
@@ -88,24 +123,27 @@ int redirect_in(dl_phdr_info* object, std::size_t, void* data) {
     for (std::size_t k = 0, count = tags[bytes] / sizeof(ElfW(Rela)); k < count; ++k) {
       const std::size_t symbol = ELF64_R_SYM(relocations[k].r_info);
       const auto found = symbol == 0 ? job.by_name.end() : job.by_name.find(names + symbols[symbol].st_name);
-      if (found == job.by_name.end() || (found->second.callers == Callers::petsc && !is_petsc)) continue;
-      overwrite(*object, object->dlpi_addr + relocations[k].r_offset, found->second.replacement);
-      job.reached_petsc = job.reached_petsc || is_petsc;
+      if (found == job.by_name.end()) continue;
+      const Target& target = found->second;
+      const Address slot = object->dlpi_addr + relocations[k].r_offset;
+      const Address held = *reinterpret_cast<const Address*>(slot);
+      const auto replacement = reinterpret_cast<Address>(target.redirection.replacement);
+      if (is_ours) {
+        // The stub jumps through the program's slot, and so would bring our own call back to us.
+        if (target.stub != 0 && held == target.stub) overwrite(*object, slot, target.definition);
+      } else if (is_petsc || target.redirection.callers == Callers::all) {
+        const bool is_due = leads_to(target, *object, held, start == DT_JMPREL);
+        if (is_due) overwrite(*object, slot, replacement);
+        if (is_petsc && found->first == probed_function) job.reached_petsc = is_due || held == replacement;
+      }
     }
   }
   return 0;
 }
 
-Dl_info petsc_library() {
-  Dl_info library{};
-  dladdr(inside_petsc(), &library);
-  return library;
-}
-
 bool reached_petsc = false;
 std::atomic<int> counted_calls = 0;
 
-/// Stands in for a function that VecCreateMPIWithArray() calls from another of PETSc's files.
 PetscErrorCode count_and_split(MPI_Comm comm, PetscInt* local, PetscInt* global) {
   ++counted_calls;
   return PetscSplitOwnership(comm, local, global);
@@ -125,9 +163,9 @@ SelfTest self_test("PETSc's calls of its own functions follow the dynamic linker
 
 bool redirect_calls(const Redirections& redirections) {
   Job& job = latest_job() = {};
-  for (const Redirection& each : redirections) job.by_name.emplace(each.function, each);
+  for (const Redirection& each : redirections) job.by_name.emplace(each.function, Target{each});
   const Redirection counted = CUDAMANAGED_REDIRECTION(PetscSplitOwnership, count_and_split, Callers::petsc);
-  job.by_name.emplace(counted.function, counted);
+  job.by_name.emplace(probed_function, Target{counted});
   redirect_new_libraries();
   return reached_petsc = job.reached_petsc;
 }
@@ -135,47 +173,17 @@ bool redirect_calls(const Redirections& redirections) {
 void redirect_new_libraries() {
   Job& job = latest_job();
   const std::uint64_t loads = count_loads();
-  if (std::exchange(job.loads, loads) != loads) dl_iterate_phdr(redirect_in, &job);
+  if (std::exchange(job.loads, loads) == loads) return;
+  for (auto& [name, target] : job.by_name) {
+    if (target.definition == 0) locate(target);
+  }
+  dl_iterate_phdr(redirect_in, &job);
+  FaultTrap::reclaim();  // A new library may have installed a handler as it loaded.
 }
 
 void require_working_redirections() { self_test.require(); }
 
 bool redirections_reach_petsc() { return reached_petsc; }
-
-PetscCode::PetscCode(const char* function) {
-  void* const library = dlopen(petsc_library().dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  require(library != nullptr, Failure::unsupported,
-          "cudamanaged needs PETSc as a shared library, but this program has it linked in statically");
-  start_ = dlsym(library, function);
-  dlclose(library);
-  Dl_info place{};
-  void* symbol = nullptr;
-  require(start_ && dladdr1(start_, &place, &symbol, RTLD_DL_SYMENT) != 0 && symbol, Failure::unsupported,
-          "This version of PETSc does not export ", function, "()");
-  bytes_ = static_cast<const ElfW(Sym)*>(symbol)->st_size;
-}
-
-bool PetscCode::contains(const void* address) const {
-  return reinterpret_cast<Address>(address) - reinterpret_cast<Address>(start_) < bytes_;
-}
-
-bool is_users_call(const void* return_address) {
-  static auto& known = *new std::unordered_map<const void*, bool>;  // dladdr() searches a whole library.
-  const auto [verdict, is_new] = known.try_emplace(return_address, true);
-  Dl_info place{};
-  if (is_new && dladdr(return_address, &place) != 0 && place.dli_fbase == petsc_library().dli_fbase)
-    verdict->second = place.dli_sname && std::string_view(place.dli_sname).back() == '_';
-  return verdict->second;
-}
-
-bool is_exported_by_petsc(const void* function) {
-  static auto& known = *new std::unordered_map<const void*, bool>;
-  const auto [verdict, is_new] = known.try_emplace(function, false);
-  Dl_info place{};
-  if (is_new && dladdr(function, &place) != 0)
-    verdict->second = place.dli_saddr == function && place.dli_fbase == petsc_library().dli_fbase;
-  return verdict->second;
-}
 
 }  // namespace cudamanaged
 // NOLINTEND(performance-no-int-to-ptr)

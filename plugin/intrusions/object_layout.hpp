@@ -3,6 +3,7 @@
 #pragma once
 
 #include <petsc/private/matimpl.h>
+#include <petsc/private/vecimpl.h>
 
 namespace cudamanaged {
 
@@ -12,5 +13,13 @@ void require_same_object_layout();
 /// Gives `ops` the entry of one table wherever it has that of another, and keeps the entries that the user or a DM has
 /// set.
 void exchange_ops(_MatOps& ops, const _MatOps& from, const _MatOps& to);
+
+/// Puts back each entry of `before` that the program had set. `parents` is the table that it started as.
+void restore_replaced_ops(_MatOps& ops, const _MatOps& before, const _MatOps& parents);
+void restore_replaced_ops(_VecOps& ops, const _VecOps& before);
+/// Whether an entry is a function of the program's. One that only views or loads does not count.
+bool has_programs_op(const _MatOps& ops);
+/// Whether the table has every entry that `wanted` has.
+bool has_all_ops(const _VecOps& ops, const _VecOps& wanted);
 
 }  // namespace cudamanaged

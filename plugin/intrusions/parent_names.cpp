@@ -22,16 +22,63 @@ const auto& exact_callers() {
   return callers;
 }
 
+struct Names {
+  const char *ours, *plain, *stock;
+};
+
+constexpr Names all_names[] = {{VECCUDAMANAGED, VECSTANDARD, VECCUDA},
+                               {VECSEQCUDAMANAGED, VECSEQ, VECSEQCUDA},
+                               {VECMPICUDAMANAGED, VECMPI, VECMPICUDA},
+                               {MATAIJCUDAMANAGED, MATAIJ, MATAIJCUSPARSE},
+                               {MATSEQAIJCUDAMANAGED, MATSEQAIJ, MATSEQAIJCUSPARSE},
+                               {MATMPIAIJCUDAMANAGED, MATMPIAIJ, MATMPIAIJCUSPARSE},
+                               {MATBAIJCUDAMANAGED, MATBAIJ, MATBAIJ},
+                               {MATSEQBAIJCUDAMANAGED, MATSEQBAIJ, MATSEQBAIJ},
+                               {MATMPIBAIJCUDAMANAGED, MATMPIBAIJ, MATMPIBAIJ},
+                               {MATDENSECUDAMANAGED, MATDENSE, MATDENSE},
+                               {MATSEQDENSECUDAMANAGED, MATSEQDENSE, MATSEQDENSE},
+                               {MATMPIDENSECUDAMANAGED, MATMPIDENSE, MATMPIDENSE}};
+
+/// Null if the column does not have the type.
+const Names* names_with(const char* Names::* column, std::string_view type) {
+  const auto is_it = [&](const Names& names) { return type == names.*column; };
+  const Names* const found = std::find_if(std::begin(all_names), std::end(all_names), is_it);
+  return found != std::end(all_names) ? found : nullptr;
+}
+
+/// Attached to an object unless the program has asked for a plain type, or for none.
+struct Asked {
+  static constexpr const char* attached_as = "cudamanaged_asked_type";
+
+  const char* Names::* column;
+  const char* name = nullptr;  ///< For a type that has no parent.
+};
+
+bool has_option_for_ours(PetscObject object) {
+  const auto names_ours = [object](const char* option) {
+    const char* type = nullptr;
+    call(PetscOptionsFindPair(object->options, object->prefix, option, &type, nullptr));
+    return names_our_type(type);
+  };
+  return (object->classid != MAT_CLASSID && (names_ours("-vec_type") || names_ours("-dm_vec_type"))) ||
+         (object->classid != VEC_CLASSID && (names_ours("-mat_type") || names_ours("-dm_mat_type")));
+}
+
+bool is_programs_name(PetscObject object, std::string_view name, const Names& names) {
+  if (name != names.plain && name != names.stock) return false;
+  bool is_it = false;
+  const auto judge = [&] {
+    is_it = name == names.plain ? switch_is_on() : name == name_for_program(object, names.ours);
+  };
+  return guard(nullptr, judge) == PETSC_SUCCESS && is_it;
+}
+
 bool is_parent_name(PetscObject object, const char* name, const void* caller) {
   if (!object || !object->type_name || !name || ExactNames::active()) return false;
-  const std::string_view type = object->type_name;
-  const std::string_view parent = name;
-  if (type.size() <= parent.size() || type.substr(parent.size()) != VECCUDAMANAGED) return false;
-  if (type.substr(0, parent.size()) != parent) return false;
-  if (is_users_call(caller)) {
-    bool is_on = false;
-    return guard(nullptr, [&] { is_on = switch_is_on(); }) == PETSC_SUCCESS && is_on;
-  }
+  const Names* const names = names_our_type(object->type_name) ? names_with(&Names::ours, object->type_name) : nullptr;
+  if (!names || std::string_view(names->ours) == MATSOLVERCUDAMANAGED) return false;  // That one is a factor.
+  if (is_users_call(caller)) return is_programs_name(object, name, *names);
+  if (std::string_view(name) != names->plain) return false;
   return std::none_of(exact_callers().begin(), exact_callers().end(),
                       [caller](const PetscCode& code) { return code.contains(caller); });
 }
@@ -94,6 +141,34 @@ SelfTest self_test("it compares type names through PetscObjectTypeCompare(), in 
                    holds);
 
 }  // namespace
+
+void note_asked_type(PetscObject object, const char* type) {
+  if (!object || !type) return;
+  const auto column = names_with(&Names::ours, type)    ? &Names::ours
+                      : names_with(&Names::plain, type) ? nullptr
+                      : names_with(&Names::stock, type) ? &Names::stock
+                                                        : nullptr;
+  if (column) return attach(object, Asked::attached_as, std::make_unique<Asked>(Asked{column}));
+  call(PetscObjectCompose(object, Asked::attached_as, nullptr));
+}
+
+void note_replaced_type(PetscObject object, const char* type) {
+  attach(object, Asked::attached_as, std::make_unique<Asked>(Asked{&Names::plain, type}));
+}
+
+void pass_on_asked_type(PetscObject from, PetscObject to) {
+  PetscObject asked = nullptr;
+  call(PetscObjectQuery(from, Asked::attached_as, &asked));
+  if (asked && to) call(PetscObjectCompose(to, Asked::attached_as, asked));
+}
+
+const char* name_for_program(PetscObject object, const char* type) {
+  const Names* const names = type ? names_with(&Names::ours, type) : nullptr;
+  if (!names || !switch_is_on() || has_option_for_ours(object)) return type;
+  const auto* const asked = attached<Asked>(object, Asked::attached_as);
+  if (asked && asked->name && type == object->type_name) return asked->name;
+  return names->*(asked ? asked->column : &Names::plain);
+}
 
 void require_working_parent_names() { self_test.require(); }
 

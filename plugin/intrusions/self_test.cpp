@@ -20,6 +20,7 @@ class Seclusion {
  public:
   Seclusion() {
     call(PetscOptionsCreate(no_options_.out()));
+    call(PetscOptionsSetValue(no_options_, "-cudamanaged", "0"));
     call(PetscOptionsPush(no_options_));
     call(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
     swap_log_handlers();

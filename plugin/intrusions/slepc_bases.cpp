@@ -1,12 +1,9 @@
 #include "intrusions/slepc_bases.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <memory>
 #include <string_view>
 
 #include "intrusions/self_test.hpp"
@@ -31,7 +28,10 @@ void construct(Basis basis) {
 }
 
 /// Null unless the program has SLEPc.
-PetscFunctionList* basis_list() { return static_cast<PetscFunctionList*>(slepc_symbol("BVList")); }
+PetscFunctionList* basis_list() {
+  void* const programs_copy = dlsym(RTLD_DEFAULT, "BVList");  // SLEPc itself uses that one, if there is one.
+  return static_cast<PetscFunctionList*>(programs_copy ? programs_copy : slepc_symbol("BVList"));
+}
 
 bool holds() {
   if (!basis_list()) return true;
@@ -51,21 +51,6 @@ void set_type(Basis basis, const char* type) {
 }
 
 }  // namespace
-
-void* slepc_symbol(const char* name) {
-  if (void* const found = dlsym(RTLD_DEFAULT, name)) return found;
-  // Python loads its modules' libraries where only a handle finds their symbols.
-  const char* path = nullptr;
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, std::size_t, void* result) {
-        if (!std::strstr(library->dlpi_name, "/libslepc")) return 0;
-        *static_cast<const char**>(result) = library->dlpi_name;
-        return 1;
-      },
-      static_cast<void*>(&path));
-  const std::unique_ptr<void, int (*)(void*)> library(path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr, dlclose);
-  return library ? dlsym(library.get(), name) : nullptr;
-}
 
 void watch_slepc_bases(Redirections& redirections) {
   redirections.push_back({"BVSetType", reinterpret_cast<void (*)()>(entry<set_type>), Callers::all});

@@ -15,9 +15,7 @@ void watch_slepc_bases(Redirections& redirections);
 /// Makes a BV one of ours. Returns false, having done nothing, if it cannot. Null unless we were built with SLEPc.
 inline bool (*make_slepc_basis)(PetscObject basis) = nullptr;
 
-/// The plugin does not link SLEPc. Null if the process has not loaded it.
-void* slepc_symbol(const char* name);
-
+/// The plugin does not link SLEPc.
 template <class... Args>
 void call_slepc(const char* function, Args... args) {
   call(reinterpret_cast<PetscErrorCode (*)(Args...)>(slepc_symbol(function))(args...));

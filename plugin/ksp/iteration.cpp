@@ -107,7 +107,7 @@ void Iteration::fetch(const StateBytes& states) {
     std::memcpy(states.start, graphs_.carried.data(), 4 * words);
     return;
   }
-  held_->operation.for_each(SendState{words, graphs_.state.data(), shared.mailbox.next_signal()});
+  held_->operation.for_each(SendWords{words, graphs_.state.data(), shared.mailbox.next_signal()});
   shared.mailbox.receive(static_cast<std::uint32_t*>(states.start), static_cast<int>(words));
 }
 

@@ -24,8 +24,9 @@ void KrylovMethod::solve(KSP ksp) {
 std::size_t KrylovMethod::most_columns(KSP ksp, std::size_t rows) const {
   constexpr std::size_t share_of_memory = 4;  // The work vectors leave three quarters of the device to the program.
   const std::size_t stride = Systems::stride_for(rows);
-  const std::size_t with_room =
-      context().device->platform.memory_bytes / share_of_memory / (work_vectors(ksp) * stride * sizeof(Scalar));
+  const Device& device = *context().device;
+  const std::size_t with_room = device.platform.memory_bytes / device.settings.sharers / share_of_memory /
+                                (work_vectors(ksp) * stride * sizeof(Scalar));
   PetscInt batch = PETSC_DECIDE;
   call(KSPGetMatSolveBatchSize(ksp, &batch));
   require(batch >= 1 || batch == PETSC_DECIDE, Failure::out_of_range, "KSPMatSolve() batch size ", batch,

@@ -4,8 +4,10 @@
 
 #include "exec/operation.hpp"
 #include "exec/vec_state.hpp"
+#include "pc/known_code.hpp"
 #include "petsc/logging.hpp"
 #include "petsc/versions.hpp"
+#include "vec/type.hpp"
 
 namespace cudamanaged {
 
@@ -28,6 +30,8 @@ struct Method::Ops {
     if (ksp->calc_sings || ksp->calc_ritz || ksp->err_hist) return "eigenvalues or an error history are wanted";
     if (ksp->chknorm >= 0) return "the first norms are skipped";
     if (ksp->max_it == 0) return "there is nothing to iterate";
+    if (has_replaced_ops(ksp->vec_rhs) || has_replaced_ops(ksp->vec_sol) || (ksp->work && has_replaced_ops(*ksp->work)))
+      return "the program has replaced an operation of a Vec";
     if (const char* const why = of(ksp).unsupported(ksp)) return why;
     // A block of the preconditioner may have failed on one rank alone, and all must take the same way.
     const bool is_set_up = of(ksp).takes_any_preconditioner() ? on_all_ranks(comm_of(ksp), !ksp->reason) : !ksp->reason;
@@ -50,6 +54,8 @@ struct Method::Ops {
     const char* const why = method.by_switch_ && !has_our_vecs ? "the Vecs are of another type" : unsupported(ksp);
     method.parent_solves_ = false;
     const std::string previous_path = PetscLogPrintInfo ? method.path : "";
+    // KSPSolve() could not know that, if it had the set-up or the program's hooks still to run.
+    const PutOffWaits waits(PutOffWaits::active() || iterates_by_known_code(ksp, ksp->vec_rhs, ksp->vec_sol));
     if (why) {
       method.path = concat("PETSc's own solver, because ", why);
       method.release();
@@ -57,6 +63,7 @@ struct Method::Ops {
     } else {
       method.solve(ksp);
     }
+    waits.end();
     if (method.path != previous_path) inform(ksp, "The fused solver's path: ", method.path);
   }
 

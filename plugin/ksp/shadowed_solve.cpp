@@ -23,7 +23,7 @@ bool wants_shadow(Vec vec) {
 
 void shadow_vectors(SolveScope& scope, KSP ksp, Vec b, Vec x) {
   const bool has_hooks = ksp->presolve || ksp->postsolve;
-  if (wants_shadow(x) && (has_hooks || has_users_observer(ksp))) {
+  if (wants_shadow(x) && may_call_program(ksp)) {
     inform(ksp, "The solution stays across the bus, where a callback of the user's may look for it");
   } else {
     scope.shadow(x);

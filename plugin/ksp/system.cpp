@@ -5,7 +5,7 @@
 #include <petsc/private/pcimpl.h>
 #include <algorithm>
 
-#include "mat/storage/identity.hpp"
+#include "mat/ops/ops.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsccudamanaged.h"
 
@@ -52,6 +52,8 @@ const char* System::obstacle(Vec spare) const {
   if (!is_ours(matrix_)) return "the matrix is not " MATAIJCUDAMANAGED " or " MATBAIJCUDAMANAGED;
   if (!all_on_device(with_operators({reads(ksp->vec_sol), reads(ksp->vec_rhs), reads(spare), reads(diagonal)})))
     return "a Vec is of another type, or on the host";
+  if (!matrix_operator_ && (has_replaced_ops(matrix_) || has_replaced_part(matrix_)))
+    return "the program has replaced an operation of the matrix";
   if (!matrix_operator_) return "the matrix is bound to the host, uses cuSPARSE, or has very long or mostly empty rows";
   if (null_space_ && !removal_) return "the null space has a function of its own, or very many vectors";
   return preconditioner_ ? nullptr : "the preconditioner cannot be recorded";

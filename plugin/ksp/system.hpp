@@ -121,7 +121,9 @@ class System {
                          arrays);
     }
 
-    Operation operation("KSPSolve", uses.data(), uses.size());
+    const QuietArithmetic quiet;
+    Operation operation("KSPSolve", uses.data(), uses.size(),
+                        takes_product ? std::optional(Side::device) : std::nullopt);
     Arrays arrays(uses.size());
     for (std::size_t k = 0; k < uses.size(); ++k) arrays[k] = operation.array(k);
     const Step step = make(arrays);

@@ -1,4 +1,5 @@
-// A Buffer's life, and who waits for what. buffer_copies.cpp has the upkeep of a second copy.
+// A Buffer's life, and who waits for what. buffer_copies.cpp has the upkeep of a second copy, buffer_kept.cpp that of
+// a kept array, and buffer_pages.cpp the moves of managed pages.
 #include "memory/buffer.hpp"
 
 #include <algorithm>
@@ -46,7 +47,6 @@ Buffer::Buffer(DevicePtr device, std::size_t bytes, MemoryKind kind)
     : device_(std::move(device)),
       bytes_(bytes),
       one_address_(kind != MemoryKind::device || bytes == 0),
-      traps_kept_pointers_(!one_address_ && device_->settings.traps_kept_pointers),
       // The chunk's previous owner may have left work in the queue.
       last_write_(device_->queue.epoch()),
       last_use_(last_write_) {
@@ -54,7 +54,7 @@ Buffer::Buffer(DevicePtr device, std::size_t bytes, MemoryKind kind)
   copy_on(Side::device) = {chunk.start, true};
   copy_on(one_address_ ? Side::host : Side::device) = {chunk.start, true, chunk};
   residence_ = {bytes, chunk.pages};
-  if (!traps_kept_pointers_) shared_kind_ = kind != MemoryKind::device ? kind : device_->settings.mirror;
+  shared_kind_ = kind != MemoryKind::device ? kind : device_->settings.mirror;
   if (shared_kind_) device_->shared_buffers.insert(this);
 }
 
@@ -63,6 +63,7 @@ Buffer::Buffer(DevicePtr device, std::size_t bytes, std::size_t capacity, void* 
   guarded_.emplace(capacity, [this](GuardedPages& pages) { serve_unasked_touch(pages); });
   copy_on(Side::host) = {guarded_->start(), on_device == nullptr};
   copy_on(Side::device) = {static_cast<std::byte*>(on_device), on_device != nullptr};
+  has_device_pointer_ = on_device != nullptr;
   close_pages();
 }
 
@@ -88,12 +89,15 @@ Buffer::~Buffer() {
   // The array goes back to its owner, who may free it.
   if (borrowed() && stream_ordered_ && last_use_ == device_->queue.epoch()) device_->queue.wait_if_alive();
   if (shared_kind_) device_->shared_buffers.erase(this);
+  collapse_pages(Side::device);
+  unpin_host_copy();
   copy_on(Side::host).chunk.pages = one_address_ ? residence_.all_on() : std::nullopt;
   for (const Copy& copy : copies_) device_->pool.give_back(copy.chunk);
 }
 
 std::optional<Side> Buffer::home() const {
   if (borrowed_ && !shadowed_) return lives_on_host() || staged_ ? Side::host : Side::device;
+  if (crosses_for_each_visit()) return Side::host;
   if (held()) return first_holder_;
   return std::nullopt;
 }
@@ -141,6 +145,8 @@ std::byte* Buffer::acquire(const Visit& visit) {
   const bool pages_moving = visit.bytes > 0 && one_address_ && is_managed() && move_pages(visit);
   const bool drains = visit.bytes > 0 && needs_drain() && !visit.caught_up;
   if (drains) device_->queue.drain();
+  const bool is_unwatched = is_kept_in_step() && !leased_ && visit.side == Side::device;
+  if (is_unwatched && may_have_new_host_values()) copy_on(Side::device).current = false;
   if (!one_address_) refresh_copy(visit);
   if (visit.bytes > 0 && visit.side == Side::host && !drains) {
     const bool any_kernel_forbids = is_managed() && device_->platform.limited();
@@ -161,15 +167,6 @@ bool Buffer::host_must_wait(const Visit& visit) const {
   return our_work || unseen_work;
 }
 
-bool Buffer::move_pages(const Visit& visit) {
-  if (residence_.all_on() == visit.side || across_bus()) return false;
-  const std::size_t moved =
-      visit.sparse ? residence_.move_part(visit.side, visit.bytes) : residence_.move_all(visit.side);
-  if (!visit.sparse && device_->queue.prefetch(address(visit.side), bytes_, visit.side, visit.reason)) return true;
-  if (device_->platform.discrete) device_->counters.paged.add(visit.side, moved, visit.reason);
-  return false;
-}
-
 void Buffer::count_crossing(const Visit& visit) const {
   if (visit.side == Side::host || !across_bus()) return;
   Counters::Traffic& traffic = device_->counters.in_place;
@@ -180,6 +177,7 @@ void Buffer::count_crossing(const Visit& visit) const {
 void Buffer::release(const Visit& visit) {
   const bool wrote = visit.access != Access::read;
   if (wrote) zeroed_ = false;
+  if (wrote) latest_writer_ = visit.side;
   if (visit.side == Side::device) {
     last_use_ = device_->queue.epoch();
     if (wrote) last_write_ = last_use_;
@@ -189,6 +187,7 @@ void Buffer::release(const Visit& visit) {
   if (keeper != visit.side) transfer(keeper, visit.offset, visit.bytes, visit.reason);
   copy_on(keeper).current = true;
   copy_on(other(keeper)).current = false;
+  if (is_kept_in_step() && !leased_) write_back(visit.reason);
   close_pages();
 }
 
@@ -211,7 +210,8 @@ void Buffer::fill_from_host(const void* values, std::size_t bytes, const char* r
 
 void Buffer::note_host_write() {
   const Visit visit{Side::host, Access::update, 0, bytes_, "matrix values", true};
-  if (one_address_ && is_managed() && residence_.all_on() == Side::device) move_pages(visit);
+  if (one_address_ && is_managed() && (residence_.all_on() == Side::device || residence_.is_on_both()))
+    move_pages(visit);
   release(visit);
 }
 

@@ -34,6 +34,10 @@ struct Visit {
 ///
 /// A *mirror* is a host copy that kernels can reach too. A *shadow* is a device copy that an array across the bus has
 /// for a while, during which the array is its mirror.
+///
+/// An array is *kept* once the program has had a pointer to its host copy, which it may then use whenever it has
+/// control. With two copies, kernels then work on a fresh upload, and what they write is copied back at once. A *lease*
+/// puts both off while the program cannot run.
 class Buffer {
  public:
   /// Uninitialised memory of the device's kind.
@@ -78,6 +82,24 @@ class Buffer {
   void hold(Side side);
   void let_go(Side side);
 
+  /// Who keeps the two copies of a kept array in step. A matrix does so itself, as it releases before it launches.
+  enum class Upkeep { by_buffer, by_owner };
+  /// Makes the array kept for good, and ends its guard.
+  void keep(Upkeep upkeep, const char* reason);
+  /// The program has a pointer to the device copy, so an upload could overwrite its work.
+  void note_device_pointer();
+  /// Whether the program may have written the host copy of a kept array since the two copies were equal. If it has a
+  /// pointer to each, a checksum tells.
+  bool may_have_new_host_values();
+  /// Whether a visit would upload the array, and write back what it changes.
+  bool crosses_for_each_visit() const { return is_kept_in_step() && !leased_ && !has_device_pointer_; }
+  /// Whether a lease would spare later visits like this one their transfers, at no great cost.
+  bool wants_lease(const Visit& visit) const {
+    return is_kept_in_step() && !leased_ && !held() && visit.side == Side::device && 2 * visit.bytes >= bytes_;
+  }
+  void begin_lease();
+  void end_lease(const char* reason);
+
   /// Where the device has mirrors, drops an owned array's device copy for good, so that one pointer stays right for
   /// host code and kernels. A guarded buffer moves to a new address.
   void keep_only_mirror(const char* reason);
@@ -92,25 +114,27 @@ class Buffer {
   std::size_t bytes() const { return bytes_; }
   bool one_address() const { return one_address_; }
   bool has_mirror() const { return !one_address_ && shared_kind_.has_value(); }
-  bool is_guarded() const { return !one_address_ && guarded_.has_value(); }
-  /// True of a guarded buffer whose device copy is not an array of the user's.
-  bool has_private_device_copy() const {
-    return is_guarded() && address(Side::device) == copies_[index(Side::device)].chunk.start;
-  }
+  bool is_guarded() const { return !one_address_ && guarded_.has_value() && !kept_; }
+  /// True of a buffer from guard() whose device copy the program cannot reach.
+  bool has_private_device_copy() const { return !one_address_ && guarded_.has_value() && !has_device_pointer_; }
   bool is_current(Side side) const { return one_address_ || copies_[index(side)].current; }
   /// Whether the host could read the array with no transfer.
   bool is_ready_on_host() const { return one_address_ ? latest_side_ == Side::host : is_current(Side::host); }
+  /// Whether the host wrote this managed array last, and could do so again with no transfer.
+  bool is_hosts_to_overwrite() const { return latest_writer_ == Side::host && residence_.is_on_both(); }
   bool borrowed() const { return borrowed_.has_value(); }
   bool held() const { return holds_[0] + holds_[1] > 0; }
   bool lives_on_host() const { return borrowed_ == PointerInfo::Kind::heap; }
   /// Kernels reach the array across the bus, and should work on a copy if they visit it more than once.
   bool wants_shadow() const { return across_bus() && device_->settings.shadows_lent_arrays; }
   /// Running on the device would copy the array there and back.
-  bool wants_host() const { return !one_address_ && (home() == Side::host || holds_[index(Side::host)] > 0); }
+  bool wants_host() const {
+    return !one_address_ && ((home() == Side::host && !crosses_for_each_visit()) || holds_[index(Side::host)] > 0);
+  }
   /// The user can reach the array without asking, so no work on it may outlast a call.
-  bool exposed() const { return (borrowed() && !stream_ordered_ && !shadowed_) || held(); }
+  bool exposed() const { return is_lent_or_held() || (kept_ && one_address_); }
   /// The user's other streams may be at work on the array, so acquire() waits for the whole device.
-  bool needs_drain() const { return device_->sync_device && exposed() && bytes_ > 0 && !lives_on_host(); }
+  bool needs_drain() const { return device_->sync_device && is_lent_or_held() && bytes_ > 0 && !lives_on_host(); }
   /// The user has taken on the ordering of their own accesses to a borrowed array.
   void set_stream_ordered(bool ordered) { stream_ordered_ = ordered; }
   /// False once a borrowed CUDA allocation has been freed. A chunk returned to someone's pool still counts.
@@ -137,9 +161,14 @@ class Buffer {
   enum class Loan { borrowed, staged, tracked };
   Buffer(const DevicePtr& device, void* start, std::size_t bytes, Loan loan);
 
+  /// A smaller array gains too little from a hint to the driver to pay for the call.
+  static constexpr std::size_t least_bytes_for_hints = std::size_t{1} << 16;
+
   static std::size_t index(Side side) { return static_cast<std::size_t>(side); }
   Copy& copy_on(Side side) { return copies_[index(side)]; }
   bool is_managed() const { return shared_kind_ == MemoryKind::managed; }
+  bool is_lent_or_held() const { return (borrowed() && !stream_ordered_ && !shadowed_) || held(); }
+  bool is_kept_in_step() const { return kept_ == Upkeep::by_buffer && !one_address_ && !shadowed_; }
   bool across_bus() const;
   bool overlaps(const void* start, std::size_t bytes) const;
   /// The side that outsiders can touch at any time, whose copy therefore always counts as the current one.
@@ -147,11 +176,18 @@ class Buffer {
   bool host_must_wait(const Visit& visit) const;
   /// Returns whether a prefetch was queued.
   bool move_pages(const Visit& visit);
+  /// Chooses whether the prefetch for a visit copies the pages or moves them.
+  void advise(const Visit& visit);
+  void collapse_pages(Side side) noexcept;
   void make_copy(Side side);
+  void write_back(const char* reason);
+  void pin_host_copy();
+  void unpin_host_copy() noexcept;
   void refresh_copy(const Visit& visit);
   void drop_device_copy();
   void join_on_host_copy();
   void transfer(Side to, std::size_t offset, std::size_t bytes, const char* reason);
+  std::size_t checksum() const;
   /// Closes guarded pages as far as the state of the copies asks.
   void close_pages();
   void serve_unasked_touch(GuardedPages& pages);
@@ -169,11 +205,18 @@ class Buffer {
   bool shadowed_ = false;
   bool staged_ = false;
   bool zeroed_ = false;
-  bool traps_kept_pointers_ = false;
+  std::optional<Upkeep> kept_;
+  bool leased_ = false;
+  bool has_device_pointer_ = false;
+  std::optional<std::size_t> host_checksum_;  ///< As of the latest transfer, if the program has both pointers.
+  int kept_transfers_ = 0;
+  bool pinned_ = false;
+  bool duplicates_pages_ = false;
   bool stream_ordered_ = false;
   std::array<int, 2> holds_{};
   Side first_holder_ = Side::host;
   Side latest_side_ = Side::device;
+  Side latest_writer_ = Side::device;
   Queue::Epoch last_write_ = 0;
   Queue::Epoch last_use_ = 0;
 };

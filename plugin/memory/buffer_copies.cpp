@@ -1,5 +1,8 @@
 // The upkeep of a Buffer's second copy: making it, refreshing it, guarding it, and doing without it.
+#include <unistd.h>
+
 #include <cstring>
+
 #include "memory/buffer.hpp"
 #include "runtime/error.hpp"
 
@@ -8,10 +11,10 @@ namespace {
 
 using Allowed = GuardedPages::Allowed;
 
-void stop_at_kept_pointer(GuardedPages&) {
-  GuardedPages::stop(
-      "a Vec's array was used through a pointer that was kept after its restore, or got for reading only. Get the "
-      "array again before this use, or run with -cudamanaged_allow_kept_pointers. The calls that led here:");
+/// Only whole pages can be pinned.
+void* allocate_pages(std::size_t bytes) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  return std::aligned_alloc(page, (bytes + page - 1) / page * page);
 }
 
 }  // namespace
@@ -22,10 +25,8 @@ void Buffer::make_copy(Side side) {
     copy.chunk = device_->pool.take(side == Side::device ? MemoryKind::device : *shared_kind_, bytes_);
     copy.start = copy.chunk.start;
     if (side == Side::host) device_->queue.wait();  // For the chunk's previous owner.
-  } else if (traps_kept_pointers_) {
-    copy.start = guarded_.emplace(bytes_, stop_at_kept_pointer).start();
   } else {
-    heap_copy_.reset(std::malloc(bytes_));
+    heap_copy_.reset(bytes_ < least_bytes_for_hints ? std::malloc(bytes_) : allocate_pages(bytes_));
     require(heap_copy_ != nullptr, Failure::out_of_memory, "Could not allocate ", bytes_, " bytes for a host copy");
     copy.start = static_cast<std::byte*>(heap_copy_.get());
   }
@@ -50,12 +51,14 @@ void Buffer::transfer(Side to, std::size_t offset, std::size_t bytes, const char
     std::memset(address(to) + offset, 0, bytes);
     return;
   }
+  if (kept_) pin_host_copy();
   try {
     device_->queue.copy(address(to) + offset, address(other(to)) + offset, bytes, to, reason);
   } catch (const Error&) {
     close_pages();
     throw;
   }
+  if (kept_ && has_device_pointer_ && to == Side::host) host_checksum_ = checksum();
 }
 
 void Buffer::adopt_device_write(const Visit& visit) {
@@ -68,24 +71,24 @@ void Buffer::adopt_device_write(const Visit& visit) {
 
 void Buffer::close_pages() {
   if (!is_guarded() || held()) return;
-  const bool writes_matter = is_current(Side::device) || traps_kept_pointers_;
-  guarded_->allow(!is_current(Side::host) ? Allowed::nothing : writes_matter ? Allowed::reading : Allowed::all);
+  guarded_->allow(!is_current(Side::host)    ? Allowed::nothing
+                  : is_current(Side::device) ? Allowed::reading
+                                             : Allowed::all);
 }
 
 void Buffer::serve_unasked_touch(GuardedPages& pages) {
   constexpr const char* reason = "unasked access to matrix values";
   if (one_address_) {
-    GuardedPages::stop(
+    FaultTrap::stop(
         "a matrix's values were used through a pointer from before they moved to memory that kernels share. Get the "
         "pointer again after MatCUDAManagedGetCSR(), or run with -cudamanaged_memory managed. The calls that led "
         "here:");
   }
   if (is_current(Side::host)) return note_host_write();  // Reading was allowed.
-  if (GuardedPages::touched_by_cuda()) {
-    GuardedPages::stop(
+  if (FaultTrap::touched_by_cuda()) {
+    FaultTrap::stop(
         "CUDA was given a matrix's host values while only the device's were up to date. Get them with "
-        "MatSeqAIJGetArrayRead() or its kin, or run with -cudamanaged_mat_host_values current. The calls that led "
-        "here:");
+        "MatSeqAIJGetArrayRead() or its kin. The calls that led here:");
   }
   pages.refill([&](std::byte* to) { device_->queue.copy(to, address(Side::device), bytes_, Side::host, reason); });
   copy_on(Side::host).current = true;
@@ -95,7 +98,7 @@ void Buffer::serve_unasked_touch(GuardedPages& pages) {
 void Buffer::drop_device_copy() { device_->pool.give_back(std::exchange(copy_on(Side::device), {}).chunk); }
 
 void Buffer::resize(std::size_t bytes) {
-  if (!is_guarded() || bytes == bytes_) return;
+  if (one_address_ || !guarded_ || bytes == bytes_) return;
   refresh_copy({Side::host, Access::read, 0, bytes_, "matrix values"});
   drop_device_copy();
   zeroed_ = false;
@@ -108,6 +111,7 @@ void Buffer::keep_only_mirror(const char* reason) {
   if (!shared_kind_) {
     refresh_copy({Side::device, Access::read, 0, bytes_, reason});
     const Pool::Chunk chunk = device_->pool.take(*device_->settings.mirror, capacity_);
+    unpin_host_copy();
     copy_on(Side::host) = {chunk.start, false, chunk};
     shared_kind_ = device_->settings.mirror;
     device_->shared_buffers.insert(this);
@@ -138,6 +142,7 @@ void Buffer::end_shadow(const char* reason) {
 
 void Buffer::join_on_host_copy() {
   drop_device_copy();
+  leased_ = false;
   copy_on(Side::host).current = true;
   copy_on(Side::device) = {address(Side::host), true};
   one_address_ = true;

@@ -12,7 +12,8 @@ class Buffer;
 
 struct DeviceSettings {
   MemoryKind kind = MemoryKind::managed;
-  std::optional<std::size_t> pool_limit;  ///< Bytes kept for reuse; by default an eighth of the device's memory.
+  std::optional<std::size_t> pool_limit;  ///< Bytes that all sharers keep for reuse; by default an eighth of the GPU.
+  std::size_t sharers = 1;                ///< The ranks that use this GPU.
   bool sync_device = false;               ///< Wait for every stream before touching an array that the user can reach.
   bool verify = false;                    ///< Kernels are repeated on the host.
   const Stream* peer_stream = nullptr;
@@ -20,7 +21,6 @@ struct DeviceSettings {
   std::optional<MemoryKind> mirror = std::nullopt;
   bool managed_stays_on_host = false;  ///< Kernels reach managed memory across the bus.
   bool shadows_lent_arrays = false;    ///< A lent array across the bus is copied to the device for a call's length.
-  bool traps_kept_pointers = false;    ///< A Vec's host copy is closed while no accessor has it out.
 };
 
 /// One rank's runtime, queue and pool. Whatever holds memory shares ownership, so exit order does not matter.
@@ -32,7 +32,8 @@ struct Device {
         kind(settings.kind),
         sync_device(settings.sync_device || platform.limited()),
         queue(*runtime, counters, settings.peer_stream),
-        pool(*runtime, queue, counters, settings.pool_limit.value_or(platform.memory_bytes / 8), settings.verify),
+        pool(*runtime, queue, counters, settings.pool_limit.value_or(platform.memory_bytes / 8) / settings.sharers,
+             settings.verify),
         arena(pool, std::min(std::size_t{4} << 20, platform.memory_bytes / 256)) {}
 
   /// Whether the arrays we allocate have the same address on both sides.

@@ -3,16 +3,18 @@
 #include <cstddef>
 #include <functional>
 
+#include "memory/fault_trap.hpp"
+
 namespace cudamanaged {
 
 /// Host memory whose owner is told, by a page fault, of any touch that it has not allowed.
 ///
-/// While any exists, the plugin handles SIGSEGV and passes other faults on to the previous handler. A system call on
-/// closed pages raises no fault: it fails with EFAULT.
+/// A system call on closed pages raises no fault: it fails with EFAULT. So pages that the program has a pointer to
+/// must stay open.
 class GuardedPages {
  public:
   enum class Allowed { nothing, reading, all };
-  /// Runs in the signal handler, on the thread that touched. Must allow more than before, or stop().
+  /// Runs in the signal handler, on the thread that touched. Must allow more than before, or FaultTrap::stop().
   using OnTouch = std::function<void(GuardedPages&)>;
 
   /// The pages start open, and take no memory until they are touched.
@@ -28,18 +30,13 @@ class GuardedPages {
   void allow(Allowed allowed);
   /// Allows reading what `fill` writes to its argument. No thread sees the pages half filled.
   void refill(const std::function<void(std::byte*)>& fill);
-  /// Whether the touch being handled came from CUDA's driver, which cannot be called again from inside itself.
-  static bool touched_by_cuda();
-  /// Prints the message and the calls that led to the touch, and aborts.
-  [[noreturn]] static void stop(const char* message);
 
  private:
-  struct Trap;
-
   std::size_t bytes_;
   OnTouch on_touch_;
   std::byte* start_;
   Allowed allowed_ = Allowed::all;
+  FaultTrap trap_;
 };
 
 }  // namespace cudamanaged

@@ -18,20 +18,28 @@ class Residence {
   }
 
   std::optional<Side> all_on() const { return all_on_; }
+  /// Every page has a copy on each side.
+  bool is_on_both() const { return is_on_both_; }
+  void copy_all(Side to) {
+    move_all(to);
+    is_on_both_ = true;
+  }
   /// Returns the bytes that change side.
   std::size_t move_all(Side to) {
-    const std::size_t moved = on(other(to));
+    const std::size_t moved = is_on_both_ ? 0 : on(other(to));
     *this = {bytes_, to};
     return moved;
   }
   /// A touch of a few bytes moves at least a page. Returns the bytes that change side.
   std::size_t move_part(Side to, std::size_t bytes) {
     constexpr std::size_t page = 4096;
+    const bool is_free = is_on_both_;
+    if (is_free) move_all(other(to));
     const std::size_t moved = std::min(on(other(to)), std::max(bytes, page));
     on(other(to)) -= moved;
     on(to) += moved;
     if (all_on_ != to) all_on_.reset();
-    return moved;
+    return is_free ? 0 : moved;
   }
 
  private:
@@ -40,6 +48,7 @@ class Residence {
   std::size_t bytes_ = 0;
   std::optional<Side> all_on_;
   std::array<std::size_t, 2> bytes_on_{};
+  bool is_on_both_ = false;
 };
 
 }  // namespace cudamanaged

@@ -11,16 +11,30 @@ namespace {
 
 constexpr const char* reason = "matrix indices";
 
+bool says_identity(IS order) {
+  PetscBool is_identity = PETSC_TRUE;
+  if (order) call(ISIdentity(order, &is_identity));
+  return is_identity == PETSC_TRUE;
+}
+
+/// MatReorderForNonzeroDiagonal() changes the indices of an ordering that still says that it is the identity. `aij`
+/// then believes that in some steps, and only its own code gives its result.
+bool is_false_identity(IS order) {
+  if (!order || has_type(order, ISSTRIDE) || !says_identity(order)) return false;
+  PetscInt length = 0;
+  call(ISGetLocalSize(order, &length));
+  const IndexList indices(order);
+  return !std::is_sorted(indices.data(), indices.data() + length);
+}
+
 /// Empty for the identity.
 Order upload_order(IS order, std::int32_t size) {
   if (!order) return {};
   PetscInt length = 0;
-  PetscBool is_identity = PETSC_FALSE;
   call(ISGetLocalSize(order, &length));
-  call(ISIdentity(order, &is_identity));
-  if (is_identity && length >= size) return {};  // One for single rows will do for blocks.
-  require(length == size, Failure::wrong_size, "The ordering has ", length, " entries, not ", size);
+  if (says_identity(order) && length >= size) return {};  // One for single rows will do for blocks.
   const IndexList indices(order);
+  require(length == size, Failure::wrong_size, "The ordering has ", length, " entries, not ", size);
   std::vector<bool> seen(size);
   std::for_each(indices.data(), indices.data() + size, [&](PetscInt index) {
     require(index >= 0 && index < size && !seen[index], Failure::bad_argument,
@@ -46,7 +60,8 @@ SquarePattern with_fill(const SquarePattern& pattern, std::optional<std::int32_t
 std::optional<FactorPattern> FactorPattern::of(SeqMatrix& matrix, MatFactorType type, IS rows, IS columns,
                                                PetscInt levels) {
   const std::int32_t size = matrix.csr().rows;
-  if (size != matrix.csr().columns || matrix.entries() == 0) return std::nullopt;
+  if (size != matrix.csr().columns || matrix.entries() == 0 || is_false_identity(rows) || is_false_identity(columns))
+    return std::nullopt;
   Order row_order = upload_order(rows, size);
   Order column_order = upload_order(columns, size);
   std::optional<SquarePattern> pattern = SquarePattern::permuted(context().device, matrix.device_indices(), row_order,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "intrusions/composed_functions.hpp"
+#include "intrusions/parent_names.hpp"
 #include "mat/dense/operation.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/ops/type.hpp"
@@ -51,7 +52,7 @@ void analyse_on_host(Mat factor, Mat mat, const MatFactorInfo* info) {
 void analyse(Mat factor, Mat mat, IS rows, IS columns, const MatFactorInfo* info) {
   Factor& self = Factor::of(factor);
   self = {OwnedIS::share(rows), OwnedIS::share(columns), nullptr, nullptr, {}};
-  if (is_ours(mat)) {
+  if (is_ours(mat) && !info->factoronhost && !info->solveonhost) {
     SeqMatrix& matrix = SeqMatrix::of(mat).catch_up();
     const auto levels = static_cast<PetscInt>(info->levels);
     if (matrix.block() == 1) {
@@ -60,10 +61,10 @@ void analyse(Mat factor, Mat mat, IS rows, IS columns, const MatFactorInfo* info
       self.by_blocks = BlockFactorisation::analyse(matrix, factor->factortype, rows, columns, levels);
     }
   }
-  inform(factor, self.has_device_factors()
-                     ? "The factorisation runs on the device"
-                     : "The factorisation runs on the host, because the matrix is of another type, empty or "
-                       "not square, lacks a diagonal entry, or has very large blocks");
+  inform(factor, self.has_device_factors() ? "The factorisation runs on the device"
+                                           : "The factorisation runs on the host, because an option asks for that, or "
+                                             "the matrix is of another type, empty or "
+                                             "not square, lacks a diagonal entry, or has very large blocks");
   if (!self.has_device_factors()) analyse_on_host(factor, mat, info);
   factor->info.fill_ratio_given = info->fill;
 }
@@ -207,6 +208,7 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
   call(MatCreate(comm_of(mat), factor.out()));
   call(MatSetLayouts(factor, mat->rmap, mat->cmap));
   call(PetscObjectChangeTypeName(object(factor.get()), MATSOLVERCUDAMANAGED));
+  note_replaced_type(object(factor.get()), type == MAT_FACTOR_ICC ? MATSEQSBAIJ : parent_type(parent_of(mat)));
   call(MatSetVecType(factor, VECCUDAMANAGED));
   call(PetscStrallocpy(MATSOLVERCUDAMANAGED, &factor->solvertype));
   call(PetscStrallocpy(type == MAT_FACTOR_LU ? MATORDERINGND : MATORDERINGNATURAL,

@@ -65,7 +65,7 @@ std::optional<Factorisation::ZeroPivot> Factorisation::factor(SeqMatrix& matrix,
       {}, size(), lu_.arrays(), info.zeropivot, against, shifts.type() == MAT_SHIFT_POSITIVE_DEFINITE};
   bool has_small_pivot = false;
   do {
-    lu_.factor(values, matrix_entries_, shifts.amount(),
+    lu_.factor(context().mailbox, values, matrix_entries_, shifts.amount(),
                boosts ? PivotBoost{info.zeropivot, info.shiftamount} : PivotBoost{});
     has_small_pivot = !boosts && operation.reduce(small).at[0] > 0;
   } while (shifts.advance(has_small_pivot));

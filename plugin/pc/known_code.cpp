@@ -8,9 +8,11 @@
 
 #include "exec/vec_state.hpp"
 #include "intrusions/linker_tables.hpp"
-#include "mat/storage/identity.hpp"
+#include "intrusions/object_layout.hpp"
+#include "mat/ops/ops.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
+#include "vec/type.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -27,9 +29,10 @@ bool has_one_of(Handle handle, std::initializer_list<std::string_view> types) {
 }
 
 bool is_known(Mat mat) {
-  if (mat && is_maij(mat)) call(MatMAIJGetAIJ(mat, &mat));
+  if (mat && is_maij(mat) && !has_programs_op(*mat->ops)) call(MatMAIJGetAIJ(mat, &mat));
   if (!mat) return true;
-  return is_ours(mat) && !(mat->nullsp && mat->nullsp->remove) && !(mat->transnullsp && mat->transnullsp->remove);
+  return is_ours(mat) && !has_replaced_ops(mat) && !has_replaced_part(mat) && !(mat->nullsp && mat->nullsp->remove) &&
+         !(mat->transnullsp && mat->transnullsp->remove);
 }
 
 bool has_known_levels(PC pc) {
@@ -66,10 +69,23 @@ bool changes_system(KSP ksp) {
          petsc_version::scales_diagonally(ksp) || ksp->transpose.use_explicittranspose;
 }
 
+bool may_call_program(KSP ksp) {
+  if (ksp->presolve || ksp->postsolve || has_users_observer(ksp)) return true;
+  const auto is_programs = [](Mat mat) {
+    return mat && (has_one_of(mat, {MATSHELL, MATMFFD, MATPYTHON}) || has_programs_op(*mat->ops));
+  };
+  PC pc = ksp->pc;
+  return pc && (has_one_of(pc, {PCSHELL, PCPYTHON}) || is_programs(pc->mat) || is_programs(pc->pmat));
+}
+
 bool runs_only_known_code(KSP ksp, Vec b, Vec x) {
+  return !ksp->presolve && !ksp->postsolve && !ksp->dmActive && iterates_by_known_code(ksp, b, x);
+}
+
+bool iterates_by_known_code(KSP ksp, Vec b, Vec x) {
   if (!redirections_reach_petsc() || !b || !x || !VecState::find(b) || !VecState::find(x)) return false;
   if (ksp->pc_side == PC_SYMMETRIC) return false;  // Reaches inner preconditioners with no inner solve.
-  if (ksp->presolve || ksp->postsolve || ksp->dmActive || has_users_observer(ksp) || !is_known(ksp->pc)) return false;
+  if (has_replaced_ops(b) || has_replaced_ops(x) || has_users_observer(ksp) || !is_known(ksp->pc)) return false;
   return has_one_of(ksp, {KSPPREONLY, KSPCHEBYSHEV, KSPRICHARDSON, KSPCG, KSPBCGS, KSPGMRES, KSPFUSEDCHEBYSHEV,
                           KSPFUSEDCG, KSPFUSEDBCGS, KSPFUSEDGMRES});
 }

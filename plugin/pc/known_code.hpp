@@ -11,6 +11,10 @@ bool has_users_observer(KSP ksp);
 /// Whether a solve, apart from its set-up and its inner solves, calls only those of PETSc's methods that reach our
 /// arrays through accessors, and nothing of the user's.
 bool runs_only_known_code(KSP ksp, Vec b, Vec x);
+/// The same for its iterations alone.
+bool iterates_by_known_code(KSP ksp, Vec b, Vec x);
+/// Whether the solve has hooks, observers, or a matrix or preconditioner of the program's own.
+bool may_call_program(KSP ksp);
 
 /// Whether a solve has monitors, or views anything but its reason and the KSP.
 bool shows_more_than_outcome(KSP ksp);

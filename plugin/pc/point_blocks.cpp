@@ -7,7 +7,7 @@
 
 #include "intrusions/type_lists.hpp"
 #include "kernels/dense/diagonal_blocks.hpp"
-#include "mat/storage/identity.hpp"
+#include "mat/ops/ops.hpp"
 #include "mat/storage/parts.hpp"
 #include "pc/preconditioners.hpp"
 
@@ -137,6 +137,7 @@ struct PointBlocks {
   static bool set_up_on_device(PC pc) {
     Mat mat = pc->pmat;
     if (!is_ours(mat) || bound_to_host(mat) || !mat->assembled || mat->factortype != MAT_FACTOR_NONE) return false;
+    if (has_replaced_ops(mat) || has_replaced_part(mat)) return false;
     if (mat->rmap->n != mat->cmap->n || mat->rmap->rstart != mat->cmap->rstart) return false;
     std::vector<PetscInt> sizes = block_sizes(mat, is_variable);
     if (sizes.empty()) return false;

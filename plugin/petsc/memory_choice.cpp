@@ -57,10 +57,7 @@ std::string choose_memory(Options& options, Runtime& runtime) {
   // Whoever asks for device memory on class L has seen managed memory be slow, and a needless copy costs little.
   settings.managed_stays_on_host = platform.limited() && platform.discrete && settings.kind == MemoryKind::device;
   settings.shadows_lent_arrays = unasked || settings.kind == MemoryKind::device;
-  if (!settings.traps_kept_pointers) return reason;
-
-  if (settings.kind != MemoryKind::device) settings.mirror = std::exchange(settings.kind, MemoryKind::device);
-  return "-cudamanaged_check_kept_pointers needs a second copy of each Vec";
+  return reason;
 }
 
 const char* memory_name(const DeviceSettings& settings) {

@@ -1,6 +1,7 @@
 #include "petsc/options.hpp"
 
 #include <array>
+#include <vector>
 
 #include "petsc/errors.hpp"
 
@@ -49,20 +50,13 @@ PetscErrorCode read_into(Options* options) {
                    &options->backend));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_spmv", "Kernel for matrix-vector products",
                    std::array{"auto", "offsets16", "csr", "cusparse"}, &options->spmv));
-  PetscCall(choose(PetscOptionsObject, "-cudamanaged_mat_host_values",
-                   "With device memory, when a matrix's host values follow the device's", std::array{"lazy", "current"},
-                   &options->host_values));
-  PetscCall(PetscOptionsRangeInt("-cudamanaged_pool_limit", "MiB kept for reuse; -1 is an eighth of the GPU", nullptr,
+  PetscCall(PetscOptionsRangeInt("-cudamanaged_pool_limit", "MiB of a GPU kept for reuse; -1 is an eighth", nullptr,
                                  pool_mebibytes, &pool_mebibytes, nullptr, PETSC_DECIDE, most_mebibytes));
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_sync_device", "Wait for all streams before using a lent array",
                  &options->device.sync_device));
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_check_lent_arrays",
                  "Look for lent arrays that were freed, or changed without notice (slow)",
                  &options->check_lent_arrays));
-  PetscCall(flag(PetscOptionsObject, "-cudamanaged_check_kept_pointers",
-                 "Stop where a Vec's array is used after its restore (slow)", &options->device.traps_kept_pointers));
-  PetscCall(flag(PetscOptionsObject, "-cudamanaged_allow_kept_pointers",
-                 "Keep each pointer from VecGetArray() right after its restore (slow)", &options->allow_kept_pointers));
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_verify",
                  "Repeat each kernel on the host, and stop if they differ (slow)", &options->device.verify));
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_view", "Report at exit what ran where", &options->view));
@@ -71,19 +65,54 @@ PetscErrorCode read_into(Options* options) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-}  // namespace
-
-bool switch_is_on() {
-  if (PCMPIServerActive) return false;  // The linear solver server needs its arrays in memory that ranks share.
+struct SwitchSettings {
   PetscBool is_on = PETSC_FALSE;
+  PetscInt least_rows = PETSC_DECIDE;
+};
+
+bool is_disabled = false;
+
+/// For each database that a push has covered. Never destroyed, since objects may be made while the program exits.
+std::vector<SwitchSettings>& covered() {
+  static auto& all = *new std::vector<SwitchSettings>;
+  return all;
+}
+
+SwitchSettings inherited() { return covered().empty() ? SwitchSettings() : covered().back(); }
+
+PetscBool read_switch() {
+  PetscBool is_on = inherited().is_on;
   call(PetscOptionsGetBool(nullptr, nullptr, the_switch, &is_on, nullptr));
   return is_on;
 }
 
-std::int64_t switch_min_rows(int ranks) {
-  PetscInt rows = PETSC_DECIDE;
+PetscInt read_least_rows() {
+  PetscInt rows = inherited().least_rows;
   call(PetscOptionsGetInt(nullptr, nullptr, min_rows, &rows, nullptr));
+  return rows;
+}
+
+}  // namespace
+
+// The linear solver server needs its arrays in memory that ranks share.
+bool switch_is_on() { return read_switch() && !PCMPIServerActive && !is_disabled; }
+
+void disable_switch() { is_disabled = true; }
+
+std::int64_t switch_min_rows(int ranks) {
+  const PetscInt rows = read_least_rows();
   return rows < 0 ? default_min_rows_a_rank * ranks : rows;
+}
+
+void push_options(PetscOptions options) {
+  const SwitchSettings now{read_switch(), read_least_rows()};
+  call(PetscOptionsPush(options));
+  covered().push_back(now);
+}
+
+void pop_options() {
+  call(PetscOptionsPop());
+  if (!covered().empty()) covered().pop_back();
 }
 
 Options read_options() {

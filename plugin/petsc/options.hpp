@@ -1,6 +1,9 @@
 #pragma once
 
+#include <petscoptions.h>
+
 #include <cstdint>
+
 #include "kernels/spmv/plan.hpp"
 #include "memory/device.hpp"
 
@@ -8,7 +11,6 @@ namespace cudamanaged {
 
 enum class Backend { automatic, cuda, host };
 enum class MemoryRequest { automatic, managed, pinned, device, mirrored };
-enum class HostValues { lazy, current };
 
 struct Options {
   DeviceSettings device;  ///< What follows from the memory request is filled in by choose_memory().
@@ -16,16 +18,21 @@ struct Options {
   std::string memory_reason;
   Backend backend = Backend::automatic;
   SpmvRequest spmv = SpmvRequest::automatic;
-  HostValues host_values = HostValues::lazy;
   bool check_lent_arrays = false;
-  bool allow_kept_pointers = false;
   bool view = false;
 };
 
 /// Whether -cudamanaged is given. Unlike the rest, this option is read at each use, and starts no GPU.
 bool switch_is_on();
+/// Turns the switch off for good, whatever the options say.
+void disable_switch();
 /// The global size from which the switch takes an object that is spread over so many ranks.
 std::int64_t switch_min_rows(int ranks);
+
+// Stand in for PetscOptionsPush() and PetscOptionsPop(). A database that does not name the switch or its least size
+// inherits them from the one that it covers.
+void push_options(PetscOptions options);
+void pop_options();
 
 /// Reads the -cudamanaged_* options, and lists them under -help.
 Options read_options();

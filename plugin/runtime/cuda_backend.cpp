@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "runtime/error.hpp"
@@ -23,11 +24,27 @@ void check(cudaError_t status, const char* action, const Location& where = {}) {
        ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")", remedy);
 }
 
+/// The runtime API names GPU 0 as current on a thread that has chosen none. Only the driver's can tell the two apart.
+bool thread_has_context() {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  const cudaError_t status = cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &function, 12000, cudaEnableDefault);
+#else
+  const cudaError_t status = cudaGetDriverEntryPoint("cuCtxGetCurrent", &function, cudaEnableDefault);
+#endif
+  void* context = nullptr;
+  return succeeded(status) && function && reinterpret_cast<int (*)(void**)>(function)(&context) == 0 && context;
+}
+
+/// Makes our GPU current, and afterwards the caller's. A thread that had none keeps ours, because selecting a GPU opens
+/// a context on it.
 class DeviceGuard {
  public:
   explicit DeviceGuard(int device) : ours_(device) {
     check(cudaGetDevice(&callers_), "name the current GPU");
-    if (callers_ != ours_) check(cudaSetDevice(ours_), "select the GPU");
+    if (callers_ == ours_) return;
+    if (!thread_has_context()) callers_ = ours_;
+    check(cudaSetDevice(ours_), "select the GPU");
   }
   ~DeviceGuard() {
     if (callers_ != ours_) succeeded(cudaSetDevice(callers_));
@@ -49,11 +66,15 @@ Platform query_platform(int device) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
 
+  int driver_version = 0;
+  check(cudaDriverGetVersion(&driver_version), "describe the GPU");
+
   Platform platform;
   platform.name = properties.name;
   platform.is_gpu = true;
   platform.managed_memory = has(cudaDevAttrManagedMemory);
   platform.discrete = !has(cudaDevAttrIntegrated);
+  platform.launches_early = std::min(CUDART_VERSION, driver_version) >= 12030;  // Before that, graphs could not.
   platform.device = device;
   platform.multiprocessors = properties.multiProcessorCount;
   platform.shared_bytes = properties.sharedMemPerBlockOptin;
@@ -84,16 +105,24 @@ cudaError_t allocate_block(MemoryKind kind, void** block, std::size_t bytes) {
   return cudaErrorNotSupported;
 }
 
-cudaError_t prefetch_range(const void* start, std::size_t bytes, Side to, int device) {
 #if CUDART_VERSION >= 13000
+cudaMemLocation location_of(Side side, int device) {
   cudaMemLocation location{};
-  location.type = to == Side::host ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice;
-  location.id = to == Side::host ? 0 : device;
-  return cudaMemPrefetchAsync(start, bytes, location, 0, default_stream);
-#else
-  return cudaMemPrefetchAsync(start, bytes, to == Side::host ? cudaCpuDeviceId : device, default_stream);
-#endif
+  location.type = side == Side::host ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice;
+  location.id = side == Side::host ? 0 : device;
+  return location;
 }
+
+cudaError_t prefetch_range(const void* start, std::size_t bytes, Side to, int device) {
+  return cudaMemPrefetchAsync(start, bytes, location_of(to, device), 0, default_stream);
+}
+#else
+int location_of(Side side, int device) { return side == Side::host ? cudaCpuDeviceId : device; }
+
+cudaError_t prefetch_range(const void* start, std::size_t bytes, Side to, int device) {
+  return cudaMemPrefetchAsync(start, bytes, location_of(to, device), default_stream);
+}
+#endif
 
 template <class Object, cudaError_t (*Destroy)(Object*)>
 struct Destroying {
@@ -138,9 +167,8 @@ class CudaRuntime final : public Runtime {
     return succeeded(status) ? block : nullptr;
   }
 
-  // Fails only once the context is dead or unloading, and the memory is gone with it.
   void release(MemoryKind kind, void* block) noexcept override {
-    succeeded(kind == MemoryKind::pinned ? cudaFreeHost(block) : cudaFree(block));
+    clean_up([=] { succeeded(kind == MemoryKind::pinned ? cudaFreeHost(block) : cudaFree(block)); });
   }
 
   PointerInfo classify(const void* pointer) override {
@@ -163,8 +191,8 @@ class CudaRuntime final : public Runtime {
 
   void launch_on(Stream stream, const Kernel& kernel) override {
     const DeviceGuard guard = enter();
-    check(static_cast<cudaError_t>(kernel.run_on_gpu({platform_.device, platform_.multiprocessors, stream})),
-          "launch a kernel");
+    const Gpu gpu{platform_.device, platform_.multiprocessors, platform_.launches_early, stream};
+    check(static_cast<cudaError_t>(kernel.run_on_gpu(gpu)), "launch a kernel");
   }
 
   double seconds_for(const Kernel& kernel) override {
@@ -225,6 +253,30 @@ class CudaRuntime final : public Runtime {
     return succeeded(prefetch_range(start, bytes, to, platform_.device));
   }
 
+  bool duplicate_pages(const void* start, std::size_t bytes) override {
+    const DeviceGuard guard = enter();
+    return succeeded(
+        cudaMemAdvise(start, bytes, cudaMemAdviseSetReadMostly, location_of(Side::device, platform_.device)));
+  }
+
+  // Of two copies, the one at the preferred location is kept.
+  void collapse_pages(const void* start, std::size_t bytes, Side side) noexcept override {
+    clean_up([=] {
+      for (const cudaMemoryAdvise advice :
+           {cudaMemAdviseSetPreferredLocation, cudaMemAdviseUnsetReadMostly, cudaMemAdviseUnsetPreferredLocation})
+        succeeded(cudaMemAdvise(start, bytes, advice, location_of(side, platform_.device)));
+    });
+  }
+
+  bool pin(void* start, std::size_t bytes) override {
+    const DeviceGuard guard = enter();
+    return succeeded(cudaHostRegister(start, bytes, cudaHostRegisterDefault));
+  }
+
+  void unpin(void* start) noexcept override {
+    clean_up([=] { succeeded(cudaHostUnregister(start)); });
+  }
+
   void wait_for_stream() override {
     const DeviceGuard guard = enter();
     check(cudaStreamSynchronize(default_stream), "finish queued work");
@@ -264,6 +316,16 @@ class CudaRuntime final : public Runtime {
   }
 
  private:
+  /// For calls that fail only once the context is dead or unloading, when the memory is gone with it.
+  template <class Calls>
+  void clean_up(const Calls& calls) const noexcept {
+    try {
+      const DeviceGuard guard(platform_.device);
+      calls();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+
   /// An error that other code left behind is theirs to read, so it is reported and left in place.
   DeviceGuard enter() {
     const cudaError_t earlier = cudaPeekAtLastError();

@@ -47,6 +47,10 @@ class HostRuntime final : public Runtime {
   }
   void copy_on(Stream, void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
   bool prefetch(const void*, std::size_t, Side) override { return false; }
+  bool duplicate_pages(const void*, std::size_t) override { return false; }
+  void collapse_pages(const void*, std::size_t, Side) noexcept override {}
+  bool pin(void*, std::size_t) override { return false; }
+  void unpin(void*) noexcept override {}
 
   // Nothing is ever pending.
   void wait_for_stream() override {}

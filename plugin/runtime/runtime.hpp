@@ -35,6 +35,7 @@ struct Platform {
   bool is_gpu = false;          ///< Pointers and streams mean something to other CUDA code.
   bool managed_memory = false;  ///< Managed memory can be allocated.
   bool discrete = false;        ///< Kernels reach the host's memory across a bus.
+  bool launches_early = false;  ///< The toolkit and the driver let a kernel start before the previous one ends.
   int device = 0;
   int multiprocessors = 1;
   std::size_t shared_bytes = std::size_t{48} << 10;  ///< The most shared memory that a block can ask for.
@@ -78,6 +79,7 @@ struct Operand {
 struct Gpu {
   int device;
   int multiprocessors;
+  bool launches_early;
   Stream stream;
 };
 
@@ -129,6 +131,13 @@ class Runtime {
   void copy(void* to, const void* from, std::size_t bytes) { copy_on(default_stream, to, from, bytes); }
   /// A hint, for managed memory where Platform::can_prefetch. Returns false if it was refused.
   virtual bool prefetch(const void* start, std::size_t bytes, Side to) = 0;
+  /// The same kind of hint. From now on, a read or a prefetch of the allocation leaves its pages on both sides.
+  virtual bool duplicate_pages(const void* start, std::size_t bytes) = 0;
+  /// Ends duplicate_pages(). A page that is on both sides stays on `side` alone, with no transfer.
+  virtual void collapse_pages(const void* start, std::size_t bytes, Side side) noexcept = 0;
+  /// A hint that makes copies to and from whole pages of ordinary memory faster. Returns false if it was refused.
+  virtual bool pin(void* start, std::size_t bytes) = 0;
+  virtual void unpin(void* start) noexcept = 0;
 
   virtual void wait_for_stream() = 0;
   virtual void wait_for_device() = 0;

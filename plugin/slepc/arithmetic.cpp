@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "exec/array_requests.hpp"
 #include "kernels/dense/projection.hpp"
 #include "kernels/vector/elementwise.hpp"
 #include "mat/dense/type.hpp"
@@ -32,6 +33,7 @@ Panel block_of(const Panel& whole, PetscInt first_row, PetscInt end_row, PetscIn
 class Coefficients {
  public:
   Coefficients(BV basis, PetscScalar* given) : at(given), buffer_(given ? nullptr : basis->buffer) {
+    const OwnRequest own;
     if (buffer_) call(VecGetArray(buffer_, &at));
   }
   ~Coefficients() {
@@ -107,6 +109,7 @@ void multiply_adjoint(BV x, BV y, Mat m) {
   operation.finish(product.flops());
   reduce_over_ranks(x, sums.data(), sums.size());
   PetscScalar* array = nullptr;
+  const OwnRequest own;
   call(MatDenseGetArray(m, &array));
   const Panel target = block_of({shape_of(m), reinterpret_cast<Scalar*>(array)}, y->l, y->k, x->l, x->k);
   run_serial(ForEach<CombinePanels>{CombinePanels::copy({shape, sums.data()}, target)});

@@ -40,6 +40,7 @@ struct CreatesGlobalVec {
     next(dm, result);
     if (is_large(comm_of(dm), (*result)->map->N)) give_our_vecs(dm);
     if (has_our_vecs(dm)) adopt_new_vec(*result);
+    pass_on_asked_type(object(dm), object(*result));
   }
 };
 
@@ -50,6 +51,7 @@ struct CreatesLocalVec {
     next(dm, result);
     const PetscInt64 size_on_all = PetscInt64{(*result)->map->n} * size_of(comm_of(dm));
     if (has_our_vecs(dm) || (may_change(dm) && is_large(comm_of(dm), size_on_all))) adopt_new_vec(*result);
+    pass_on_asked_type(object(dm), object(*result));
   }
 };
 
@@ -70,6 +72,9 @@ struct CreatesMat {
     next(dm, result);
     if (is_large(comm_of(dm), (*result)->rmap->N)) give_our_vecs(dm);
     adopt_for(dm, *result);
+    MatType type = nullptr;
+    call(DMGetMatType(dm, &type));
+    if (names_our_type(type)) pass_on_asked_type(object(dm), object(*result));
   }
 };
 
@@ -89,6 +94,7 @@ struct SetsType {
   template <class Next>
   static void handle(Next next, DM dm, const char* type) {
     next(dm, dm && has_named_type(dm, option) ? type : without_stock_cuda(type));
+    if (names_our_type(without_stock_cuda(type))) note_asked_type(object(dm), type);
   }
 };
 

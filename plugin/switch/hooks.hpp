@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "intrusions/linker_tables.hpp"
+#include "intrusions/parent_names.hpp"
 #include "petsc/handles.hpp"
 #include "petsc/options.hpp"
 #include "petsccudamanaged.h"
@@ -43,7 +44,8 @@ auto last_of(Args... args) {
   return std::get<sizeof...(Args) - 1>(std::tuple(args...));
 }
 
-enum class Hooked { users_calls, all_calls };
+/// SLEPc is among the users, but is no part of the program.
+enum class Hooked { programs_calls, users_calls, all_calls };
 
 /// While the switch is on, sends a function's calls to `Handler::handle(next, args...)`. Calling `next` with the
 /// function's arguments does what the call would otherwise have done.
@@ -64,7 +66,8 @@ class Hook<Function, Handler, calls, PetscErrorCode (*)(Args...)> {
   static void next(Args... args) { call(earlier_ ? earlier_(args...) : Function(args...)); }
   static PetscErrorCode run(Args... args) {
     const void* const caller = __builtin_return_address(0);
-    bool applies = calls == Hooked::all_calls || is_users_call(caller);
+    bool applies =
+        calls == Hooked::all_calls || (calls == Hooked::users_calls ? is_users_call : is_programs_call)(caller);
     if (const PetscErrorCode code = guard(nullptr, [&] { applies = applies && switch_is_on(); })) return code;
     if (!applies) return earlier_ ? earlier_(args...) : Function(args...);
     return guard(nullptr, [&] { Handler::handle(next, args...); });

@@ -6,6 +6,7 @@
 #include "mat/dense/type.hpp"
 #include "mat/ops/type.hpp"
 #include "mat/storage/identity.hpp"
+#include "mat/storage/kept_values.hpp"
 #include "petsc/logging.hpp"
 #include "petsc/marked_scope.hpp"
 #include "switch/hooks.hpp"
@@ -21,7 +22,9 @@ bool stands_on_users_array(Mat mat) {
   if (!mat->preallocated) return false;
   if (is_dense(mat)) {
     Mat local = local_rows(mat);
-    const bool is_movable = (!dense_array_of(local) || petsc_owns_dense_array(local)) && fits_one_array(shape_of(mat));
+    const PetscScalar* const array = dense_array_of(local);
+    const bool is_movable =
+        (!array || (petsc_owns_dense_array(local) && !kept_access(local, array))) && fits_one_array(shape_of(mat));
     return !on_all_ranks(comm_of(mat), is_movable);
   }
   const std::array<Mat, 2> parts = sequential_parts_of(mat);
@@ -90,10 +93,21 @@ struct FixesLayout {
   }
 };
 
+struct CreatesVecs {
+  template <class Next>
+  static void handle(Next next, Mat mat, Vec* right, Vec* left) {
+    FixesLayout::handle(next, mat, right, left);
+    for (Vec* made : {right, left}) {
+      if (made) pass_on_asked_type(object(mat), object(*made));
+    }
+  }
+};
+
 struct SetsType {
   template <class Next>
   static void handle(Next next, Mat mat, MatType type) {
     if (!mat || !type || has_named_type(mat, "-mat_type")) return next(mat, type);
+    note_asked_type(object(mat), type);
     const std::string_view asked = type;
     const TypeNames& names = names_of(parent_of(mat));
     if (is_ours(mat) && (asked == names.plain_root || asked == names.plain)) return;
@@ -107,7 +121,9 @@ struct Converts {
   template <class Next>
   static void handle(Next next, Mat mat, MatType type, MatReuse reuse, Mat* result) {
     next(mat, mat && has_named_type(mat, "-mat_type") ? type : without_stock_cuda(type), reuse, result);
-    if (reuse != MAT_REUSE_MATRIX) watch_mat(*result);
+    if (reuse == MAT_REUSE_MATRIX) return;
+    if (std::string_view(type) != MATSAME) note_asked_type(object(*result), type);
+    watch_mat(*result);
   }
 };
 
@@ -127,6 +143,7 @@ struct CreatesOnGpu {
   static void handle(Next, Args... args) {
     call(OnHost(args...));
     take_over(*last_of(args...));
+    note_asked_type(object(*last_of(args...)), MATAIJCUSPARSE);
   }
 };
 #endif
@@ -177,7 +194,7 @@ void switch_matrices(Redirections& redirections) {
   CUDAMANAGED_HOOK(MatLoad, Shapes, users_calls);
   CUDAMANAGED_HOOK(MatAssemblyEnd, Assembles, all_calls);
   CUDAMANAGED_HOOK(MatSetUp, FixesLayout, users_calls);
-  CUDAMANAGED_HOOK(MatCreateVecs, FixesLayout, users_calls);
+  CUDAMANAGED_HOOK(MatCreateVecs, CreatesVecs, users_calls);
   CUDAMANAGED_HOOK(MatSetPreallocationCOO, FixesLayout, users_calls);
   CUDAMANAGED_HOOK(MatSetPreallocationCOOLocal, FixesLayout, users_calls);
   CUDAMANAGED_HOOK(MatConvert, Converts, users_calls);

@@ -12,6 +12,7 @@ namespace cudamanaged {
 void switch_vectors(Redirections& redirections);
 void switch_matrices(Redirections& redirections);
 void switch_dms(Redirections& redirections);
+void switch_names(Redirections& redirections);
 
 /// Makes a standard Vec that has just been made ours. Does nothing to another, or to one whose type an option names.
 void adopt_new_vec(Vec vec);

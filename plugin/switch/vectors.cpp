@@ -38,6 +38,7 @@ struct SetsType {
   template <class Next>
   static void handle(Next next, Vec vec, VecType type) {
     if (!vec || !type || has_named_type(vec, "-vec_type")) return next(vec, type);
+    note_asked_type(object(vec), type);
     const std::string_view asked = type;
     const bool stays_ours = VecState::find(vec) != nullptr;
     type = stays_ours && asked == VECSTANDARD ? VECCUDAMANAGED
@@ -62,11 +63,13 @@ struct CreatesOnGpu {
   template <class Next>
   static void handle(Next, MPI_Comm comm, PetscInt size, Vec* result) {
     *result = create_vec(comm, 1, size, size, View::zeros).release();
+    note_asked_type(object(*result), VECSEQCUDA);
   }
   template <class Next>
   static void handle(Next, MPI_Comm comm, PetscInt local_size, PetscInt size, Vec* result) {
     call(VecCreateMPI(comm, local_size, size, result));
     convert_vec(*result, Holds::zeros);
+    note_asked_type(object(*result), VECMPICUDA);
   }
 };
 #endif

@@ -1,5 +1,6 @@
 // PETSc's array accessors.
 #include "vec/access.hpp"
+#include "exec/array_requests.hpp"
 #include "exec/vec_state.hpp"
 #include "petsc/logging.hpp"
 #include "vec/kept_pointers.hpp"
@@ -19,15 +20,20 @@ constexpr const char* typed_accessor = "VecGetArrayAndMemType";
 
 template <Access access>
 void get_array(Vec vec, Pointer<access>* array) {
+  const auto lock = lock_host_access();
   *array = open_on_host(VecState::of(vec), access, host_accessor(access), false);
 }
 
-void restore_array(Vec vec, PetscScalar**) { close_on_host(VecState::of(vec)); }
+void restore_array(Vec vec, PetscScalar**) {
+  const auto lock = lock_host_access();
+  close_on_host(VecState::of(vec));
+}
 
 /// A PETSc without CUDA can do nothing with a device pointer. Its callers here mostly touch
 /// few entries, so the array is not prefetched for them.
 template <Access access>
 void get_array_and_type(Vec vec, Pointer<access>* array, PetscMemType* type) {
+  const auto lock = lock_host_access();
   VecState& state = VecState::of(vec);
   Device& device = *context().device;
   if (type) *type = PETSC_MEMTYPE_HOST;
@@ -47,6 +53,7 @@ void get_array_and_type(Vec vec, Pointer<access>* array, PetscMemType* type) {
 
 template <Access access>
 void restore_array_and_type(Vec vec, Pointer<access>* array) {
+  const auto lock = lock_host_access();
   VecState& state = VecState::of(vec);
   if (array && spend_scatter_token(*array)) return;
   if (state.device_pointers_out == 0) {
@@ -76,7 +83,13 @@ PetscScalar* open_on_host(VecState& state, Access access, const char* reason, bo
   PetscScalar* const array = state.acquire(visit);
   device.counters.note_host_operation(visit.reason, visit.sparse ? 0 : visit.bytes);
   if (access != Access::read) state.storage().buffer.hold(Side::host);
-  if (!state.window && !sparse) KeptPointers::note_pointer_to(state.view().storage);
+  if (state.window) return array;
+  if (!OwnRequest::active()) {
+    state.storage().buffer.keep(Buffer::Upkeep::by_buffer, visit.reason);
+    state.publish();
+  } else if (!sparse) {
+    KeptPointers::note_pointer_to(state.view().storage);
+  }
   return array;
 }
 

@@ -6,6 +6,7 @@
 #include "kernels/vector/formulas.hpp"
 #include "petsc/versions.hpp"
 #include "vec/ops.hpp"
+#include "vec/type.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -88,6 +89,10 @@ void combine(const char* name, Vec y, PetscInt count, const PetscScalar* alpha, 
 
 void maxpy(Vec y, PetscInt count, const PetscScalar* alpha, Vec* x) { combine("VecMAXPY", y, count, alpha, 1, x); }
 void maxpby(Vec y, PetscInt count, const PetscScalar* alpha, PetscScalar beta, Vec* x) {
+  if (has_replaced_ops(y)) {
+    call(beta == PetscScalar(0) ? VecSet(y, 0) : VecScale(y, beta));
+    return call(VecMAXPY(y, count, alpha, x));
+  }
   combine("VecMAXPBY", y, count, alpha, beta, x);
 }
 

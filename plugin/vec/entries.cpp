@@ -23,12 +23,14 @@ Window window_around(Vec vec, PetscInt count, const PetscInt* blocks, PetscInt b
 }
 
 void set_values(Vec vec, PetscInt count, const PetscInt* indices, const PetscScalar* values, InsertMode mode) {
+  const auto lock = lock_host_access();
   VecState& state = VecState::of(vec);
   const WindowScope scope(state, window_around(vec, count, indices, 1, "VecSetValues", true));
   call(state.parent.setvalues(vec, count, indices, values, mode));
 }
 
 void set_blocks(Vec vec, PetscInt count, const PetscInt* indices, const PetscScalar* values, InsertMode mode) {
+  const auto lock = lock_host_access();
   VecState& state = VecState::of(vec);
   const WindowScope scope(state,
                           window_around(vec, count, indices, PetscAbsInt(vec->map->bs), "VecSetValuesBlocked", true));
@@ -36,6 +38,7 @@ void set_blocks(Vec vec, PetscInt count, const PetscInt* indices, const PetscSca
 }
 
 void get_values(Vec vec, PetscInt count, const PetscInt* indices, PetscScalar* values) {
+  const auto lock = lock_host_access();
   VecState& state = VecState::of(vec);
   const WindowScope scope(state, window_around(vec, count, indices, 1, "VecGetValues", false));
   call(state.parent.getvalues(vec, count, indices, values));

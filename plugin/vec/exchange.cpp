@@ -154,13 +154,21 @@ void Exchange::run(Operation& operation, Direction direction, const Scalar* from
 }
 
 void Exchange::finish(Operation& operation, const Scalar* from, Scalar* to, Merge merge) {
+  move_own(operation, from, to, merge);
+  receive(operation, to, merge);
+}
+
+void Exchange::move_own(Operation& operation, const Scalar* from, Scalar* to, Merge merge) {
+  Role& role = receiver();
+  if (!role.from_self) role.from_self.emplace(sender().self, role.self);
+  role.from_self->run(operation, merge, from, sender().size, to, role.size);
+}
+
+void Exchange::receive(Operation& operation, Scalar* to, Merge merge) {
+  if (requests_.empty()) return;
   Role& role = receiver();
   const std::size_t received = role.remote.host.size();
-  if (!role.from_self) role.from_self.emplace(sender().self, role.self);
   if (!role.from_messages) role.from_messages.emplace(counting(received), role.remote.host);
-
-  role.from_self->run(operation, merge, from, sender().size, to, role.size);
-  if (requests_.empty()) return;
   call_mpi(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
   requests_.clear();
   role.from_messages->run(operation, merge, role.staging(side_), received, to, role.size);

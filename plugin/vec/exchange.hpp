@@ -30,11 +30,15 @@ class Exchange {
 
   void pack(Operation& operation, Direction direction, const Scalar* from);
   void send();
-  /// Entries that a rank both owns and copies are read from `from` only now.
+  /// Moves the entries that a rank both owns and copies.
+  void move_own(Operation& operation, const Scalar* from, Scalar* to, Merge merge);
+  void receive(Operation& operation, Scalar* to, Merge merge);
+  /// Both of those.
   void finish(Operation& operation, const Scalar* from, Scalar* to, Merge merge);
   void run(Operation& operation, Direction direction, const Scalar* from, Scalar* to, Merge merge);
   /// The entries that this rank sends or receives, whichever are more.
   std::size_t entries() const { return std::max(owner_.entries(), keeper_.entries()); }
+  bool has_messages() const { return !owner_.messages.empty() || !keeper_.messages.empty(); }
   /// The side of the move in progress.
   Side side() const { return side_; }
 
@@ -75,7 +79,6 @@ class Exchange {
 
   Role& sender() { return direction_ == Direction::to_copies ? owner_ : keeper_; }
   Role& receiver() { return direction_ == Direction::to_copies ? keeper_ : owner_; }
-  bool has_messages() const { return !owner_.messages.empty() || !keeper_.messages.empty(); }
 
   MPI_Comm comm_ = MPI_COMM_NULL;
   int tag_ = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "exec/array_requests.hpp"
+
 namespace cudamanaged {
 namespace {
 
@@ -54,13 +56,20 @@ void KeptPointers::note_pointer_to(const std::shared_ptr<Storage>& storage) {
     recent.front() = storage;
   }
   if (innermost_) innermost_->holds_.try_emplace(storage.get(), storage);
-  if (context().options.allow_kept_pointers && !std::exchange(storage->pointer_kept, true))
-    storage->buffer.hold(Side::host);
 }
 
 void hold_arrays_under_placed_vectors(Redirections& redirections) {
   redirections.push_back(CUDAMANAGED_REDIRECTION(VecPlaceArray, entry<place_array>, Callers::all));
   redirections.push_back(CUDAMANAGED_REDIRECTION(VecResetArray, entry<reset_array>, Callers::all));
+}
+
+void watch_vec_accessors(Redirections& redirections) {
+  redirections.insert(redirections.end(), {CUDAMANAGED_WATCHED_ACCESSOR(VecGetArray, nullptr),
+                                           CUDAMANAGED_WATCHED_ACCESSOR(VecGetArrayRead, nullptr),
+                                           CUDAMANAGED_WATCHED_ACCESSOR(VecGetArrayWrite, nullptr),
+                                           CUDAMANAGED_WATCHED_ACCESSOR(VecGetArrayAndMemType, nullptr),
+                                           CUDAMANAGED_WATCHED_ACCESSOR(VecGetArrayReadAndMemType, nullptr),
+                                           CUDAMANAGED_WATCHED_ACCESSOR(VecGetArrayWriteAndMemType, nullptr)});
 }
 
 }  // namespace cudamanaged

@@ -1,5 +1,5 @@
-// A standard Vec's array stays where it is, so code can keep a pointer to it after the restore, and some of PETSc's
-// does.
+// A standard Vec's array stays where it is, so code can keep a pointer to it after the restore. The program's pointers
+// stay right for good, and those of the few parts of PETSc that have this habit for as long as those run.
 #pragma once
 
 #include <map>
@@ -30,7 +30,7 @@ class KeptPointers {
   KeptPointers(const KeptPointers&) = delete;
   KeptPointers& operator=(const KeptPointers&) = delete;
 
-  /// Records that the host has got an array. -cudamanaged_allow_kept_pointers is a scope that never ends.
+  /// Records that PETSc has got an array.
   static void note_pointer_to(const std::shared_ptr<Storage>& storage);
 
  private:
@@ -41,5 +41,6 @@ class KeptPointers {
 
 /// DMComposite and BDDC get an array, place a Vec on it, and restore it. The hold then lasts until VecResetArray().
 void hold_arrays_under_placed_vectors(Redirections& redirections);
+void watch_vec_accessors(Redirections& redirections);
 
 }  // namespace cudamanaged

@@ -1,4 +1,5 @@
 // Operations that point a Vec at another array.
+#include "exec/array_requests.hpp"
 #include "exec/vec_state.hpp"
 #include "vec/ops.hpp"
 #include "vec/type.hpp"
@@ -58,6 +59,7 @@ void get_local_vector(Vec vec, Vec local) {
     alias->place(state.view());
     return;
   }
+  const OwnRequest own;
   PetscScalar* array = nullptr;
   call(access == Access::read ? VecGetArrayRead(vec, const_cast<const PetscScalar**>(&array))
                               : VecGetArray(vec, &array));

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "exec/array_requests.hpp"
 #include "intrusions/ghost_scatter.hpp"
 #include "intrusions/scatter_fields.hpp"
 #include "intrusions/type_lists.hpp"
@@ -102,10 +103,12 @@ void begin(PetscSF sf, MPI_Datatype unit, PetscMemType from_type, const void* fr
     Exchange& exchange = exchange_for(sf, unit);
     Ends ends(exchange, from, to, side);
     exchange.pack(ends.operation, direction, ends.in);
+    exchange.move_own(ends.operation, ends.in, ends.out, merge_of(op));  // As PETSc does, and programs count on it.
     exchange.send();
     return ends.operation.finish(0);
   }
 
+  const OwnRequest own;
   if (spend_scatter_token(from)) {
     const PetscScalar* array = nullptr;
     call(source->ops->getarrayreadandmemtype(source, &array, &from_type));
@@ -128,8 +131,9 @@ void end(PetscSF sf, MPI_Datatype unit, const void* from, void* to, MPI_Op op) {
     return call((direction == Direction::to_copies ? entry.original.BcastEnd : entry.original.ReduceEnd)(sf, unit, from,
                                                                                                          to, op));
   }
-  Ends ends(*entry.exchange, from, to, entry.exchange->side());
-  entry.exchange->finish(ends.operation, ends.in, ends.out, merge_of(op));
+  if (!entry.exchange->has_messages()) return;
+  Ends ends(*entry.exchange, nullptr, to, entry.exchange->side());
+  entry.exchange->receive(ends.operation, ends.out, merge_of(op));
   ends.operation.finish(0);
 }
 

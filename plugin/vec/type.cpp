@@ -1,10 +1,13 @@
 #include "vec/type.hpp"
 
+#include <array>
+#include "intrusions/object_layout.hpp"
 #include "intrusions/reference_count.hpp"
 #include "intrusions/scatter_fields.hpp"
 #include "intrusions/worn_names.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
+#include "vec/message_buffers.hpp"
 #include "vec/ops.hpp"
 #include "vec/scatter.hpp"
 
@@ -37,7 +40,7 @@ VecState& take_over(Vec vec, const VecState::Parent& parent, View view, bool gho
     wear_type_name(object(vec), parallel ? VECMPICUDAMANAGED : VECSEQCUDAMANAGED);
   }
   _VecOps& ops = *vec->ops;
-  ops.destroy = entry<destroy>;
+  const _VecOps before = ops;
   ops.duplicate = entry<duplicate>;
   ops.duplicatevecs = entry<duplicate_many>;
   set_arithmetic_ops(ops);
@@ -49,6 +52,8 @@ VecState& take_over(Vec vec, const VecState::Parent& parent, View view, bool gho
   set_subvector_ops(ops);
   set_stride_ops(ops);
   set_error_norm_op(ops);
+  restore_replaced_ops(ops, before);
+  ops.destroy = entry<destroy>;                 // It calls the one that it replaces.
   call(VecBindToCPU(vec, PETSC_FALSE));         // Host types are born bound.
   call(PetscObjectStateIncrease(object(vec)));  // The parent has cached norms of zero.
   return VecState::attach(vec, parent, std::move(view));
@@ -133,10 +138,22 @@ Vec local_form_of(Vec vec) {
   return found;
 }
 
+bool has_replaced_ops(Vec vec) {
+  const auto table = [](bool parallel) {
+    _VecOps ops{};
+    set_arithmetic_ops(ops);
+    set_reduction_ops(ops, parallel);
+    return ops;
+  };
+  static const std::array ours{table(false), table(true)};
+  return vec && VecState::find(vec) && !has_all_ops(*vec->ops, ours[0]) && !has_all_ops(*vec->ops, ours[1]);
+}
+
 void register_vec_types() {
   call(VecRegister(VECSEQCUDAMANAGED, entry<construct_seq>));
   call(VecRegister(VECMPICUDAMANAGED, entry<construct_mpi>));
   call(VecRegister(VECCUDAMANAGED, entry<construct_either>));
+  keep_managed_memory_from_star_forests();
   watch_new_scatters();
 }
 

@@ -9,6 +9,8 @@
 namespace cudamanaged {
 
 void register_vec_types();
+/// Whether the Vec is ours, and the program has replaced any of its arithmetic, which no shortcut may then pass by.
+bool has_replaced_ops(Vec vec);
 /// VecSetType() and VecMPISetGhost() keep a Vec's ghosts and its user's array, as they do for the standard types.
 void keep_vectors_through_retyping(Redirections& redirections);
 

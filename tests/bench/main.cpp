@@ -1,6 +1,7 @@
 // Times stock PETSc CUDA and our types in one process, on one rank. See docs/performance.md.
 #include <random>
 
+#include "exec/array_requests.hpp"
 #include "harness.hpp"
 #include "petsc/memory_choice.hpp"
 
@@ -27,6 +28,7 @@ OwnedVec random_vec(const char* type, PetscInt size, unsigned seed) {
   call(VecSetSizes(vec, size, size));
   call(VecSetType(vec, type));
   std::minstd_rand random(seed);
+  const OwnRequest forgotten_at_once;
   PetscScalar* array = nullptr;
   call(VecGetArrayWrite(vec, &array));
   std::generate_n(array, size, [&] { return 1 + static_cast<double>(random()) / std::minstd_rand::modulus; });

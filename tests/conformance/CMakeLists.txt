@@ -26,12 +26,6 @@ conform(linux-device 1 ${sim} linux -cudamanaged_memory device -sim_schedule eag
 conform(no-managed-device 3 ${sim} no-managed -cudamanaged_memory device -sim_schedule random)
 conform(linux-device 2 ${sim} linux -cudamanaged_memory device)
 conform(gpu-mirrored 1 -cudamanaged_backend cuda -cudamanaged_memory mirrored)
-conform(linux-current 1 ${sim} linux -cudamanaged_memory device -cudamanaged_mat_host_values current
-        --gtest_filter=HostValues.*:*MatSequence*:Mat.*:*Csr*)
-conform(linux-kept-pointers 2 ${sim} linux -cudamanaged_check_kept_pointers
-        --gtest_filter=KeptPointers.*:ParentNames.*:*AnySolver*:Ghosts.*)
-conform(linux-allowed-pointers 1 ${sim} linux -cudamanaged_memory device -cudamanaged_allow_kept_pointers
-        --gtest_filter=KeptPointers.*)
 conform(linux-checked 1 ${sim} linux -cudamanaged_sync_device -cudamanaged_check_lent_arrays
         --gtest_filter=Lending.*Freed*:Lending.MarkModified*:Lending.SeesOther*:Lending.*Restore*:CsrAccess.*)
 conform(gpu-cusparse 1 -cudamanaged_backend cuda -cudamanaged_memory device -cudamanaged_spmv cusparse
@@ -39,7 +33,7 @@ conform(gpu-cusparse 1 -cudamanaged_backend cuda -cudamanaged_memory device -cud
 conform(linux-checked-peer 1 ${sim} linux -sim_peer 1 --gtest_filter=Races.*MemType*:MemoryTypes.*)
 conform(linux-verify 1 ${sim} linux -cudamanaged_verify --gtest_filter=*Verify:*Spmv*:Factors.*:*VecSequence*/0)
 conform(gpu-verify 1 -cudamanaged_backend cuda -cudamanaged_memory pinned -cudamanaged_verify
-        --gtest_filter=*Sequence*:*Spmv*:*AnySolver*:Factors.*:Sor.*:Multicolor.*:Multigrid.*:Fused.Follows*:FusedChebyshev.*)
+        --gtest_filter=*Sequence*:*Spmv*:*AnySolver*:Factors.*:Sor.*:Multicolor.*:Multigrid.*:*Fused.Follows*:FusedChebyshev.*)
 
 # Every profile with every schedule.
 string(JOIN : stress --gtest_filter=Races.* Lending.* Slices.* Ghosts.* Faults.* Stress.* Coo.* Vec.* Mat.* *Csr*
@@ -50,6 +44,8 @@ foreach(schedule lazy eager random)
   endforeach()
 endforeach()
 
+conform(empty-filter 1 -cudamanaged_backend host --gtest_filter=Vec.*:Nothing.*)
+set_tests_properties(conformance/empty-filter/1 PROPERTIES PASS_REGULAR_EXPRESSION "No test matches Nothing")
 conform(stress/linux-lazy 2 ${sim} linux -sim_mebibytes 32 ${stress})
 conform(host-load 1 -cudamanaged_backend host -load --gtest_filter=Load.*)
 conform(gpu-load 1 -cudamanaged_backend cuda -cudamanaged_memory device -load --gtest_filter=Load.*)

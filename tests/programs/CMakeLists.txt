@@ -1,5 +1,5 @@
 # Whole programs: the examples, and the ways of loading the plugin.
-foreach(program kept_pointer late_load time_step)
+foreach(program late_load time_step unaware)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE PETSc::PETSc)
 endforeach()
@@ -29,6 +29,19 @@ if(CUDAMANAGED_MANAGED_MEMORY)
 endif()
 read_variants(${have} --sources ${sources})
 
+# The same program, linked in ways that change what the plugin can redirect.
+foreach(linking no_pie symbolic)
+  add_executable(unaware_${linking} unaware.c)
+  target_link_libraries(unaware_${linking} PRIVATE PETSc::PETSc)
+  add_petsc_test(programs/unaware_${linking} 1 unaware_${linking} -dll_append $<TARGET_FILE:petsccudamanaged> -cudamanaged
+                 -cudamanaged_min_rows 0)
+endforeach()
+target_compile_options(unaware_no_pie PRIVATE -fno-pie)
+target_link_options(unaware_no_pie PRIVATE -no-pie)
+target_compile_definitions(unaware_symbolic PRIVATE HIDES_PETSCS_CALLS)
+set_tests_properties(programs/unaware_no_pie PROPERTIES PASS_REGULAR_EXPRESSION "sum 751, first value 6, own function 1, ours 1")
+set_tests_properties(programs/unaware_symbolic PROPERTIES PASS_REGULAR_EXPRESSION "sum 751, first value 6, own function 1, ours 0")
+
 set(check_cavity ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_cavity.py)
 set(types -vec_type cudamanaged -mat_type aijcudamanaged)
 set(fused -momentum_ksp_type fusedbcgs -pressure_ksp_type fusedcg -pressure_mg_levels_ksp_type fusedchebyshev)
@@ -50,5 +63,6 @@ set(test_launcher ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_the_che
 add_petsc_test(programs/cudamanaged-check 1 cudamanaged-check)
 
 set(test_launcher ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_launcher.py
-                  $<IF:$<BOOL:${PETSC_HAS_NO_MPI}>,none,${MPIEXEC_EXECUTABLE}> ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cudamanaged-run)
+                  $<IF:$<BOOL:${PETSC_HAS_NO_MPI}>,none,${MPIEXEC_EXECUTABLE}> ${CMAKE_C_COMPILER}
+                  ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cudamanaged-run)
 add_petsc_test(programs/cudamanaged-run 1 poisson)

@@ -46,6 +46,11 @@ int main(int argc, char** argv) {
       args: -sim_profile wsl2 -sim_gpus 2
       filter: Error: grep -o "Choose one with.*"
     test:
+      suffix: node_rank
+      env: MPI_LOCALRANKID=3 MPI_LOCALNRANKS=4
+      args: -sim_profile linux -sim_gpus 2 -cudamanaged_view
+      filter: grep -o "GPU [0-9]"
+    test:
       suffix: no_such_gpu
       args: -sim_profile {{linux no-driver}} -device_select 1
       filter: Error: grep -o "device_select 1 names no GPU"

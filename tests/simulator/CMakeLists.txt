@@ -1,7 +1,7 @@
 add_library(cudamanagedsim SHARED install.cpp memory.cpp simulator.cpp streams.cpp)
 target_include_directories(cudamanagedsim PUBLIC ..)
 target_link_libraries(cudamanagedsim PUBLIC cudamanaged_objects)
-target_link_options(cudamanagedsim PRIVATE LINKER:-z,nodelete)
+target_link_options(cudamanagedsim PRIVATE LINKER:-z,nodelete,-z,now)
 
 add_executable(simulator_rules rules_test.cpp)
 target_link_libraries(simulator_rules PRIVATE cudamanagedsim GTest::gmock GTest::gtest_main)

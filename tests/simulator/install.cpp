@@ -41,8 +41,8 @@ void install_from_options() {
   const long failing_call = number("-sim_fail_rank", 0) == PetscGlobalRank ? number("-sim_fail_call", -1) : -1;
   const long dying_kernel = number("-sim_kill_kernel", -1);
   override_driver({[census] { return GpuCensus(census); },
-                   [=](int) {
-                     auto made = std::make_unique<Simulator>(settings);
+                   [=](int gpu) {
+                     auto made = std::make_unique<Simulator>(settings, gpu);
                      made->faults.fail_call_in = failing_call;
                      made->faults.kill_kernel_in = dying_kernel;
                      return made;

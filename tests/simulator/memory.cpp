@@ -19,6 +19,12 @@ constexpr int untouched = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 std::size_t whole_pages(std::size_t bytes) { return (bytes + page_bytes - 1) / page_bytes * page_bytes; }
 
+std::byte* reserve_arena() {
+  void* const start = mmap(nullptr, arena_bytes, PROT_NONE, untouched, -1, 0);
+  require(start != MAP_FAILED, Failure::wrong_state, "The simulator could not reserve its memory");
+  return static_cast<std::byte*>(start);
+}
+
 #if defined(__x86_64__)
 bool was_write(const mcontext_t& machine) {
   constexpr int write_fault = 2;  // In the processor's error code.
@@ -41,40 +47,17 @@ bool was_write(const mcontext_t& machine) {
 
 }  // namespace
 
-struct AddressSpace::Trap {
-  static inline AddressSpace* owner = nullptr;
-  static inline struct sigaction previous{};
-
-  // Faults arise in ordinary loads and stores, never inside the allocator, so the handler may allocate.
-  static void handle(int, siginfo_t* info, void* machine) {
-    auto* const address = static_cast<std::byte*>(info->si_addr);
-    if (!owner->contains(address)) {
-      sigaction(SIGSEGV, &previous, nullptr);  // The instruction faults again, into PETSc's handler.
-      return;
-    }
-    const bool is_write = was_write(static_cast<ucontext_t*>(machine)->uc_mcontext);
-    protect(address, 1, is_write ? PROT_READ | PROT_WRITE : PROT_READ);
-    owner->on_fault_(address, is_write);
-  }
-};
-
 AddressSpace::AddressSpace(FaultHandler on_fault)
     : on_fault_(std::move(on_fault)),
-      arena_(static_cast<std::byte*>(mmap(nullptr, arena_bytes, PROT_NONE, untouched, -1, 0))),
-      others_end_(arena_bytes / 2) {
-  require(arena_ != MAP_FAILED && !Trap::owner, Failure::wrong_state, "The simulator could not reserve its memory");
-  Trap::owner = this;
-  struct sigaction action{};
-  action.sa_sigaction = Trap::handle;
-  action.sa_flags = SA_SIGINFO;
-  sigaction(SIGSEGV, &action, &Trap::previous);
-}
+      arena_(reserve_arena()),
+      others_end_(arena_bytes / 2),
+      trap_(arena_, arena_bytes, [this](std::byte* address, void* machine) {
+        const bool is_write = was_write(static_cast<ucontext_t*>(machine)->uc_mcontext);
+        protect(address, 1, is_write ? PROT_READ | PROT_WRITE : PROT_READ);
+        on_fault_(address, is_write);
+      }) {}
 
-AddressSpace::~AddressSpace() {
-  sigaction(SIGSEGV, &Trap::previous, nullptr);
-  Trap::owner = nullptr;
-  munmap(arena_, arena_bytes);
-}
+AddressSpace::~AddressSpace() { munmap(arena_, arena_bytes); }
 
 Allocation& AddressSpace::allocate(MemoryKind kind, std::size_t bytes) {
   std::size_t& end = kind == MemoryKind::managed ? managed_end_ : others_end_;

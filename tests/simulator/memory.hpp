@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "memory/fault_trap.hpp"
 #include "runtime/runtime.hpp"
 
 namespace simulator {
@@ -31,17 +32,27 @@ struct PendingUse {
   }
 };
 
+/// Where a page of managed memory is. It is nowhere until its first touch.
+struct Page {
+  bool on_host = false;
+  bool on_device = false;
+
+  bool is_on(Side side) const { return side == Side::host ? on_host : on_device; }
+  static Page only_on(Side side) { return {side == Side::host, side == Side::device}; }
+};
+
 struct Allocation {
   MemoryKind kind;
   std::byte* start;
   std::size_t bytes;
   int device = 0;
-  std::vector<std::optional<Side>> pages = {};  ///< Where each is; nowhere until its first touch.
+  std::vector<Page> pages = {};
   std::vector<PendingUse> pending = {};
-  bool polled = false;  ///< Holds signal words, which the host reads while kernels write them.
+  bool read_mostly = false;  ///< A read copies a page, and only a write takes it from the other side.
+  bool polled = false;       ///< Holds signal words, which the host reads while kernels write them.
 };
 
-/// One per process, since it takes over SIGSEGV. Addresses are never reused, and a closed page follows each block.
+/// Addresses are never reused, and a closed page follows each block.
 class AddressSpace {
  public:
   /// Told of a touch on a closed page of ours, which is then opened so that the program can go on.
@@ -67,13 +78,12 @@ class AddressSpace {
   void protect_managed(int protection) const { protect(arena_, managed_end_, protection); }
 
  private:
-  struct Trap;
-
   FaultHandler on_fault_;
   std::byte* arena_;
   std::size_t managed_end_ = page_bytes;  ///< Managed memory fills the first half of the arena.
   std::size_t others_end_;
   std::map<const std::byte*, Allocation> allocations_;
+  cudamanaged::FaultTrap trap_;
 };
 
 }  // namespace simulator

@@ -8,6 +8,7 @@
 
 #include "kernels/core/scalar.hpp"
 #include "runtime/error.hpp"
+#include "runtime/quiet_arithmetic.hpp"
 
 namespace simulator {
 namespace {
@@ -24,7 +25,7 @@ bool strikes(long& countdown) { return std::exchange(countdown, std::max(countdo
 
 }  // namespace
 
-Simulator::Simulator(const Settings& settings)
+Simulator::Simulator(const Settings& settings, int gpu)
     : settings_(settings),
       space_([this](std::byte* address, bool is_write) { judge_fault(address, is_write); }),
       random_(settings.seed) {
@@ -33,6 +34,7 @@ Simulator::Simulator(const Settings& settings)
       settings.profile == Profile::linux_desktop ? Platform::Class::managed : Platform::Class::limited;
   platform_.managed_memory = settings.profile != Profile::no_managed;
   platform_.discrete = true;
+  platform_.device = gpu;
   platform_.memory_bytes = settings.memory_bytes;
 }
 
@@ -40,6 +42,7 @@ Simulator::~Simulator() {
   if (faults.fail_call_in >= 0)
     std::fprintf(stderr, "simulator: %ld calls short of the one to fail\n", faults.fail_call_in + 1);
   if (!space_.allocations().empty()) violate(concat(space_.allocations().size(), " allocations leaked"));
+  if (!pinned_.empty()) violate("memory left pinned");
   if (violations_.empty()) return;
   for (const std::string& what : violations_) std::fprintf(stderr, "simulator: %s\n", what.c_str());
   std::fprintf(stderr, "simulator: the seed was %u\n", settings_.seed);
@@ -64,7 +67,8 @@ void* Simulator::allocate(MemoryKind kind, std::size_t bytes) {
   const bool must_fit = kind == MemoryKind::device || (kind == MemoryKind::managed && platform_.limited());
   if (call_fails() || bytes == 0 || (must_fit && bytes > platform_.memory_bytes - bytes_on_gpu_)) return nullptr;
   if (must_fit) bytes_on_gpu_ += bytes;
-  const Allocation& made = space_.allocate(kind, bytes);
+  Allocation& made = space_.allocate(kind, bytes);
+  made.device = platform_.device;
   guard(made);
   return made.start;
 }
@@ -190,12 +194,15 @@ void Simulator::run_kernel(const std::vector<Operand>& operands, const std::func
     for (const Operand& operand : operands) {
       if (operand.written != written) continue;
       AddressSpace::protect(start_of(operand), operand.bytes, written ? open_page : PROT_READ);
-      move_pages(operand.start, operand.bytes, Side::device, traffic_.device_faults);
+      move_pages(operand.start, operand.bytes, Side::device, written, traffic_.device_faults);
       count_crossing(operand);
     }
   }
   in_kernel_ = true;
-  body();
+  {
+    const cudamanaged::QuietArithmetic quiet;  // A GPU has no traps.
+    body();
+  }
   in_kernel_ = false;
   for (const Operand& operand : operands) guard(*space_.find(operand.start));
 }
@@ -226,13 +233,16 @@ double Simulator::seconds_for(const Kernel& kernel) {
   return seconds;
 }
 
-void Simulator::move_pages(const void* start, std::size_t bytes, Side to, std::uint64_t& moved) {
+void Simulator::move_pages(const void* start, std::size_t bytes, Side to, bool writes, std::uint64_t& moved) {
   Allocation* const allocation = space_.find(start);
   if (!allocation || allocation->kind != MemoryKind::managed || platform_.limited()) return;
   const auto offset = static_cast<std::size_t>(static_cast<const std::byte*>(start) - allocation->start);
-  for (std::size_t page = offset / page_bytes; page <= (offset + bytes - 1) / page_bytes; ++page) {
-    if (allocation->pages[page].value_or(to) != to) ++moved;
-    allocation->pages[page] = to;
+  for (std::size_t k = offset / page_bytes; k <= (offset + bytes - 1) / page_bytes; ++k) {
+    Page& page = allocation->pages[k];
+    const bool was_elsewhere = page.is_on(other(to));
+    if (was_elsewhere && !page.is_on(to)) ++moved;
+    if (was_elsewhere && page.is_on(to) && writes && to == Side::device) ++traffic_.device_collapses;
+    page = was_elsewhere && allocation->read_mostly && !writes ? Page{true, true} : Page::only_on(to);
   }
 }
 
@@ -255,11 +265,47 @@ bool Simulator::prefetch(const void* start, std::size_t bytes, Side to) {
     return false;
   }
   streams_.queue(0, [=] {
-    move_pages(start, bytes, to, traffic_.prefetched);
+    move_pages(start, bytes, to, false, traffic_.prefetched);
     if (const Allocation* const still_there = space_.find(start)) guard(*still_there);
   });
   follow_schedule(0);
   return true;
+}
+
+bool Simulator::duplicate_pages(const void* start, std::size_t bytes) {
+  if (call_fails() || faults.refuse_hints) return false;
+  Allocation* const allocation = check_operand({start, bytes, false});
+  if (!platform_.can_prefetch() || !is_managed(start) || !allocation || allocation->start != start) {
+    violate("invalid advice");
+    return false;
+  }
+  return allocation->read_mostly = true;
+}
+
+void Simulator::collapse_pages(const void* start, std::size_t, Side side) noexcept {
+  Allocation* const allocation = space_.find(start);
+  if (!allocation || !std::exchange(allocation->read_mostly, false)) return violate("invalid advice");
+  for (Page& page : allocation->pages) {
+    if (page.is_on(side)) page = Page::only_on(side);
+  }
+  guard(*allocation);
+}
+
+bool Simulator::pin(void* start, std::size_t bytes) {
+  if (call_fails() || faults.refuse_hints) return false;
+  const bool is_whole_pages = reinterpret_cast<std::uintptr_t>(start) % page_bytes == 0;
+  if (!is_whole_pages || space_.contains(start) || !pinned_.emplace(static_cast<std::byte*>(start), bytes).second)
+    violate("invalid pin");
+  return true;
+}
+
+void Simulator::unpin(void* start) noexcept {
+  if (pinned_.erase(static_cast<std::byte*>(start)) == 0) violate("invalid pin");
+}
+
+bool Simulator::is_managed(const void* address) {
+  const Allocation* const allocation = space_.find(address);
+  return allocation && allocation->kind == MemoryKind::managed;
 }
 
 template <class Done>
@@ -333,7 +379,7 @@ void Simulator::judge_fault(std::byte* address, bool is_write) {
     if (!use.conflicts_with(address, address + 1, is_write)) continue;
     violate(use.written ? "host touch with a write pending" : "host write with a read pending");
   }
-  move_pages(address, 1, Side::host, traffic_.host_faults);
+  move_pages(address, 1, Side::host, is_write, traffic_.host_faults);
 }
 
 void Simulator::guard(const Allocation& allocation) const {
@@ -344,12 +390,14 @@ void Simulator::guard(const Allocation& allocation) const {
   if (locked || allocation.kind == MemoryKind::device) allowed = PROT_NONE;
 
   const bool tracks_pages = allocation.kind == MemoryKind::managed && !platform_.limited();
-  const auto closed = [&](const std::optional<Side>& page) { return tracks_pages && page != Side::host; };
+  const auto protection = [&](const Page& page) {
+    return !tracks_pages ? allowed : !page.on_host ? PROT_NONE : page.on_device ? allowed & PROT_READ : allowed;
+  };
   for (auto run = allocation.pages.begin(); run != allocation.pages.end();) {
     const auto end =
-        std::find_if(run, allocation.pages.end(), [&](auto& page) { return closed(page) != closed(*run); });
+        std::find_if(run, allocation.pages.end(), [&](auto& page) { return protection(page) != protection(*run); });
     AddressSpace::protect(allocation.start + (run - allocation.pages.begin()) * page_bytes, (end - run) * page_bytes,
-                          closed(*run) ? PROT_NONE : allowed);
+                          protection(*run));
     run = end;
   }
 }

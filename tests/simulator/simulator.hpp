@@ -33,6 +33,7 @@ struct Traffic {
   std::uint64_t host_faults = 0;
   std::uint64_t device_faults = 0;
   std::uint64_t prefetched = 0;
+  std::uint64_t device_collapses = 0;  ///< Faults of kernels that wrote a duplicated page. They move nothing.
 
   std::uint64_t pages() const { return host_faults + device_faults + prefetched; }
 };
@@ -54,7 +55,7 @@ struct Faults {
 
 class Simulator final : public cudamanaged::Runtime {
  public:
-  explicit Simulator(const Settings& settings);
+  explicit Simulator(const Settings& settings, int gpu = 0);
   /// Leaks, and violations that nobody took, end the process.
   ~Simulator() override;
 
@@ -69,6 +70,10 @@ class Simulator final : public cudamanaged::Runtime {
   double seconds_for(const Kernel& kernel) override;
   void copy_on(Stream stream, void* to, const void* from, std::size_t bytes) override;
   bool prefetch(const void* start, std::size_t bytes, Side to) override;
+  bool duplicate_pages(const void* start, std::size_t bytes) override;
+  void collapse_pages(const void* start, std::size_t bytes, Side side) noexcept override;
+  bool pin(void* start, std::size_t bytes) override;
+  void unpin(void* start) noexcept override;
   void wait_for_stream() override { wait_for(cudamanaged::default_stream); }
   void wait_for_device() override;
   void set_mark() override;
@@ -88,6 +93,9 @@ class Simulator final : public cudamanaged::Runtime {
   Crossings crossings(const void* address) { return crossings_[space_.find(address)->start]; }
   /// Of all managed memory.
   const Crossings& managed_crossings() const { return managed_crossings_; }
+  bool is_pinned(const void* start) const { return pinned_.count(static_cast<const std::byte*>(start)) > 0; }
+  /// Whether the address is in managed memory. Unlike classify(), this counts as no call.
+  bool is_managed(const void* address);
   bool idle() const { return streams_.idle(); }
   Faults faults;
 
@@ -107,7 +115,7 @@ class Simulator final : public cudamanaged::Runtime {
   void run_kernel(const std::vector<Operand>& operands, const std::function<void()>& body);
   bool is_across_bus(const Allocation& allocation) const;
   void count_crossing(const Operand& operand);
-  void move_pages(const void* start, std::size_t bytes, Side to, std::uint64_t& moved);
+  void move_pages(const void* start, std::size_t bytes, Side to, bool writes, std::uint64_t& moved);
   void follow_schedule(std::size_t stream);
   void judge_fault(std::byte* address, bool is_write);
   /// Closes each page to whatever host touch would be illegal, or would move it.
@@ -126,6 +134,7 @@ class Simulator final : public cudamanaged::Runtime {
   Traffic traffic_;
   std::map<const void*, Crossings> crossings_;
   Crossings managed_crossings_;
+  std::map<const std::byte*, std::size_t> pinned_;
   std::vector<std::string> violations_;
   std::size_t bytes_on_gpu_ = 0;
   bool in_kernel_ = false;

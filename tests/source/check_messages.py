@@ -11,7 +11,7 @@ from pathlib import Path
 
 root = Path(__file__).resolve().parents[2]
 literal = r'"(?:\\.|[^"\\\n])*"'
-raisers = r"(?:require|fail|GuardedPages::stop|none_because|fprintf|fputs|PetscError|return report)\("
+raisers = r"(?:require|fail|FaultTrap::stop|none_because|fprintf|fputs|PetscError|return report)\("
 macros = dict(re.findall(rf"#define (\w+) +({literal})", (root / "include/petsccudamanaged.h").read_text()))
 
 

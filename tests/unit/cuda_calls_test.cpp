@@ -13,8 +13,12 @@ using testing::ThrowsMessage;
 
 class CudaCalls : public testing::Test {
  protected:
-  CudaCalls() { fake_cuda = {}; }
-  std::unique_ptr<Runtime> runtime = make_cuda_runtime(1);
+  CudaCalls() {
+    fake_cuda = {};
+    cudaSetDevice(0);
+    runtime = make_cuda_runtime(1);
+  }
+  std::unique_ptr<Runtime> runtime;
 };
 
 TEST_F(CudaCalls, ManagedMemoryIsOnOurGpuAndTheCallersIsRestored) {
@@ -24,8 +28,33 @@ TEST_F(CudaCalls, ManagedMemoryIsOnOurGpuAndTheCallersIsRestored) {
   runtime->wait_for_device();
   runtime->release(MemoryKind::managed, block);
   EXPECT_THAT(fake_cuda.calls, ElementsAre("managed 4096 global on 1", "prefetch 100 to 1 on 1",
-                                           "prefetch 200 to -1 on 1", "wait for the device on 1", "free on 0"));
+                                           "prefetch 200 to -1 on 1", "wait for the device on 1", "free on 1"));
   EXPECT_EQ(fake_cuda.current_device, 0);
+}
+
+TEST_F(CudaCalls, AProgramThatChoseNoGpuGetsOneContext) {
+  fake_cuda = {};
+  runtime = make_cuda_runtime(1);
+  runtime->release(MemoryKind::device, runtime->allocate(MemoryKind::device, 8));
+  fake_cuda.current_device = 0;  // As on a new thread.
+  runtime->release(MemoryKind::device, nullptr);
+  EXPECT_THAT(fake_cuda.contexts, ElementsAre(1));
+  EXPECT_THAT(fake_cuda.calls, ElementsAre("device 8 on 1", "free on 1", "free on 1"));
+}
+
+TEST_F(CudaCalls, EarlyLaunchesNeedTheDriverToo) {
+  EXPECT_EQ(runtime->platform().launches_early, CUDART_VERSION >= 12030);
+  fake_cuda.driver_version = 12020;
+  EXPECT_FALSE(make_cuda_runtime(0)->platform().launches_early);
+}
+
+TEST_F(CudaCalls, DuplicatedPagesCollapseToThePreferredSide) {
+  EXPECT_TRUE(runtime->duplicate_pages(this, 8));
+  runtime->collapse_pages(this, 8, Side::host);
+  EXPECT_THAT(fake_cuda.calls, ElementsAre(concat("advice ", cudaMemAdviseSetReadMostly, " for 1 on 1"),
+                                           concat("advice ", cudaMemAdviseSetPreferredLocation, " for -1 on 1"),
+                                           concat("advice ", cudaMemAdviseUnsetReadMostly, " for -1 on 1"),
+                                           concat("advice ", cudaMemAdviseUnsetPreferredLocation, " for -1 on 1")));
 }
 
 TEST_F(CudaCalls, EachWaitReachesCuda) {

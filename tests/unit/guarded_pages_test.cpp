@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <vector>
 
 namespace cudamanaged {
 namespace {
@@ -38,6 +39,27 @@ TEST(GuardedPagesDeathTest, AFailureToServeStopsWithItsMessage) {
   GuardedPages pages(bytes, [](GuardedPages&) { throw std::runtime_error("The GPU has gone"); });
   pages.allow(Allowed::nothing);
   EXPECT_DEATH(touch(pages.start()), "cudamanaged: The GPU has gone");
+}
+
+TEST(GuardedPages, StayInFrontOfALaterHandlerAndOffItsSmallStack) {
+  std::vector<char> small(MINSIGSTKSZ + std::size_t{8192});
+  const stack_t stack{small.data(), 0, small.size()};
+  stack_t old_stack{};
+  sigaltstack(&stack, &old_stack);
+  GuardedPages pages(bytes, [](GuardedPages& touched) {
+    volatile char deep[1 << 17] = {};  // CUDA's driver needs more than such a stack has.
+    deep[0] = deep[sizeof(deep) - 1];
+    fill_with_sevens(touched);
+  });
+  struct sigaction later{}, old{}, seen{};
+  later.sa_handler = exit_with_three;
+  later.sa_flags = SA_ONSTACK;
+  FaultTrap::set_action(SIGSEGV, &later, &old);
+  pages.allow(Allowed::nothing);
+  EXPECT_EQ(touch(pages.start()), 7);
+  FaultTrap::set_action(SIGSEGV, &old, &seen);
+  EXPECT_EQ(seen.sa_handler, exit_with_three);
+  sigaltstack(&old_stack, nullptr);
 }
 
 TEST(GuardedPages, TakeTheHandlerBackAndReturnItAtTheEnd) {

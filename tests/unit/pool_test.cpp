@@ -27,6 +27,14 @@ TEST(Pool, ReusesChunksAndKeepsNoMoreThanItsLimit) {
   EXPECT_LT(device.counters.allocations, 500U);
 }
 
+TEST(Pool, SharesItsLimitWithTheOtherRanksOfTheGpu) {
+  Device device(make_host_runtime(), {MemoryKind::device, 1 << 16, 4});
+  std::vector<Pool::Chunk> held(16);
+  for (Pool::Chunk& chunk : held) chunk = device.pool.take(MemoryKind::device, 1 << 12);
+  for (const Pool::Chunk& chunk : held) device.pool.give_back(chunk);
+  EXPECT_EQ(device.pool.cached_bytes(), 1U << 14);
+}
+
 TEST(Pool, HandsOutTheLatestChunkOfASize) {
   Device device(make_host_runtime(), {MemoryKind::device, 1 << 16});
   const Pool::Chunk earlier = device.pool.take(MemoryKind::device, 1000);

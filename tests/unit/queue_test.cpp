@@ -28,7 +28,7 @@ class PeerStream : public testing::Test {
   simulator::Simulator* sim = new simulator::Simulator({});
   Stream peer = sim->create_stream(false);
   Stream users = sim->create_stream(false);
-  Device device{std::unique_ptr<Runtime>(sim), {MemoryKind::pinned, 0, false, false, &peer}};
+  Device device{std::unique_ptr<Runtime>(sim), {MemoryKind::pinned, 0, 1, false, false, &peer}};
   Pool::Chunk chunk = device.pool.take(MemoryKind::pinned, sizeof(Scalar));
   Scalar* number = new (chunk.start) Scalar(0);
 };

@@ -19,6 +19,11 @@ cudaError_t answer(T* where, T what) {
   return cudaSuccess;
 }
 
+int current_context(void** context) {
+  *context = fake_cuda.contexts.count(fake_cuda.current_device) > 0 ? &fake_cuda : nullptr;
+  return 0;
+}
+
 }  // namespace
 
 cudaError_t cudaMallocManaged(void** block, size_t bytes, unsigned flags) {
@@ -33,16 +38,34 @@ cudaError_t cudaMemPrefetchAsync(const void*, size_t bytes, cudaMemLocation to, 
                                                             : -9;
   return note("prefetch ", bytes, " to ", device, flags != 0 || stream ? " oddly" : "");
 }
+cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise advice, cudaMemLocation at) {
+  return note("advice ", advice, " for ", at.type == cudaMemLocationTypeHost ? cudaCpuDeviceId : at.id);
+}
 #else
 cudaError_t cudaMemPrefetchAsync(const void*, size_t bytes, int device, cudaStream_t stream) {
   return note("prefetch ", bytes, " to ", device, stream ? " oddly" : "");
 }
+cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise advice, int device) {
+  return note("advice ", advice, " for ", device);
+}
 #endif
+
+#if CUDART_VERSION >= 12050
+cudaError_t cudaGetDriverEntryPointByVersion(const char*, void** function, unsigned, unsigned long long,
+                                             cudaDriverEntryPointQueryResult*) {
+#else
+cudaError_t cudaGetDriverEntryPoint(const char*, void** function, unsigned long long,
+                                    cudaDriverEntryPointQueryResult*) {
+#endif
+  return answer(function, reinterpret_cast<void*>(current_context));
+}
 
 cudaError_t cudaFree(void*) { return note("free"); }
 cudaError_t cudaFreeHost(void*) { return note("free pinned"); }
 cudaError_t cudaMalloc(void**, size_t bytes) { return note("device ", bytes); }
 cudaError_t cudaHostAlloc(void**, size_t bytes, unsigned) { return note("pinned ", bytes); }
+cudaError_t cudaHostRegister(void*, size_t bytes, unsigned) { return note("pin ", bytes); }
+cudaError_t cudaHostUnregister(void*) { return note("unpin"); }
 cudaError_t cudaDeviceSynchronize() { return note("wait for the device"); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return note("wait for the stream"); }
 cudaError_t cudaEventSynchronize(cudaEvent_t) { return note("wait for an event"); }
@@ -57,7 +80,11 @@ cudaError_t cudaPeekAtLastError() { return fake_cuda.last_error; }
 const char* cudaGetErrorString(cudaError_t) { return "what went wrong"; }
 const char* cudaGetErrorName(cudaError_t) { return "cudaErrorSomething"; }
 cudaError_t cudaGetDevice(int* device) { return answer(device, fake_cuda.current_device); }
-cudaError_t cudaSetDevice(int device) { return answer(&fake_cuda.current_device, device); }
+cudaError_t cudaSetDevice(int device) {
+  fake_cuda.contexts.insert(device);
+  return answer(&fake_cuda.current_device, device);
+}
+cudaError_t cudaDriverGetVersion(int* version) { return answer(version, fake_cuda.driver_version); }
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int) {
   return answer(value, fake_cuda.attributes[name]);
 }

@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,8 @@ struct FakeCuda {
   std::vector<std::string> calls;
   std::map<cudaDeviceAttr, int> attributes;
   int current_device = 0;
+  std::set<int> contexts;  ///< The GPUs that have been selected.
+  int driver_version = CUDART_VERSION;
   cudaError_t next_failure = cudaSuccess;  ///< Of the next call that is written down.
   cudaError_t last_error = cudaSuccess;
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;

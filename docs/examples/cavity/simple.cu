@@ -1,6 +1,5 @@
 #include <petsccudamanaged.h>
 
-#include <string_view>
 #include <vector>
 
 #include "flow.cuh"
@@ -20,21 +19,25 @@ __global__ void each_cell(const Flow flow) {
 
 Slab slab_of(const Simple& simple) { return {simple.n, simple.nz, simple.first_y, simple.end_y}; }
 
-bool type_has(void* object, const char* part) {
-  const char* type = "";
-  static_cast<void>(PetscObjectGetType(static_cast<PetscObject>(object), &type));
-  return std::string_view(type).find(part) != std::string_view::npos;
+bool has_type(void* object, const char* sequential, const char* parallel) {
+  PetscBool same = PETSC_FALSE;
+  static_cast<void>(PetscObjectTypeCompareAny(static_cast<PetscObject>(object), &same, sequential, parallel, ""));
+  return same == PETSC_TRUE;
+}
+bool is_managed(Vec vec) { return has_type(vec, VECSEQCUDAMANAGED, VECMPICUDAMANAGED); }
+bool is_on_gpu(Mat mat) {
+  return has_type(mat, MATSEQAIJCUDAMANAGED, MATMPIAIJCUDAMANAGED) ||
+         has_type(mat, MATSEQAIJCUSPARSE, MATMPIAIJCUSPARSE);
 }
 
 // The array where the Vec does its work. Kernels go to the default stream, so the host need not wait.
 PetscErrorCode get_array(Vec vec, PetscReal** array) {
-  return type_has(vec, VECCUDAMANAGED) ? VecCUDAManagedGetArrayAsync(vec, array, nullptr)
-                                       : VecGetArrayAndMemType(vec, array, nullptr);
+  return is_managed(vec) ? VecCUDAManagedGetArrayAsync(vec, array, nullptr)
+                         : VecGetArrayAndMemType(vec, array, nullptr);
 }
 
 PetscErrorCode restore_array(Vec vec, PetscReal** array) {
-  return type_has(vec, VECCUDAMANAGED) ? VecCUDAManagedRestoreArrayAsync(vec, array, nullptr)
-                                       : VecRestoreArrayAndMemType(vec, array);
+  return is_managed(vec) ? VecCUDAManagedRestoreArrayAsync(vec, array, nullptr) : VecRestoreArrayAndMemType(vec, array);
 }
 
 bool is_for_kernels(const void* array) {
@@ -95,7 +98,7 @@ PetscErrorCode fill(const Simple& simple, Mat matrix) {
   PetscReal* in_place = nullptr;
 
   PetscFunctionBeginUser;
-  if (!simple.host_assembly && (type_has(matrix, "cuda") || type_has(matrix, "cusparse"))) {
+  if (!simple.host_assembly && is_on_gpu(matrix)) {
     PetscCall(get_array(simple.coefficients, &in_place));
     PetscCall(MatSetValuesCOO(matrix, in_place, INSERT_VALUES));
     PetscCall(restore_array(simple.coefficients, &in_place));
@@ -240,7 +243,7 @@ PetscErrorCode set_up(Simple* simple) {
 
   const PetscInt cells = slab_of(*simple).cells();
   for (Vec& field : simple->fields) PetscCall(create_vec(PETSC_COMM_WORLD, cells, &field));
-  if (type_has(simple->fields[velocity], VECCUDAMANAGED)) {
+  if (is_managed(simple->fields[velocity])) {
     PetscCall(join_components(&simple->fields[velocity], &simple->velocities));
     PetscCall(join_components(&simple->fields[right_side], &simple->right_sides));
   }

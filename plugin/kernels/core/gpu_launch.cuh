@@ -43,7 +43,7 @@ int start_early(const K& kernel, const Gpu& gpu, dim3 blocks, std::size_t shared
   if (examined_device != gpu.device) {
     cudaFuncAttributes compiled{};
     if (const cudaError_t status = cudaFuncGetAttributes(&compiled, Entry); status != cudaSuccess) return status;
-    awaits = CUDART_VERSION >= 12030 && compiled.ptxVersion >= 90;
+    awaits = gpu.launches_early && compiled.ptxVersion >= 90;
     examined_device = gpu.device;
   }
   if (!awaits) return start_grid(Entry, kernel, gpu, blocks, shared_bytes, threads);

@@ -39,6 +39,25 @@ struct Signal {
   }
 };
 
+/// A ForEach body that sends some words of device memory to the host.
+struct SendWords {
+  std::size_t size;
+  const std::uint32_t* from;
+  Signal signal;
+
+  CUDAMANAGED_INLINE std::uint32_t load(std::size_t i) const {
+    std::uint32_t word = 0;
+    memcpy(&word, from + i, sizeof(word));
+    return word;
+  }
+  CUDAMANAGED_INLINE void store(std::size_t i, std::uint32_t word) const { signal.send(word, static_cast<int>(i)); }
+  std::vector<Operand> operands() const {
+    std::vector<Operand> all{reading(from, size)};
+    signal.add_operands(all);
+    return all;
+  }
+};
+
 /// The host's end of signals, and the scratch space of reductions. One exchange at a time.
 class Mailbox {
  public:

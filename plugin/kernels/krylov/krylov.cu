@@ -7,6 +7,5 @@ namespace cudamanaged {
 template int run_on_gpu(const Pass<StartResidual>&, const Gpu&);
 template int run_on_gpu(const ForEach<PutState>&, const Gpu&);
 template int run_on_gpu(const ForEach<CopyStates>&, const Gpu&);
-template int run_on_gpu(const ForEach<SendState>&, const Gpu&);
 
 }  // namespace cudamanaged

@@ -128,23 +128,4 @@ struct CopyStates : NoLoad {
   std::vector<Operand> operands() const { return {reading(from, size), writing(to, size)}; }
 };
 
-/// A ForEach body that sends a state to the host.
-struct SendState {
-  std::size_t size;
-  const std::uint32_t* from;
-  Signal signal;
-
-  CUDAMANAGED_INLINE std::uint32_t load(std::size_t i) const {
-    std::uint32_t word = 0;
-    memcpy(&word, from + i, sizeof(word));
-    return word;
-  }
-  CUDAMANAGED_INLINE void store(std::size_t i, std::uint32_t word) const { signal.send(word, static_cast<int>(i)); }
-  std::vector<Operand> operands() const {
-    std::vector<Operand> all{reading(from, size)};
-    signal.add_operands(all);
-    return all;
-  }
-};
-
 }  // namespace cudamanaged

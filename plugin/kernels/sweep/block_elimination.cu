@@ -4,6 +4,7 @@
 #include "kernels/dense/inverse.hpp"
 #include "kernels/sweep/block_elimination.hpp"
 #include "kernels/sweep/shared_scalars.cuh"
+#include "kernels/sweep/turns.cuh"
 
 namespace cudamanaged {
 namespace {
@@ -22,16 +23,18 @@ struct Warp {
 /// A warp's work on one row of blocks. Each lane keeps to the same places of every block.
 class RowElimination {
  public:
-  __device__ RowElimination(const EliminateBlocks& kernel, Scalar* shared)
+  __device__ RowElimination(const EliminateBlocks& kernel, const RowProgress& progress, Scalar* shared)
       : kernel_(kernel),
+        progress_(progress),
         n_(kernel.block),
         area_(n_ * n_),
         lane_(static_cast<int>(threadIdx.x % warp_threads)),
         multiplier_(shared),
         operand_(shared + area_) {}
 
-  /// Takes the row that entry k names off the entries from k to `end`.
-  __device__ void subtract(std::int32_t k, std::int32_t end) const {
+  /// Takes the row that entry k names off the entries from k to `end`. Returns false, having done nothing, if the turn
+  /// ends first.
+  __device__ bool subtract(std::int32_t k, std::int32_t end) const {
     const SquareRows& pattern = kernel_.pattern;
     const std::int32_t earlier = pattern.column[k];
     const std::int32_t upper_end = pattern.row_start[earlier + 1];
@@ -43,8 +46,7 @@ class RowElimination {
     std::int32_t first = pattern.diagonal[earlier] + 1;
     std::int32_t target = matching(first);
     fetch(operand_, block_at(kernel_.values, k));
-    while (*static_cast<volatile std::uint32_t*>(kernel_.done + earlier) == 0) {
-    }
+    if (!progress_.await(earlier)) return false;
     __threadfence();
     for (int at = lane_; at < area_; at += warp_threads)
       multiplier_[at] = product(operand_, block_at(kernel_.inverses, earlier), at);
@@ -59,6 +61,7 @@ class RowElimination {
       }
     }
     __syncwarp();
+    return true;
   }
 
   __device__ void finish(std::int32_t row) const {
@@ -71,7 +74,7 @@ class RowElimination {
     }
     __threadfence();
     __syncwarp();
-    if (lane_ == 0) *static_cast<volatile std::uint32_t*>(kernel_.done + row) = 1;
+    if (lane_ == 0) progress_.finish();
   }
 
  private:
@@ -92,24 +95,29 @@ class RowElimination {
   }
 
   const EliminateBlocks& kernel_;
+  const RowProgress& progress_;
   int n_, area_, lane_;
   Scalar *multiplier_, *operand_;
 };
 
-/// A block's rows go by the ticket that it draws, so it waits only for blocks that have started.
 __global__ void __launch_bounds__(block_threads) eliminate_blocks(const EliminateBlocks kernel) {
   extern __shared__ __align__(16) unsigned char shared[];
-  __shared__ std::uint32_t ticket;
   const SquareRows& pattern = kernel.pattern;
-  if (threadIdx.x == 0) ticket = atomicAdd(kernel.done + pattern.rows, 1);
-  __syncthreads();
+  const std::uint32_t ticket = RowProgress::draw_ticket(kernel.progress);
   const std::size_t warp = threadIdx.x / warp_threads;
   const std::size_t step = std::size_t{ticket} * (blockDim.x / warp_threads) + warp;
   if (step >= static_cast<std::size_t>(pattern.rows)) return;
   const std::int32_t row = kernel.by_level[step];
-  const RowElimination work(kernel, reinterpret_cast<Scalar*>(shared) + 2 * kernel.area() * warp);
-  for (std::int32_t k = pattern.row_start[row]; k < pattern.diagonal[row]; ++k)
-    work.subtract(k, pattern.row_start[row + 1]);
+  const RowProgress progress(kernel.progress, row);
+  const std::uint32_t so_far = progress.so_far();
+  if (so_far == EliminationProgress::whole_row) return;
+  const RowElimination work(kernel, progress, reinterpret_cast<Scalar*>(shared) + 2 * kernel.area() * warp);
+  const std::int32_t begin = pattern.row_start[row];
+  const std::int32_t first = begin + static_cast<std::int32_t>(so_far);
+  for (std::int32_t k = first; k < pattern.diagonal[row]; ++k) {
+    const bool goes_on = (k - first) % warp_threads != 0 || progress.has_time();
+    if (!goes_on || !work.subtract(k, pattern.row_start[row + 1])) return progress.pause(k - begin);
+  }
   work.finish(row);
 }
 

@@ -2,6 +2,7 @@
 
 #include "kernels/core/launch.hpp"
 #include "kernels/sweep/triangle.hpp"
+#include "kernels/sweep/turns.hpp"
 
 namespace cudamanaged {
 
@@ -15,13 +16,13 @@ struct EliminateBlocks {
   Scalar* values;
   Scalar* inverses;  ///< Of D.
   const std::int32_t* by_level;
-  std::uint32_t* done;  ///< A flag for each row of blocks, and then the tickets. All start as zero.
+  EliminationProgress progress;
 
   CUDAMANAGED_INLINE std::size_t area() const { return static_cast<std::size_t>(block) * block; }
   std::vector<Operand> operands() const {
-    return joined(pattern.operands(),
+    return joined(joined(pattern.operands(), progress.operands(pattern.rows)),
                   {writing(values, area() * pattern.entries), scratch(inverses, area() * pattern.rows),
-                   reading(by_level, pattern.rows), scratch(done, pattern.rows + std::size_t{1})});
+                   reading(by_level, pattern.rows)});
   }
 };
 

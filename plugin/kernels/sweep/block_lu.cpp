@@ -36,10 +36,10 @@ bool BlockLu::factor(Mailbox& mailbox, const Scalar* matrix_values, std::size_t 
   launch_for_each(queue, GatherBlocks{values_.size(), static_cast<std::uint32_t>(block_), false, values_.data(),
                                       matrix_values, count, pattern_.value_index().data()});
   const Arena::Scope room(device_->arena);
-  auto* const done = room.take<std::uint32_t>(size + 1);
-  launch_for_each(queue, SetWords::over(done, size + 1, 0));
-  launch(queue, EliminateBlocks{pattern_.rows(), block_, values_.data(), room.take<Scalar>(size * block_ * block_),
-                                by_level_.data(), done});
+  auto* const inverses = room.take<Scalar>(size * block_ * block_);
+  eliminate_in_turns(*device_, mailbox, size, [&](const EliminationProgress& progress) {
+    return EliminateBlocks{pattern_.rows(), block_, values_.data(), inverses, by_level_.data(), progress};
+  });
   return plain_.take_values(mailbox, values_.data(), values_.size());
 }
 

@@ -3,6 +3,7 @@
 
 #include "kernels/core/step.hpp"
 #include "kernels/sweep/triangle.hpp"
+#include "kernels/sweep/turns.hpp"
 #include "kernels/vector/reductions.hpp"
 
 namespace cudamanaged {
@@ -51,11 +52,10 @@ struct Eliminate {
   LuArrays lu;
   PivotBoost boost;
   const std::int32_t* by_level;
-  std::uint32_t* done;  ///< A flag for each row, and then the blocks' tickets. All start as zero.
+  EliminationProgress progress;
 
   std::vector<Operand> operands() const {
-    return joined(lu.operands(true),
-                  {reading(by_level, lu.pattern.rows), scratch(done, lu.pattern.rows + std::size_t{1})});
+    return joined(joined(lu.operands(true), progress.operands(lu.pattern.rows)), {reading(by_level, lu.pattern.rows)});
   }
 };
 

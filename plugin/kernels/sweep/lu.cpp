@@ -20,17 +20,17 @@ DeviceLu::DeviceLu(DevicePtr device, SquarePattern pattern, Order rows, Order co
   }
 }
 
-void DeviceLu::factor(const Scalar* matrix_values, std::size_t matrix_entries, Real shift, const PivotBoost& boost) {
+void DeviceLu::factor(Mailbox& mailbox, const Scalar* matrix_values, std::size_t matrix_entries, Real shift,
+                      const PivotBoost& boost) {
   Queue& queue = device_->queue;
   const auto size = static_cast<std::size_t>(lu_.pattern.rows);
   is_prepared_ = {};
   launch_for_each(queue, LoadEntries{values_.size(), pattern_.values_among(matrix_values, matrix_entries), lu_.values});
   if (shift != 0) launch_for_each(queue, ShiftPivots{{}, size, lu_, shift});
   if (!sweeps_) return launch(queue, FactorDense{lu_, boost});
-  const Arena::Scope room(device_->arena);
-  auto* const done = room.take<std::uint32_t>(size + 1);
-  launch_for_each(queue, SetWords::over(done, size + 1, 0));
-  launch(queue, Eliminate{lu_, boost, by_level_.data(), done});
+  eliminate_in_turns(*device_, mailbox, size, [&](const EliminationProgress& progress) {
+    return Eliminate{lu_, boost, by_level_.data(), progress};
+  });
 }
 
 void DeviceLu::prepare(bool transposed) {

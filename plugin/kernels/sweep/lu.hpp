@@ -17,7 +17,8 @@ class DeviceLu {
   const Sweeps* sweeps() const { return sweeps_ ? &*sweeps_ : nullptr; }
 
   /// Factors the matrix with these values, and with `shift` added to the permuted diagonal.
-  void factor(const Scalar* matrix_values, std::size_t matrix_entries, Real shift, const PivotBoost& boost);
+  void factor(Mailbox& mailbox, const Scalar* matrix_values, std::size_t matrix_entries, Real shift,
+              const PivotBoost& boost);
   /// Comes between factor() and the solves of this kind.
   void prepare(bool transposed);
   /// Comes between that and solves with several columns. Returns what those build into their launches.

@@ -108,13 +108,20 @@ struct Team {
   unsigned lanes;
 };
 
-/// A row's result, from the moment that all its team have their shares.
+/// A row's result, from the moment that all its team have their shares. The whole warp must make each call.
+///
+/// A warp that only waits does no arithmetic. Most GPUs have so few units for double precision that it would hold up
+/// the warps which it waits for.
 struct Outcome {
-  /// Returns whether every row of the warp is known. The whole warp must call it.
-  __device__ __forceinline__ bool conclude(const Tile& tile, const Team& team, std::int32_t slot, bool summed,
-                                           Scalar share) {
-    const bool was_known = known;
+  /// Returns whether a row of the warp has become known, so that conclude() is due.
+  __device__ __forceinline__ bool advances(const Team& team, bool summed) {
+    was_known = known;
     known = team.all(summed);
+    return __any_sync(whole_warp, known && !was_known);
+  }
+
+  /// Returns whether every row of the warp is known.
+  __device__ __forceinline__ bool conclude(const Tile& tile, const Team& team, std::int32_t slot, Scalar share) {
     result = never_pending(team.sum(share));
     const bool stores = known && slot < tile.size && team.member == 0;
     if (stores) store_at_once(tile.results + slot, result);
@@ -123,22 +130,31 @@ struct Outcome {
   }
 
   Scalar result;
-  bool known = false;
+  bool known = false, was_known = false;
 };
 
-/// Returns whether all the inputs were known. If not, `sum` is of no use.
-__device__ __forceinline__ bool try_to_subtract(const Held& entries, const Tile& tile, Scalar& sum) {
-  Scalar inputs[held];
-  unsigned flags = 0;
+/// The tile's results that a thread's entries refer to, as they are now.
+struct Inputs {
+  __device__ __forceinline__ Inputs(const Held& entries, const Tile& tile) {
 #pragma unroll
-  for (int k = 0; k < held; ++k) inputs[k] = load_fresh(tile.results + entries.slots[k]);
-#pragma unroll
-  for (int k = 0; k < held; ++k) {
-    flags = max(flags, flag_of(inputs[k]));
-    sum -= entries.values[k] * inputs[k];
+    for (int k = 0; k < held; ++k) at[k] = load_fresh(tile.results + entries.slots[k]);
   }
-  return flags != pending_flag;
-}
+
+  __device__ __forceinline__ bool are_known() const {
+    unsigned flags = 0;
+#pragma unroll
+    for (int k = 0; k < held; ++k) flags = max(flags, flag_of(at[k]));
+    return flags != pending_flag;
+  }
+
+  __device__ __forceinline__ Scalar subtracted_from(Scalar sum, const Held& entries) const {
+#pragma unroll
+    for (int k = 0; k < held; ++k) sum -= entries.values[k] * at[k];
+    return sum;
+  }
+
+  Scalar at[held];
+};
 
 /// The sum of a very long row's terms, by the whole warp. No row of the warp's own may be among its unknown inputs.
 __device__ __forceinline__ Scalar sum_by_warp(const Entries& rows, const Tile& tile, std::uint32_t begin,
@@ -183,7 +199,8 @@ __device__ __forceinline__ Scalar solve_long_rows(const Entries& rows, const Til
   const auto end = static_cast<std::uint32_t>(needs_warp ? begin : whole_end);
   std::uint32_t entry = static_cast<std::uint32_t>(begin) + team.member;
   Outcome outcome;
-  for (bool summed = false; !outcome.conclude(tile, team, slot, summed && !needs_warp, sum);) {
+  for (bool summed = false;
+       !(outcome.advances(team, summed && !needs_warp) && outcome.conclude(tile, team, slot, sum));) {
     const int first = __ffs(static_cast<int>(__ballot_sync(whole_warp, !outcome.known))) - 1;
     if (has_very_long_rows && __shfl_sync(whole_warp, needs_warp, first)) {
       const Scalar terms =
@@ -191,9 +208,10 @@ __device__ __forceinline__ Scalar solve_long_rows(const Entries& rows, const Til
       if (team.lane == first) sum -= terms;
       if (team.lane - team.member == first) needs_warp = false;
     }
-    Scalar less = sum;
-    if (summed || !try_to_subtract(entries, tile, less)) continue;
-    sum = less;
+    if (summed) continue;
+    const Inputs inputs(entries, tile);
+    if (!inputs.are_known()) continue;
+    sum = inputs.subtracted_from(sum, entries);
     entry += held << width;
     summed = entry >= end;
     entries = load_entries(rows, tile, entry, end, width);
@@ -233,10 +251,10 @@ __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& t
       outcome.result = solve_long_rows<width, has_very_long_rows>(rows, tile, slot, header.begin, header.end,
                                                                   needs_warp, entries, sum);
     } else {
-      for (bool done = false; !done;) {  // This loop is the chain from level to level, so it has no branch.
-        Scalar less = sum;
-        const bool summed = try_to_subtract(entries, tile, less);
-        done = outcome.conclude(tile, team, slot, summed, less);
+      for (bool done = false; !done;) {  // This loop is the chain from level to level.
+        const Inputs inputs(entries, tile);
+        done = outcome.advances(team, inputs.are_known()) &&
+               outcome.conclude(tile, team, slot, inputs.subtracted_from(sum, entries));
       }
     }
     if (!leads) continue;

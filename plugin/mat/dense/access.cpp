@@ -24,11 +24,13 @@ DenseArray& without_part_out(Mat mat) {
 
 template <Access access>
 void get_array(Mat mat, PetscScalar** array) {
+  const auto lock = lock_host_access();
   *array = without_part_out(mat).open(access, accessor_name(access));
 }
 
 template <Access access>
 void restore_array(Mat mat, PetscScalar** array) {
+  const auto lock = lock_host_access();
   if (access != Access::read) DenseArray::of(mat).close();
   if (array) *array = nullptr;
 }
@@ -100,11 +102,13 @@ WindowScope few_entries(Mat mat, PetscInt m, const PetscInt* rows, PetscInt n, c
 
 void set_values(Mat mat, PetscInt m, const PetscInt* rows, PetscInt n, const PetscInt* columns,
                 const PetscScalar* values, InsertMode mode) {
+  const auto lock = lock_host_access();
   const WindowScope few = few_entries(mat, m, rows, n, columns, true);
   call(dense_parent(mat).ops.setvalues(mat, m, rows, n, columns, values, mode));
 }
 
 void get_values(Mat mat, PetscInt m, const PetscInt* rows, PetscInt n, const PetscInt* columns, PetscScalar* values) {
+  const auto lock = lock_host_access();
   const WindowScope few = few_entries(mat, m, rows, n, columns, false);
   call(dense_parent(mat).ops.getvalues(mat, m, rows, n, columns, values));
 }

@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "exec/array_requests.hpp"
 #include "exec/context.hpp"
 #include "exec/put_off_waits.hpp"
 #include "intrusions/dense_fields.hpp"
@@ -76,6 +77,7 @@ void DenseArray::detach(Mat local, bool keeps_values) {
   PetscScalar* kept = nullptr;
   bool is_copy = false;
   if (keeps_values && of(local).has_array()) {
+    const OwnRequest own;
     kept = of(local).open(Access::read, "MatSetType");
     is_copy = kept != array.source_.lent || array.source_.given;
   }
@@ -186,6 +188,7 @@ void DenseArray::require_no_part_out() const {
 DenseOnHost::DenseOnHost(Mat mat, Access access, const char* name) {
   if (!mat || !is_our_dense(mat) || !local_rows(mat) || !DenseArray::of(mat).has_array()) return;
   DenseArray& array = DenseArray::of(mat);
+  const OwnRequest own;
   array.open(access, name);
   if (access != Access::read) written_ = OwnedVec::share(array.entries());
 }

@@ -1,4 +1,5 @@
 // Operations that carry one matrix's values over to another: AXPY, copy and duplicate.
+#include "intrusions/parent_names.hpp"
 #include "kernels/sparse/matrix_edits.hpp"
 #include "kernels/vector/formulas.hpp"
 #include "mat/ops/ops.hpp"
@@ -120,6 +121,7 @@ void duplicate(Mat original, MatDuplicateOption option, Mat* result) {
     if (made->assembled) settle_values(made);
   }
   flags_of(made) = flags_of(original);
+  pass_on_asked_type(object(original), object(made.get()));
   *result = made.release();
 }
 

@@ -1,6 +1,8 @@
 // A sequential matrix on CSR arrays that PETSc does not own.
+#include "intrusions/parent_names.hpp"
 #include "mat/ops/type.hpp"
 #include "mat/storage/seq_matrix.hpp"
+#include "petsccudamanaged.h"
 
 namespace cudamanaged {
 namespace {
@@ -37,6 +39,7 @@ OwnedMat create_on_csr(std::unique_ptr<GivenCsr> given) {
                                  mat.out()));
   attach(mat.get(), GivenCsr::attached_as, std::move(given));
   take_over(mat);
+  note_asked_type(object(mat.get()), MATAIJCUDAMANAGED);
   SeqMatrix::of(mat).catch_up();
   return mat;
 }

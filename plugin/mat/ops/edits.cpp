@@ -11,7 +11,9 @@ namespace {
 void zero_entries(Mat mat) {
   if (!mat->assembled) return run_on_host<&_MatOps::zeroentries>("MatZeroEntries", mat);
   const Parts parts(mat);
-  Edit edit("MatZeroEntries", parts);
+  // The host is likely to fill the values again, and managed pages that the device has zeroed would have to come back.
+  const bool stays_on_host = parts.diagonal().is_hosts_to_overwrite();
+  Edit edit("MatZeroEntries", parts, {}, stays_on_host ? std::optional(Side::host) : std::nullopt);
   for (SeqMatrix* part : parts) {
     edit.for_each(Map<formula::Constant>{part->entries(), part->write(edit, Access::write), {}, {{}, Scalar(0)}});
     part->note_zeroed();
@@ -31,7 +33,7 @@ void scale(Mat mat, PetscScalar factor) {
 
 /// Returns false, having done nothing, if PETSc must first add entries.
 bool change_diagonal(const char* name, Mat mat, bool add, Vec x, PetscScalar constant) {
-  if (!mat->assembled) return false;
+  if (!mat->assembled || has_replaced_ops(mat)) return false;
   const Parts parts(mat);
   if (!parts.has_whole_diagonal()) return false;
   SeqMatrix& part = parts.diagonal();

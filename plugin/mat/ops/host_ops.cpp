@@ -1,4 +1,5 @@
 // The parent's operations that touch the values, wrapped so that each is counted and finds the GPU ready.
+#include "exec/array_requests.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/ops/type.hpp"
 #include "mat/storage/seq_matrix.hpp"
@@ -88,6 +89,7 @@ struct Wrapper {
 
 void expect_refill(Mat result) {
   if (!is_ours(result)) return;
+  const OwnRequest own;
   for (Mat part : sequential_parts_of(result)) {
     if (part && is_ours(part)) HostWork::before_array_access(part, true);
   }

@@ -1,6 +1,7 @@
 // Products with a Vec, and the diagonal.
 #include "mat/ops/ops.hpp"
 #include "mat/storage/parts.hpp"
+#include "vec/type.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -14,6 +15,28 @@ std::optional<Side> side_for(Mat mat, Vec x, Vec y) {
   return longer && !longer->wants_host() ? std::optional(Side::device) : std::nullopt;
 }
 
+OwnedVec create_ghosts(const Halo& halo) {
+  const PetscInt size = halo.off_diagonal().mat()->cmap->n;
+  return create_vec(PETSC_COMM_SELF, 1, size, size, View::zeros);
+}
+
+/// y = base + op(A) x through the tables of the matrix's two parts, with the messages that the other ranks expect.
+void apply_by_parts(const char* name, Mat mat, bool transposed, Vec x, Vec base, Vec y) {
+  Halo& halo = Halo::of(mat).catch_up();
+  Mat own = halo.diagonal().mat();
+  Mat others = halo.off_diagonal().mat();
+  const OwnedVec ghosts = transposed ? create_ghosts(halo) : fetch_ghosts(name, mat, x);
+  if (transposed) {
+    call(others->ops->multtranspose(others, x, ghosts));
+    call(base ? own->ops->multtransposeadd(own, x, base, y) : own->ops->multtranspose(own, x, y));
+    Operation operation(name, {reads(ghosts), updates(y)});
+    halo.exchange().run(operation, Exchange::Direction::to_owners, operation.array(0), operation.array(1), Merge::add);
+    return operation.finish(0);
+  }
+  call(base ? own->ops->multadd(own, x, base, y) : own->ops->mult(own, x, y));
+  call(others->ops->multadd(others, ghosts, y, y));
+}
+
 /// y = base + sign * op(A) x
 template <Distribution distribution>
 void apply(const char* name, Mat mat, bool transposed, Real sign, Vec x, Vec base, Vec y) {
@@ -21,6 +44,8 @@ void apply(const char* name, Mat mat, bool transposed, Real sign, Vec x, Vec bas
   require_length(name, base, transposed ? mat->cmap : mat->rmap);
   require_length(name, y, transposed ? mat->cmap : mat->rmap);
   call(VecSetErrorIfLocked(y, base ? 4 : 3));
+  if (distribution == Distribution::parallel && has_replaced_part(mat))
+    return apply_by_parts(name, mat, transposed, x, base, y);
   Operation operation(name,
                       {revisits(reads(x)), reads(base), revisits(writes(y), distribution == Distribution::parallel)},
                       side_for(mat, x, y));
@@ -53,6 +78,10 @@ struct Products {
   }
   static void residual(Mat mat, Vec b, Vec x, Vec r) {
     require(mat->assembled, Failure::wrong_state, "Not for unassembled matrix");  // MatResidual() does not check.
+    if (has_replaced_ops(mat) || has_replaced_part(mat) || has_replaced_ops(r)) {
+      call(MatMult(mat, x, r));
+      return call(VecAYPX(r, -1, b));
+    }
     apply<distribution>("MatResidual", mat, false, -1, x, b, r);
   }
 
@@ -76,6 +105,15 @@ void get_diagonal(Mat mat, Vec diagonal) {
 }
 
 }  // namespace
+
+OwnedVec fetch_ghosts(const char* name, Mat mat, Vec x) {
+  Halo& halo = Halo::of(mat).catch_up();
+  OwnedVec ghosts = create_ghosts(halo);
+  Operation operation(name, {reads(x), writes(ghosts)});
+  halo.exchange().run(operation, Exchange::Direction::to_copies, operation.array(0), operation.array(1), Merge::insert);
+  operation.finish(0);
+  return ghosts;
+}
 
 void set_multiply_ops(_MatOps& ops, Distribution distribution) {
   if (distribution == Distribution::parallel) {

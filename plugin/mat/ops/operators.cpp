@@ -1,7 +1,7 @@
 #include "mat/ops/operators.hpp"
 
 #include "kernels/vector/operator_steps.hpp"
-#include "mat/storage/identity.hpp"
+#include "mat/ops/ops.hpp"
 #include "mat/storage/parts.hpp"
 
 namespace cudamanaged {
@@ -62,6 +62,7 @@ class NullSpaceRemoval final : public Recordable {
 
 std::optional<MatrixOperator> MatrixOperator::of(Mat mat, bool transposed) {
   if (!is_ours(mat) || bound_to_host(mat) || !mat->assembled || size_of(comm_of(mat)) > 1) return std::nullopt;
+  if (has_replaced_ops(mat) || has_replaced_part(mat)) return std::nullopt;
   SeqMatrix& matrix = Parts(mat).diagonal();
   Pattern& pattern = *matrix.pattern();
   const auto& planned = transposed ? pattern.transposed(matrix.csr()).pattern : pattern.planned(matrix.csr());
@@ -70,7 +71,7 @@ std::optional<MatrixOperator> MatrixOperator::of(Mat mat, bool transposed) {
 }
 
 DeviceMatrix<Scalar> MatrixOperator::on_device(Operation& operation) const {
-  return matrix_->multiplier(operation, transposed_);
+  return matrix_->catch_up().multiplier(operation, transposed_);
 }
 
 void MatrixOperator::bind(Operation& operation, BuiltIn& built_in) {

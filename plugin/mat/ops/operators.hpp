@@ -11,8 +11,8 @@ class SeqMatrix;
 /// The product with a matrix or its transpose, whose rows can also go straight to a solver's step.
 class MatrixOperator final : public Recordable {
  public:
-  /// Nothing unless the matrix is an assembled one of ours on one rank, not bound to the host, whose product can
-  /// be recorded.
+  /// Nothing unless the matrix is an assembled one of ours on one rank, not bound to the host and with its own
+  /// operations, whose product can be recorded.
   static std::optional<MatrixOperator> of(Mat mat, bool transposed);
 
   void bind(Operation& operation, BuiltIn& built_in) override;

@@ -12,6 +12,14 @@ namespace cudamanaged {
 /// The table of a new matrix of that type.
 const _MatOps& parent_ops(Parent parent);
 
+/// Whether the program has replaced an operation of an assembled matrix of ours. A shortcut would then pass it by, so
+/// the work must go through the table, as in PETSc.
+bool has_replaced_ops(Mat mat);
+/// The same for this rank's parts of a parallel one. Other ranks may get another answer.
+bool has_replaced_part(Mat mat);
+/// The entries of x that a parallel matrix's off-diagonal part multiplies. Collective.
+OwnedVec fetch_ghosts(const char* name, Mat mat, Vec x);
+
 void set_multiply_ops(_MatOps& ops, Distribution distribution);
 void set_sor_ops(_MatOps& ops, Distribution distribution);
 void set_edit_ops(_MatOps& ops);

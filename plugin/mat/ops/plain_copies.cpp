@@ -1,6 +1,7 @@
 // MatCopy() between a matrix of ours and a plain AIJ one with the same pattern.
 #include <algorithm>
 
+#include "exec/array_requests.hpp"
 #include "kernels/sparse/csr.hpp"
 #include "mat/dense/type.hpp"
 #include "mat/ops/ops.hpp"
@@ -37,6 +38,7 @@ bool are_twins(Mat from, Mat to, MatStructure structure) {
 /// From one twin to the other, on the host, where the plain one is.
 void copy_values(Mat from, Mat to, MatStructure) {
   const HostWork work(is_ours(from) ? from : to, "MatCopy", is_ours(from) ? Touch::all : Touch::overwrites);
+  const OwnRequest own;
   const std::array<Mat, 2> sources = sequential_parts_of(from);
   const std::array<Mat, 2> targets = sequential_parts_of(to);
   for (std::size_t k = 0; k < 2 && sources[k]; ++k) {

@@ -54,15 +54,17 @@ class ProductPlan {
     } else {
       type_ == MATPRODUCT_AB ? split(result, b, std::move(local)) : distribute(result, a, b, std::move(local));
     }
+    own_entries_ = values_in(pattern_of(sequential_parts_of(result)[0]));
+  }
+
+  /// Whether the matrices have the patterns that the plan was made for. Collective.
+  bool fits(const Parts& result, const Parts& a, const Parts& b) const {
+    const bool holds_product = structure_ ? structure_->has_same_pattern(result) : result[0].entries() == own_entries_;
+    return on_all_ranks(comm_of(result.mat), a_rows_.fits(a) && b_rows_.fits(b) && holds_product &&
+                                                 (!others_ || result[1].entries() == others_order_.size()));
   }
 
   void compute(const Parts& result, const Parts& a, const Parts& b) {
-    const bool fits = a_rows_.fits(a) && b_rows_.fits(b) && (structure_ || result.entries() >= entries_) &&
-                      (!others_ || result[1].entries() == others_order_.size());
-    require(on_all_ranks(comm_of(result.mat), fits), Failure::wrong_state,
-            "A nonzero pattern has changed since the product's symbolic phase; use MAT_INITIAL_MATRIX");
-    if (structure_) structure_->require_same_pattern(result);
-
     Edit edit(name, result, {}, Side::device);
     SparseValues left = a_rows_.values(edit, a);
     SparseValues right = b_rows_.values(edit, b);
@@ -96,6 +98,9 @@ class ProductPlan {
     edit.finish(flops);
     for (SeqMatrix* part : result) part->set_only_ours(true);
   }
+
+  /// The product of factors whose patterns have changed since the plan was made, as by MatZeroRows().
+  OwnedMat replanned;
 
  private:
   /// Every row of A B is the rank's own. Its diagonal part is computed in place, and only the rest is put in order.
@@ -152,16 +157,37 @@ class ProductPlan {
   Array<std::int32_t> transposed_index_, others_order_;
   std::optional<CooStructure> structure_;
   std::size_t entries_ = 0;
+  std::size_t own_entries_ = 0;  ///< In the result's diagonal part.
 };
 
-void numeric(Mat result) {
+void symbolic(Mat result);
+
+void multiply_factors(Mat left, Mat right, Mat result) {
   const Mat_Product& product = *result->product;
-  Mat a = expanded(product.A);
-  Mat b = expanded(product.B);
+  Mat a = expanded(left);
+  Mat b = expanded(right);
   require(is_our_aij(result) && is_ours(a) && is_ours(b), Failure::wrong_type,
           "A matrix has changed its type since the product's symbolic phase; use MAT_INITIAL_MATRIX");
-  static_cast<ProductPlan*>(product.data)->compute(Parts(result), Parts(a), Parts(b));
+  ProductPlan& plan = *static_cast<ProductPlan*>(product.data);
+  const auto computes_into = [&](Mat target) {
+    ProductPlan& its_plan = *static_cast<ProductPlan*>(target->product->data);
+    const Parts parts[] = {Parts(target), Parts(a), Parts(b)};
+    const bool fits = its_plan.fits(parts[0], parts[1], parts[2]);
+    if (fits) its_plan.compute(parts[0], parts[1], parts[2]);
+    return fits;
+  };
+  if (!plan.replanned && computes_into(result)) return;
+  if (!plan.replanned || !computes_into(plan.replanned)) {
+    plan.replanned = {};
+    call(MatProductCreate(a, b, nullptr, plan.replanned.out()));
+    call(MatProductSetType(plan.replanned, product.type));
+    symbolic(plan.replanned);
+    computes_into(plan.replanned);
+  }
+  call(MatCopy(plan.replanned, result, DIFFERENT_NONZERO_PATTERN));  // The result keeps its other entries, as zeros.
 }
+
+void numeric(Mat result) { multiply_factors(result->product->A, result->product->B, result); }
 
 void symbolic(Mat result) {
   Mat_Product& product = *result->product;
@@ -189,6 +215,8 @@ void symbolic(Mat result) {
   call(MatSetOption(result, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   result->ops->productsymbolic = entry<symbolic>;
   result->ops->productnumeric = entry<numeric>;
+  // PETSc calls these for the last step of a triple product that it has split in two.
+  result->ops->matmultnumeric = result->ops->transposematmultnumeric = entry<multiply_factors>;
 }
 
 /// Null if the product can run on the device.

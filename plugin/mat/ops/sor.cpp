@@ -146,6 +146,12 @@ void relax(Mat mat, Vec b, PetscReal omega, MatSORType type, PetscReal shift, Pe
 
 /// result = b + sign * the off-diagonal part times x. Collective.
 void add_other_ranks(Mat mat, Vec b, Real sign, Vec x, Vec result) {
+  if (has_replaced_part(mat)) {
+    Mat others = Halo::of(mat).catch_up().off_diagonal().mat();
+    const OwnedVec ghosts = fetch_ghosts("MatSOR", mat, x);
+    call(VecScale(ghosts, sign));
+    return call(others->ops->multadd(others, ghosts, b, result));
+  }
   Operation operation("MatSOR",
                       {revisits(reads(x)), reads(b), revisits(b == result ? updates(result) : writes(result))},
                       bound_to_host(mat) ? std::optional(Side::host) : std::nullopt);
@@ -205,6 +211,7 @@ void relax_parallel(Mat mat, Vec b, PetscReal omega, MatSORType type, PetscReal 
 
 std::unique_ptr<Recordable> recordable_sor(Mat mat, const SorSettings& settings) {
   if (!is_ours(mat) || bound_to_host(mat) || !mat->assembled || mat->factorerrortype) return nullptr;
+  if (has_replaced_ops(mat)) return nullptr;
   if (settings.its <= 0 || settings.local_its <= 0 || distribution_of(mat) == Distribution::parallel) return nullptr;
   if (settings.has(~(SOR_SYMMETRIC_SWEEP | SOR_LOCAL_SYMMETRIC_SWEEP | SOR_ZERO_INITIAL_GUESS))) return nullptr;
   SeqMatrix& matrix = SeqMatrix::of(mat).catch_up();

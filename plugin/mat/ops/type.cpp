@@ -1,7 +1,9 @@
 #include "mat/ops/type.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string>
+#include <tuple>
 
 #include "intrusions/assembly_state.hpp"
 #include "intrusions/composed_functions.hpp"
@@ -93,8 +95,10 @@ struct Life {
     // -mat_use_hash_table keeps pointers to the values, which we move.
     if (parent == Parent::mpibaij && mat->ops->setvalues != set_values) set_filling_ops(*mat->ops, parent);
     if (parent == Parent::seqbaij && !mat->was_assembled) {  // Preallocation has chosen these by the block size.
+      const _MatOps before = *mat->ops;
       set_multiply_ops(*mat->ops, distribution);
       set_sor_ops(*mat->ops, distribution);
+      restore_replaced_ops(*mat->ops, before, parent_ops(parent));
     }
     context().device->queue.end_fill();
     if (type == MAT_FINAL_ASSEMBLY) settle_values(mat);
@@ -135,8 +139,11 @@ struct Life {
     require_spare_pointer();
     require_known_state_counts();
     note_loaded_on(comm_of(mat));
+    redirect_new_libraries();
+    const _MatOps before = *mat->ops;
     set_ops(*mat->ops);
     if (parent == Parent::mpibaij) set_filling_ops(*mat->ops, parent);
+    restore_replaced_ops(*mat->ops, before, parent_ops(parent));
     wear_type_name(object(mat), names_of(parent).ours);
     call(MatSetVecType(mat, VECCUDAMANAGED));
     call(MatBindToCPU(mat, PETSC_FALSE));  // Host types are born bound.
@@ -190,6 +197,24 @@ const _MatOps& parent_ops(Parent parent) {
   static std::array<std::optional<_MatOps>, 4> tables;
   std::optional<_MatOps>& table = tables[static_cast<std::size_t>(parent)];
   return table ? *table : table.emplace(table_of(parent));
+}
+
+bool has_replaced_ops(Mat mat) {
+  static std::array<std::optional<_MatOps>, 4> tables;
+  const Parent parent = parent_of(mat);
+  std::optional<_MatOps>& ours = tables[static_cast<std::size_t>(parent)];
+  if (!ours) for_parent(parent, [&](auto constant) { Life<constant()>::set_ops(ours.emplace(parent_ops(parent))); });
+  const auto shortcuts = [](const _MatOps& ops) {
+    return std::tie(ops.mult, ops.multadd, ops.multtranspose, ops.multtransposeadd, ops.residual, ops.sor);
+  };
+  return shortcuts(*mat->ops) != shortcuts(*ours) || has_programs_op(*mat->ops);
+}
+
+bool has_replaced_part(Mat mat) {
+  if (distribution_of(mat) == Distribution::sequential) return false;
+  const std::array<Mat, 2> parts = parts_of(mat);
+  return std::any_of(parts.begin(), parts.end(),
+                     [](Mat part) { return part && is_ours(part) && has_replaced_ops(part); });
 }
 
 void get_memory_type(Mat mat, PetscMemType* type) {

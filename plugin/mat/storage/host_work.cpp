@@ -1,7 +1,9 @@
 #include "mat/storage/host_work.hpp"
 
+#include "exec/array_requests.hpp"
 #include "intrusions/seqaij_fields.hpp"
 #include "mat/storage/halo.hpp"
+#include "mat/storage/kept_values.hpp"
 #include "mat/storage/seq_matrix.hpp"
 
 namespace cudamanaged {
@@ -61,11 +63,13 @@ void HostWork::watch_accessors(Mat part, bool watches) {
 }
 
 void HostWork::before_array_access(Mat part, bool writes) {
+  const auto lock = lock_host_access();
   if (innermost_) {
     prepare(part, innermost_->name_, innermost_->sparse_, false);
   } else {
     const HostWork work(part, has_blocks(part) ? "MatSeqBAIJGetArray" : "MatSeqAIJGetArray");
   }
+  if (!innermost_ && !OwnRequest::active()) keep_values(part, writes ? Access::update : Access::read);
   if (!writes || !spare_pointer(part)) return;
   SeqMatrix::of(part).before_host_write();
   SeqMatrix::of(part).watch.assume_changed();

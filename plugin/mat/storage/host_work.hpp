@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exec/context.hpp"
 #include "mat/storage/identity.hpp"
 
 namespace cudamanaged {
@@ -30,6 +31,7 @@ class HostWork {
 
  private:
   static inline const HostWork* innermost_ = nullptr;
+  std::unique_lock<std::recursive_mutex> lock_ = lock_host_access();
   const HostWork* outer_ = innermost_;
   const char* name_;
   bool sparse_;

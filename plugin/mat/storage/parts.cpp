@@ -18,9 +18,8 @@ Parts::Parts(Mat whole) : mat(whole) {
 }
 
 Side Parts::side_for_edits() const {
-  const bool users = std::any_of(
-      begin(), end(), [](SeqMatrix* part) { return part->values_on_heap() && !petsc_owns_values(part->mat()); });
-  return bound_to_host(mat) || HostWork::innermost() || users ? Side::host : Side::device;
+  const bool is_kept = std::any_of(begin(), end(), [](SeqMatrix* part) { return part->has_kept_host_copy(); });
+  return bound_to_host(mat) || HostWork::innermost() || is_kept ? Side::host : Side::device;
 }
 
 bool Parts::has_whole_diagonal() const {

@@ -19,7 +19,8 @@ class Parts {
   PetscInt global_column(std::size_t part, PetscInt column) const {
     return part == 0 ? mat->cmap->rstart + column : halo->ghost_columns()[column];
   }
-  /// The host, if the matrix is bound to it, or PETSc is at work there, or the values are in the user's heap array.
+  /// The host, if the matrix is bound to it, or PETSc is at work there, or the program has the host's copy of the
+  /// values.
   Side side_for_edits() const;
   /// Rows and columns are split alike, and no diagonal entry is missing. Collective.
   bool has_whole_diagonal() const;

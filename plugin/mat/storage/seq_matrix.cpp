@@ -11,6 +11,7 @@
 #include "kernels/vector/formulas.hpp"
 #include "mat/storage/given_csr.hpp"
 #include "mat/storage/host_work.hpp"
+#include "mat/storage/kept_values.hpp"
 #include "mat/storage/values.hpp"
 
 namespace cudamanaged {
@@ -63,6 +64,11 @@ SeqMatrix& SeqMatrix::catch_up() {
     if (!values_) values_ = buffer_for_values(values, entries);
     changed = !values_->one_address();  // An array that has just moved knows where its pages are.
     note_new_values();
+    note_kept_values();
+  }
+  if (kept_ == Access::update && kept_watch_.program_may_have_run() && values_->may_have_new_host_values()) {
+    changed = changed || !values_->one_address();
+    note_new_values();
   }
   changed = changed || !values_->is_current(Side::device);  // The guard has seen a write.
   // A host copy that is out of date has not been handed out, so nobody has written it.
@@ -71,6 +77,14 @@ SeqMatrix& SeqMatrix::catch_up() {
     note_new_values();
   }
   return *this;
+}
+
+void SeqMatrix::note_kept_values() {
+  if (!values_) return;
+  const auto* const array = reinterpret_cast<const PetscScalar*>(values_->address(Side::host));
+  const bool is_programs = values_on_heap() && !petsc_owns_values(mat_);
+  kept_ = is_programs ? Access::update : kept_access(mat_, array);
+  if (kept_) values_->keep(Buffer::Upkeep::by_owner, "kept pointers");
 }
 
 bool SeqMatrix::end_fill() {
@@ -110,10 +124,10 @@ void SeqMatrix::require_restored(Access access) const {
 
 Scalar* SeqMatrix::lend(const char* function, Access access) {
   require_restored(access);
-  ever_lent_ = true;
   values_->end_shadow(function);
   share_values(mat_, function);
   catch_up();
+  values_->note_device_pointer();
   Operation operation(function, {}, Side::device);
   Scalar* const values = reach(operation, access);
   operation.finish(0);
@@ -161,8 +175,7 @@ Scalar* SeqMatrix::write(Operation& operation, Access access) {
 
 void SeqMatrix::publish(const char* operation) {
   if (write_out_) return;  // The matrix's other part was restored first.
-  const bool can_wait =
-      context().options.host_values == HostValues::lazy && values_->is_guarded() && !HostWork::innermost();
+  const bool can_wait = values_->is_guarded() && !HostWork::innermost();
   if (!can_wait && !values_->is_current(Side::host)) before_host_use(operation, false);
   if (has_blocks(mat_)) {
     has_stale_inverses_ = true;
@@ -174,7 +187,8 @@ void SeqMatrix::publish(const char* operation) {
 
 DeviceMatrix<Scalar> SeqMatrix::multiplier(Operation& operation, bool transposed) {
   const auto& pattern = transposed ? pattern_->transposed(csr_).pattern : pattern_->planned(csr_);
-  const bool copy_spares_wait = only_ours_ && entries() <= most_entries_copied && !device_values_are_private();
+  const bool copy_spares_wait =
+      only_ours_ && !kept_ && entries() <= most_entries_copied && !device_values_are_private();
   if (!transposed && !copy_spares_wait) return {pattern, read(operation)};
 
   Copy& copy = copies_[transposed ? 1 : 0];

@@ -51,6 +51,11 @@ class SeqMatrix final : public MatState {
   void take_back(const char* function, Access access);
   /// True if the values are in the user's ordinary memory, so that kernels must use a device copy.
   bool values_on_heap() const;
+  /// The program has got a pointer to the values.
+  void note_kept_values();
+  /// Whether an edit on the device would have to copy the values back at once.
+  bool has_kept_host_copy() const { return kept_ && !values_->one_address(); }
+  bool is_hosts_to_overwrite() const { return values_->is_hosts_to_overwrite(); }
 
   /// The matrix as a product takes it. A transpose has a private copy of the values, which follows the matrix's.
   /// A small result of a matrix product has such a copy too, which spares each use of a coarse level its wait.
@@ -95,7 +100,7 @@ class SeqMatrix final : public MatState {
   };
 
   /// True if neither PETSc's host code nor the user can reach the copy of the values that kernels use.
-  bool device_values_are_private() const { return values_->has_private_device_copy() && !ever_lent_; }
+  bool device_values_are_private() const { return values_->has_private_device_copy(); }
   void require_restored(Access access) const;
   void note_new_values() {
     copies_[0].current = copies_[1].current = false;
@@ -114,7 +119,8 @@ class SeqMatrix final : public MatState {
   std::uint64_t version_ = 0;
   bool only_ours_ = false;
   bool expects_same_pattern_ = false;
-  bool ever_lent_ = false;
+  std::optional<Access> kept_;  ///< What the program may do to the values whenever it has control.
+  PutOffWaits::Watch kept_watch_;
   bool has_stale_inverses_ = false;  ///< Those that PETSc keeps of BAIJ's diagonal blocks.
   int reads_out_ = 0;
   bool write_out_ = false;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 
+#include "exec/array_requests.hpp"
 #include "intrusions/assembly_state.hpp"
 #include "kernels/sparse/blocks.hpp"
 #include "mat/storage/identity.hpp"
@@ -151,10 +152,12 @@ bool CooStructure::is_one(const void* address) { return structures().count(addre
 
 void CooStructure::require_checksums(Mat mat, const std::vector<std::size_t>& checksums) const {
   require(on_all_ranks(comm_of(mat), checksums == checksums_), Failure::wrong_state,
-          "The matrix's nonzero pattern has changed since it was preallocated for COO values or a product");
+          "The matrix's nonzero pattern has changed since it was preallocated for COO values");
 }
 
 void CooStructure::require_same_pattern(const Parts& parts) const { require_checksums(parts.mat, checksums_of(parts)); }
+
+bool CooStructure::has_same_pattern(const Parts& parts) const { return checksums_of(parts) == checksums_; }
 
 void CooStructure::assemble_plain(const char* name, Mat mat, const Scalar* values, bool add) {
   const std::array<Mat, 2> both = sequential_parts_of(mat);
@@ -165,6 +168,7 @@ void CooStructure::assemble_plain(const char* name, Mat mat, const Scalar* value
   require_checksums(mat, checksums);
 
   Operation operation(name, {}, Side::device);
+  const OwnRequest own;
   std::vector<PetscScalar*> on_host(parts.size());
   std::vector<Scalar*> arrays;
   for (std::size_t k = 0; k < parts.size(); ++k) {

@@ -24,6 +24,8 @@ class CooStructure {
 
   /// An error on every rank if the pattern has changed since. Collective.
   void require_same_pattern(const Parts& parts) const;
+  /// On this rank.
+  bool has_same_pattern(const Parts& parts) const;
   std::size_t count() const { return plan_.own_count(); }
   void assemble(Edit& edit, const Parts& parts, const Scalar* values, bool add);
   /// Assembles COO values into a matrix that has since become plain, or another subtype of its parent. Collective.

@@ -9,6 +9,7 @@
 #include "intrusions/free_hook.hpp"
 #include "intrusions/seqaij_fields.hpp"
 #include "mat/storage/identity.hpp"
+#include "mat/storage/kept_values.hpp"
 #include "petsc/logging.hpp"
 
 namespace cudamanaged {
@@ -28,6 +29,8 @@ void move_values_anyway(Mat mat, OldValues old) {
   const std::size_t used = checked_bytes(values_in(pattern), sizeof(Scalar));
   if (used == 0) return;
   if (!petsc_owns_values(mat)) return inform(mat, "The values stay where they are, because the array is not PETSc's");
+  if (kept_access(mat, values))
+    return inform(mat, "The values stay where they are, because the program has a pointer to them");
 
   // MatResetPreallocation() counts on the unused room still being there.
   MatInfo info;

@@ -1,5 +1,6 @@
 // Matrices that are filled on the host: their values cross once, at the next use.
 #include <petsc/private/matimpl.h>
+#include <unistd.h>
 
 #include "conformance/support/matrices.hpp"
 
@@ -52,6 +53,34 @@ OwnedMat expect_one_crossing(const char* type, const std::function<void(Mat)>& r
 
 void expect_as_aij(const std::function<void(Mat)>& refill) {
   EXPECT_TRUE(agree(expect_one_crossing(MATAIJCUDAMANAGED, refill), expect_one_crossing(MATAIJ, refill)));
+}
+
+TEST(HostAssembly, AStepMovesLittleMoreThanItsValuesWithAnyMemory) {
+  if (!sim() || device().platform.limited() || world_size() > 1) GTEST_SKIP() << "Needs one rank, on simulated Linux";
+  constexpr PetscInt side = 128;
+  const OwnedMat mat = make_mat(MATAIJCUDAMANAGED, side * side, side * side, stencil(side));
+  const Solver solver(mat, "-ksp_type fusedbcgs -pc_type jacobi -ksp_max_it 2");
+  const auto step = [&] {
+    call(MatZeroEntries(mat));
+    for (PetscInt row = 0; row < side * side; ++row) {
+      call(MatSetValue(mat, row, row, 4, ADD_VALUES));
+      call(VecSetValue(solver.b, row, 1, INSERT_VALUES));
+    }
+    assemble(mat);
+    call(VecAssemblyBegin(solver.b));
+    call(VecAssemblyEnd(solver.b));
+    solver.solve();
+    values_of(solver.x);
+  };
+  const auto moved = [] {
+    sim()->wait_for_device();
+    return counters().copied() + sim()->traffic().pages() * static_cast<std::uint64_t>(getpagesize());
+  };
+  for (int warming = 0; warming < 3; ++warming) step();
+  const std::uint64_t before = moved();
+  step();
+  const std::uint64_t least = bytes_of_values(mat) + sizeof(PetscScalar) * 2 * side * side;
+  EXPECT_LE(4 * (moved() - before), 5 * least);
 }
 
 TEST(HostAssembly, ZeroingFetchesNothing) {

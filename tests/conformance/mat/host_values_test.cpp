@@ -1,6 +1,5 @@
 // Code that reads a matrix's values on the host, asked or not, must see what the device last wrote.
-#include <unistd.h>
-
+#include <csignal>
 #include <thread>
 
 #include "conformance/support/solving.hpp"
@@ -15,7 +14,7 @@ using testing::Not;
 
 constexpr const char* unasked = "unasked access to matrix values";
 
-bool has_stale_values() { return !device().one_address() && context().options.host_values == HostValues::lazy; }
+bool has_stale_values() { return !device().one_address(); }
 
 /// With values that only the device has, where there are two copies.
 OwnedMat scaled(const char* type, PetscInt size = 64) {
@@ -26,6 +25,7 @@ OwnedMat scaled(const char* type, PetscInt size = 64) {
 
 /// As PETSc's own code finds them, with no accessor.
 std::pair<PetscScalar*, PetscInt> raw_values(Mat mat) {
+  const OwnRequest own;
   const PetscInt* row_start = nullptr;
   PetscScalar* values = nullptr;
   PetscInt rows = 0;
@@ -116,6 +116,24 @@ TEST_F(UnaskedAccess, AReaderIsServedOnce) {
   EXPECT_TRUE(agree(mat, reference));
 }
 
+TEST_F(UnaskedAccess, IsServedAfterTheProgramChangesItsSignalHandler) {
+  const Values expected = read_raw(scaled(MATAIJ));
+  const std::function<void()> changes[] = {[] { std::signal(SIGSEGV, std::_Exit); },
+                                           [] {
+                                             call(PetscPushSignalHandler(PetscSignalHandlerDefault, nullptr));
+                                             call(PetscPopSignalHandler());
+                                           }};
+  struct sigaction before{};
+  sigaction(SIGSEGV, nullptr, &before);
+  for (const auto& change : changes) {
+    const OwnedMat mat = scaled(MATAIJCUDAMANAGED);
+    const PetscScalar* const values = raw_values(mat).first;
+    change();
+    EXPECT_TRUE(agree(Values(values, values + expected.size()), expected));
+  }
+  sigaction(SIGSEGV, &before, nullptr);
+}
+
 TEST_F(UnaskedAccess, ThreadsThatReadAtOnceAllGetNewValues) {
   if (!has_stale_values()) GTEST_SKIP() << "Needs a host copy that can be stale";
   const Values expected = read_raw(scaled(MATAIJ, 20'000));
@@ -143,16 +161,6 @@ TEST_F(UnaskedAccess, AWriteThroughAKeptPointerReachesTheNextProduct) {
   EXPECT_TRUE(agree(run(MATAIJCUDAMANAGED), run(MATAIJ)));
 }
 
-TEST_F(UnaskedAccess, ASystemCallFailsRatherThanReadOldValues) {
-  if (!has_stale_values()) GTEST_SKIP() << "Needs a host copy that can be stale";
-  const OwnedMat mat = scaled(MATAIJCUDAMANAGED);
-  std::array<int, 2> ends{};
-  ASSERT_EQ(pipe(ends.data()), 0);
-  EXPECT_EQ(write(ends[1], raw_values(mat).first, sizeof(PetscScalar)), -1);
-  EXPECT_EQ(errno, EFAULT);
-  for (const int end : ends) close(end);
-}
-
 TEST_F(UnaskedAccess, AMatrixOnDeviceValuesFetchesThemOnlyForAReader) {
   const UserArray values(MemoryKind::device, {1, 2, 4});
   OwnedMat mat;
@@ -161,7 +169,7 @@ TEST_F(UnaskedAccess, AMatrixOnDeviceValuesFetchesThemOnlyForAReader) {
   values.write({3, 5, 7});
   const Activity activity;
   call(MatCUDAManagedMarkModified(mat));
-  if (context().options.host_values == HostValues::lazy) EXPECT_EQ(activity.bytes_moved(), 0U);
+  EXPECT_EQ(activity.bytes_moved(), 0U);
   EXPECT_TRUE(agree(read_raw(mat), {3, 5, 7}));
 }
 

@@ -34,15 +34,41 @@ TEST(Mat, WarmProductsStayOnTheDevice) {
   EXPECT_TRUE(activity.stayed_on_device());
 }
 
-TEST(Mat, ProductsAreOursAndNoticeAChangedPattern) {
-  const OwnedMat a = grid(MATAIJCUDAMANAGED);
-  OwnedMat product;
-  call(MatPtAP(a, a, MAT_INITIAL_MATRIX, PETSC_DETERMINE, product.out()));
-  EXPECT_THAT(object(product.get())->type_name, EndsWith(MATAIJCUDAMANAGED));
-  call(MatSetOption(a, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
-  if (world_rank() == 0) call(MatSetValue(a, 0, 7, 1, INSERT_VALUES));
-  assemble(a);
-  EXPECT_PETSC_ERROR(MatProductNumeric(product), PETSC_ERR_ARG_WRONGSTATE, "pattern has changed");
+TEST(Mat, AReusedProductIsOursAndFollowsAShrunkPattern) {
+  for (const auto multiply : {MatPtAP, MatMatMult, MatTransposeMatMult}) {
+    const auto run = [&](const char* type) {
+      const OwnedMat a = grid(type);
+      const OwnedMat b = grid(type);
+      OwnedMat product;
+      call(multiply(a, b, MAT_INITIAL_MATRIX, PETSC_DETERMINE, product.out()));
+      EXPECT_THAT(object(product.get())->type_name, EndsWith(type));
+      Mat reused = product;
+      for (const PetscInt row : {0, 7}) {
+        call(MatZeroRows(a, world_rank() == 0 ? 1 : 0, &row, 9, nullptr, nullptr));
+        call(multiply(a, b, MAT_REUSE_MATRIX, PETSC_DETERMINE, &reused));
+      }
+      return products_of(product);
+    };
+    const Values ours = run(MATAIJCUDAMANAGED);
+    const OwnedMat a = grid(MATAIJ);  // `aij` cannot reuse every one of these, so it makes them anew.
+    for (const PetscInt row : {0, 7}) call(MatZeroRows(a, world_rank() == 0 ? 1 : 0, &row, 9, nullptr, nullptr));
+    OwnedMat expected;
+    call(multiply(a, grid(MATAIJ), MAT_INITIAL_MATRIX, PETSC_DETERMINE, expected.out()));
+    EXPECT_TRUE(agree(ours, products_of(expected), 10));
+  }
+}
+
+TEST(Mat, ATripleProductMayHaveAFactorOfBlocks) {
+  const OwnedMat plain = grid(MATAIJ);
+  OwnedMat expected;
+  call(MatMatMatMult(plain, plain, plain, MAT_INITIAL_MATRIX, PETSC_DETERMINE, expected.out()));
+  for (std::size_t place = 0; place < 3; ++place) {
+    std::array factors{grid(MATAIJCUDAMANAGED), grid(MATAIJCUDAMANAGED), grid(MATAIJCUDAMANAGED)};
+    factors[place] = grid(MATBAIJCUDAMANAGED);
+    OwnedMat product;
+    call(MatMatMatMult(factors[0], factors[1], factors[2], MAT_INITIAL_MATRIX, PETSC_DETERMINE, product.out()));
+    EXPECT_TRUE(agree(product, expected, 10)) << place;
+  }
 }
 
 TEST(Mat, KeepsItsValuesOnceInAtMost16BytesEach) {

@@ -212,7 +212,7 @@ TEST(Mirrors, WorkVectorsThatACallbackSeesStayOnTheDevice) {
   EXPECT_TRUE(agree(solver.outcome(), reference.outcome()));
 }
 
-TEST(Mirrors, AWriteToAStaleMirrorIsRefused) {
+TEST(Mirrors, AWriteThroughAKeptPointerFollowsTheDevices) {
   if (!is_mirrored() || world_size() > 1) GTEST_SKIP() << "Needs mirrored memory and one rank";
   const OwnedVec vec = ours(Values(4, 1));
   PetscScalar* array = nullptr;
@@ -223,7 +223,9 @@ TEST(Mirrors, AWriteToAStaleMirrorIsRefused) {
   call(VecCUDAManagedMarkModified(vec));
   EXPECT_EQ(norm_of(vec), 8);
   call(VecScale(vec, 2));
-  EXPECT_PETSC_ERROR(VecCUDAManagedMarkModified(vec), PETSC_ERR_ARG_WRONGSTATE, "VecCUDAManagedGetArray()");
+  array[1] = 7;
+  call(VecCUDAManagedMarkModified(vec));
+  EXPECT_EQ(norm_of(vec), 21);
 }
 
 TEST(ClassL, ARunOfSettingCallsWaitsOnce) {

@@ -43,6 +43,22 @@ TEST_F(Load, MemoryIsFlatOverManyRounds) {
   EXPECT_LT(bytes_held() - warm, 1 << 16);
 }
 
+/// On a GPU this chain of rows takes more than a second, and so several launches.
+TEST_F(Load, ALongEliminationGoesOnFromTurnToTurn) {
+  const Pattern line = [](PetscInt row, PetscInt, Indices& into) { into = {row - 1, row, row + 1}; };
+  for (const PetscInt block : {1, 2}) {
+    const auto run = [&](const char* type) {
+      const PetscInt rows = has_gibibytes(1) ? 600'000 : 600;
+      const OwnedMat mat = make_blocked(type, block, rows, rows, line);
+      const Solver solver(mat, "-ksp_type preonly -pc_type ilu");
+      solver.solve();
+      return values_of(solver.x);
+    };
+    EXPECT_TRUE(
+        agree(run(block == 1 ? MATAIJCUDAMANAGED : MATBAIJCUDAMANAGED), run(block == 1 ? MATAIJ : MATBAIJ), 100));
+  }
+}
+
 TEST_F(Load, ATinyVecTakesAtMostAPageMoreThanAStandardOne) {
   constexpr int count = 100'000;
   const auto bytes_each = [](const char* type) {

@@ -66,6 +66,37 @@ TEST(Factors, ShiftAsAijsDoWithoutTheHost) {
   }
 }
 
+TEST(Factors, HonourEveryOptionAsAijsDo) {
+  if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
+  for (const std::string kind : {"ilu", "lu", "icc", "cholesky"}) {
+    for (const std::string option :
+         {"nonzeros_along_diagonal", "nonzeros_along_diagonal 0.6", "diagonal_fill", "in_place", "levels 2", "fill 3",
+          "reuse_ordering", "reuse_fill", "pivot_in_blocks 0", "column_pivot 0.5", "drop_tolerance 0.01,0.1,20",
+          "mat_ordering_type rcm", "mat_ordering_type qmd", "mat_factor_on_host", "mat_solve_on_host",
+          "zeropivot 0.7"}) {
+      const auto run = [&](const char* type) {
+        const OwnedMat mat = make_mat(type, 400, 400, stencil(20), Symmetry::symmetric);
+        const bool reorders = option.rfind("nonzeros", 0) == 0 && kind.back() == 'u';
+        for (const PetscInt row : {0, 40}) call(MatSetValue(mat, row, row, reorders ? 0 : 3, INSERT_VALUES));
+        assemble(mat);
+        const ErrorCatcher catcher;
+        const ScopedOptions scope(concat("-pc_type ", kind, " -pc_factor_", option));
+        const auto [x, b] = vecs_for(mat);
+        Owned<PC, PCDestroy> factor;
+        call(PCCreate(PETSC_COMM_SELF, factor.out()));
+        call(PCSetOperators(factor, mat, mat));
+        call(PCSetFromOptions(factor));
+        const PetscErrorCode code = PCApply(factor, b, x);
+        return std::pair(code, code == PETSC_SUCCESS ? values_of(x) : Values());
+      };
+      const auto [our_code, ours] = run(MATAIJCUDAMANAGED);
+      const auto [code, expected] = run(MATAIJ);
+      EXPECT_EQ(our_code, code) << kind << ", " << option;
+      EXPECT_TRUE(agree(ours, expected, 100)) << kind << ", " << option;
+    }
+  }
+}
+
 TEST(Factors, AZeroPivotIsNamedAsAijNamesIt) {
   if (world_size() > 1) GTEST_SKIP() << "Factors are of one block";
   const auto run = [](const char* type) {

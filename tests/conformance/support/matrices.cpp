@@ -112,6 +112,7 @@ OwnedMat make_dense(const char* type, PetscInt rows, PetscInt all_columns, unsig
   call(MatSetUp(mat));
   Random random = Random(seed).for_rank();
   PetscScalar* array = nullptr;
+  const OwnRequest forgotten_at_once;
   call(MatDenseGetArrayWrite(mat, &array));
   for (PetscInt k = 0; k < rows * all_columns; ++k) array[k / rows * (rows + gap) + k % rows] = random.scalar();
   call(MatDenseRestoreArrayWrite(mat, &array));
@@ -123,6 +124,7 @@ Values columns_of(Mat dense) {
   const PetscScalar* array = nullptr;
   PetscInt stride = 0;
   call(MatDenseGetLDA(dense, &stride));
+  const OwnRequest forgotten_at_once;
   call(MatDenseGetArrayRead(dense, &array));
   Values all;
   for (PetscInt k = 0; k < rows * dense->cmap->N; ++k) all.push_back(array[k / rows * stride + k % rows]);

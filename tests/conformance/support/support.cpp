@@ -60,6 +60,7 @@ OwnedVec duplicate(Vec vec) {
 
 void assign(Vec vec, const Values& local_values) {
   PetscScalar* array = nullptr;
+  const OwnRequest forgotten_at_once;
   call(VecGetArrayWrite(vec, &array));
   std::copy(local_values.begin(), local_values.end(), array);
   call(VecRestoreArrayWrite(vec, &array));
@@ -67,6 +68,7 @@ void assign(Vec vec, const Values& local_values) {
 
 Values values_of(Vec vec) {
   const PetscScalar* array = nullptr;
+  const OwnRequest forgotten_at_once;
   call(VecGetArrayRead(vec, &array));
   Values values(array, array + local_size(vec));
   call(VecRestoreArrayRead(vec, &array));

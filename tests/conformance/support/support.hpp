@@ -6,6 +6,7 @@
 
 #include <random>
 
+#include "exec/array_requests.hpp"
 #include "exec/context.hpp"
 #include "petsc/handles.hpp"
 #include "petsccudamanaged.h"

@@ -23,7 +23,7 @@ TEST(KeptPointers, KrylovMethodsThatKeepThemAgree) {
       call(VecScale(solver.x, 2));
       const Activity activity;
       call(VecScale(solver.x, 2));
-      if (!context().options.allow_kept_pointers) EXPECT_TRUE(activity.stayed_on_device()) << "The holds have ended";
+      EXPECT_TRUE(activity.stayed_on_device()) << "The holds have ended";
       return outcome;
     };
     EXPECT_TRUE(agree(run(MATAIJCUDAMANAGED), run(MATAIJ))) << method;
@@ -32,6 +32,7 @@ TEST(KeptPointers, KrylovMethodsThatKeepThemAgree) {
 
 /// Treats its solution as PETSc's SUNDIALS stepper does.
 void step_through_kept_pointer(TS stepper) {
+  const OwnRequest as_petsc;
   PetscScalar* array = nullptr;
   call(VecGetArray(stepper->vec_sol, &array));
   call(VecRestoreArray(stepper->vec_sol, nullptr));
@@ -82,7 +83,7 @@ TEST(KeptPointers, ThePartsOfACompositeFollowTheWhole) {
     call(VecScale(whole, 2));
     const Activity activity;
     call(VecScale(whole, 2));
-    if (!context().options.allow_kept_pointers) EXPECT_TRUE(activity.stayed_on_device()) << "The holds have ended";
+    EXPECT_TRUE(activity.stayed_on_device()) << "The holds have ended";
     return values_of(whole);
   };
   EXPECT_TRUE(agree(run(VECCUDAMANAGED), run(VECSTANDARD)));
@@ -113,19 +114,6 @@ TEST(KeptPointers, BddcAgrees) {
     return solver.outcome();
   };
   EXPECT_TRUE(agree(run(MATAIJCUDAMANAGED), run(MATAIJ)));
-}
-
-TEST(KeptPointers, AnOptionKeepsTheUsersRight) {
-  if (!context().options.allow_kept_pointers) GTEST_SKIP() << "Needs -cudamanaged_allow_kept_pointers";
-  const OwnedVec vec = ours(Values(4, 1));
-  PetscScalar* array = nullptr;
-  call(VecGetArray(vec, &array));
-  call(VecRestoreArray(vec, nullptr));
-  call(VecScale(vec, 3));
-  EXPECT_EQ(array[3], PetscScalar(3));
-  std::fill_n(array, 4, 5);
-  call(VecShift(vec, 1));
-  EXPECT_TRUE(all_equal(vec, 6));
 }
 
 }  // namespace
