@@ -45,6 +45,7 @@ module petsccudamanaged
   character(*), parameter, public :: PCFUSEDAMG = 'fusedamg'
   integer(c_int), parameter, public :: PC_FUSEDAMG_REBUILD_NEVER = 0, PC_FUSEDAMG_REBUILD_ALWAYS = 1
   integer(c_int), parameter, public :: PC_FUSEDAMG_REBUILD_SLOWER = 2
+  integer(c_int), parameter, public :: PC_FUSEDAMG_REBUILD_STALE = 3
   integer(c_int), parameter, public :: MAT_CUDAMANAGED_DIAGONAL = 0, MAT_CUDAMANAGED_OFF_DIAGONAL = 1
   integer(c_int), parameter, public :: PETSC_CUDAMANAGED_COLUMN_MAJOR = 0, PETSC_CUDAMANAGED_ROW_MAJOR = 1
 

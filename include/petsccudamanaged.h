@@ -818,11 +818,18 @@ PETSC_EXTERN PetscErrorCode PetscCUDAManagedCompressorDestroy(PetscCUDAManagedCo
   Values:
 + `PC_FUSEDAMG_REBUILD_NEVER`  - the aggregates and all patterns are kept, and only values are computed
 . `PC_FUSEDAMG_REBUILD_ALWAYS` - at every set-up
-- `PC_FUSEDAMG_REBUILD_SLOWER` - once a solve has taken many more iterations than the first since the latest build
+. `PC_FUSEDAMG_REBUILD_SLOWER` - as `PC_FUSEDAMG_REBUILD_STALE`, and also once a solve has taken many more iterations
+                                than the first since the latest build
+- `PC_FUSEDAMG_REBUILD_STALE`  - when the strong entries are no longer those that the aggregates follow. The default
 
   Level: intermediate
 E*/
-typedef enum { PC_FUSEDAMG_REBUILD_NEVER, PC_FUSEDAMG_REBUILD_ALWAYS, PC_FUSEDAMG_REBUILD_SLOWER } PCFusedAMGRebuild;
+typedef enum {
+  PC_FUSEDAMG_REBUILD_NEVER,
+  PC_FUSEDAMG_REBUILD_ALWAYS,
+  PC_FUSEDAMG_REBUILD_SLOWER,
+  PC_FUSEDAMG_REBUILD_STALE
+} PCFusedAMGRebuild;
 
 /*@C
   PCFusedAMGSetThreshold - Sets which entries tie rows into one aggregate
@@ -886,8 +893,8 @@ PETSC_EXTERN PetscErrorCode PCFusedAMGSetFullPrecision(PC pc, PetscBool full);
 - growth - the factor in iterations that counts as slower, at least 1, or `PETSC_CURRENT`
 
   Options Database Keys:
-+ -pc_fusedamg_rebuild <never,always,slower> - the rule
-- -pc_fusedamg_rebuild_growth <1.5>          - the factor
++ -pc_fusedamg_rebuild <stale,never,always,slower> - the rule
+- -pc_fusedamg_rebuild_growth <1.5>                - the factor
 
   Level: intermediate
 @*/

@@ -2,6 +2,7 @@
 
 #include "kernels/amg/aggregation_steps.hpp"
 #include "kernels/core/prefix_sums.hpp"
+#include "kernels/sweep/ordering_steps.hpp"
 #include "runtime/error.hpp"
 
 namespace cudamanaged {
@@ -45,26 +46,22 @@ std::int32_t find_aggregates(const DevicePtr& device, const OverNodes& nodes, co
 
 }  // namespace
 
-Array<RowFaults> no_faults(const DevicePtr& device) {
-  Array<RowFaults> faults(device, MemoryKind::device, 1);
-  launch_for_each(
-      device->queue,
-      CopyIndices{
-          {}, sizeof(RowFaults) / sizeof(std::int32_t), nullptr, 0, 0, reinterpret_cast<std::int32_t*>(faults.data())});
-  return faults;
-}
-
-Array<Real> weigh_rows(const DevicePtr& device, const SplitRows& matrix, bool is_finest, bool may_be_skew, Real* scales,
-                       RowFaults* faults, std::optional<Real> threshold, bool counts_either_sign) {
-  Array<Real> cuts(device, MemoryKind::device, threshold ? matrix.own.pattern.rows : 0);
-  launch_for_rows(device->queue, WeighRows{OverRows(matrix), may_be_skew, is_finest, scales, faults, cuts.data(),
-                                           threshold.value_or(0), counts_either_sign});
-  return cuts;
+Array<RowFindings> no_findings(const DevicePtr& device) {
+  Array<RowFindings> findings(device, MemoryKind::device, 1);
+  launch_for_each(device->queue, CopyIndices{{},
+                                             sizeof(RowFindings) / sizeof(std::int32_t),
+                                             nullptr,
+                                             0,
+                                             0,
+                                             reinterpret_cast<std::int32_t*>(findings.data())});
+  return findings;
 }
 
 Coarsening::Coarsening(const DevicePtr& device, const SplitRows& matrix, const Real* scales, const Array<Real>& cuts,
                        const NearNullSpace& space)
-    : strong(device, MemoryKind::device, matrix.entries()), coarse_space{space.modes, space.modes, {}, space.is_given} {
+    : strong(device, MemoryKind::device, matrix.entries()),
+      drops_weak_entries(space.is_one_constant()),
+      coarse_space{space.modes, space.modes, {}, space.is_given} {
   const auto rows = static_cast<std::size_t>(matrix.own.pattern.rows);
   if (rows == 0) return;
   Queue& queue = device->queue;
@@ -72,7 +69,6 @@ Coarsening::Coarsening(const DevicePtr& device, const SplitRows& matrix, const R
   const Array<std::int32_t> aggregates(device, MemoryKind::device, rows / space.block_size);
   const std::int32_t count = find_aggregates(device, {aggregates.size(), matrix.own, space.block_size, strong.data()},
                                              cuts.data(), aggregates.data());
-  if (!space.is_one_constant()) strong = {};
   if (count == 0) return;
   require(rows * space.modes <= std::numeric_limits<std::int32_t>::max(), Failure::unsupported,
           "fusedamg takes at most 2^31 entries of near null vectors on a rank. Use more ranks");
@@ -103,11 +99,25 @@ Coarsening::Coarsening(const DevicePtr& device, const SplitRows& matrix, const R
                                                   coarse_space.values.data()});
 }
 
+Array<Real> Coarsening::gather_masses(const DevicePtr& device, const Real* masses, const Real* scales) const {
+  Array<Real> coarse(device, MemoryKind::device, coarse_rows());
+  if (!tentative) return coarse;
+  const DeviceRows& pattern = tentative->view();
+  launch_for_each(device->queue, SetWords::over(coarse.data(), coarse.size(), 0));
+  launch_for_each(device->queue, GatherMasses{{},
+                                              static_cast<std::size_t>(pattern.rows),
+                                              {pattern, tentative_values.data()},
+                                              masses,
+                                              scales,
+                                              coarse.data()});
+  return coarse;
+}
+
 Array<Scalar> Coarsening::smoother(const DevicePtr& device, const SplitRows& matrix, const Real* scales,
                                    Real largest_eigenvalue) const {
   Array<Scalar> values(device, MemoryKind::device, matrix.entries());
-  launch_for_rows(device->queue,
-                  FormSmoother{OverRows(matrix), scales, strong.data(), damping / largest_eigenvalue, values.data()});
+  launch_for_rows(device->queue, FormSmoother{OverRows(matrix), scales, kept_by_smoother(),
+                                              damping / largest_eigenvalue, values.data()});
   return values;
 }
 

@@ -17,12 +17,8 @@ struct NearNullSpace {
   bool is_one_constant() const { return block_size == 1 && !is_given; }
 };
 
-/// Room on the device for weigh_rows() to count in.
-Array<RowFaults> no_faults(const DevicePtr& device);
-/// Finds the rows' scales, and adds to the faults. Given a threshold, also returns the rows' cuts.
-Array<Real> weigh_rows(const DevicePtr& device, const SplitRows& matrix, bool is_finest, bool may_be_skew, Real* scales,
-                       RowFaults* faults, std::optional<Real> threshold = std::nullopt,
-                       bool counts_either_sign = false);
+/// Room on the device for kernels to note findings in.
+Array<RowFindings> no_findings(const DevicePtr& device);
 
 /// What one rank decides about a level once, and keeps for new values.
 struct Coarsening {
@@ -36,9 +32,15 @@ struct Coarsening {
   /// The values of the matrix that smooths the tentative interpolation, in the pattern of `matrix`.
   Array<Scalar> smoother(const DevicePtr& device, const SplitRows& matrix, const Real* scales,
                          Real largest_eigenvalue) const;
+  /// The next level's masses, from this one's.
+  Array<Real> gather_masses(const DevicePtr& device, const Real* masses, const Real* scales) const;
   std::int32_t coarse_rows() const { return tentative ? tentative->view().columns : 0; }
 
-  Array<std::uint8_t> strong;          ///< Nonzero for each entry that the smoother keeps. Empty if it keeps all.
+  /// Null if the smoother keeps every entry.
+  const std::uint8_t* kept_by_smoother() const { return drops_weak_entries ? strong.data() : nullptr; }
+
+  Array<std::uint8_t> strong;  ///< Nonzero for each strong entry.
+  bool drops_weak_entries;
   std::optional<DeviceCsr> tentative;  ///< Nothing if there is no aggregate.
   Array<Scalar> tentative_values;
   NearNullSpace coarse_space;

@@ -19,6 +19,12 @@ class CycleMatrix {
       : CycleMatrix(std::make_shared<DevicePattern>(device, std::move(indices), SpmvRequest::offsets16),
                     full_precision) {}
 
+  /// Changes to PETSc's precision. The values are lost.
+  void widen() {
+    narrow_ = {};
+    wide_ = {pattern_->device(), MemoryKind::device, pattern_->entries()};
+  }
+
   const DeviceRows& rows() const { return pattern_->rows(); }
   KeptValues values() const { return {narrow_.data(), wide_.data()}; }
   /// A row with no entries may be skipped, so a matrix that has such rows must be added to `y` in place.

@@ -32,36 +32,59 @@ Hierarchy::Transfer::Transfer(const DevicePtr& device, const DeviceRows& matrix,
       restriction(device, interpolation.rows(), full_precision),
       matrix_times_interpolation(product_pattern(device, matrix, interpolation.rows())) {}
 
-RowFaults Hierarchy::build(std::shared_ptr<DevicePattern> pattern, const Scalar* values, NearNullSpace space,
-                           bool is_singular) {
+RowFindings Hierarchy::build(std::shared_ptr<DevicePattern> pattern, const Scalar* values, const Real* masses,
+                             NearNullSpace space) {
   levels_.clear();
   if (depth_ == 0) settings_.finest_entries = static_cast<std::int64_t>(pattern->entries());
   levels_.emplace_back(device_, CycleMatrix(std::move(pattern), settings_.full_precision));
-  return descend(values, &space, is_singular);
+  return fill_levels(values, masses, &space);
 }
 
-RowFaults Hierarchy::take_values(const Scalar* values, bool is_singular) {
-  return descend(values, nullptr, is_singular);
+RowFindings Hierarchy::take_values(const Scalar* values, const Real* masses) {
+  return fill_levels(values, masses, nullptr);
 }
 
-RowFaults Hierarchy::descend(const Scalar* values, NearNullSpace* space, bool is_singular) {
+RowFindings Hierarchy::fill_levels(const Scalar* values, const Real* masses, NearNullSpace* space) {
+  RowFindings found = descend(values, masses, space);
+  const bool can_widen =
+      !settings_.full_precision && sizeof(Real) > sizeof(float) && levels_.front().inverse.size() == 0;
+  if (can_widen && found.needs_full_precision != 0 && !found.has_fault()) {
+    settings_.full_precision = true;
+    for (Level& level : levels_) {
+      level.matrix.widen();
+      level.transposed.reset();
+      if (!level.transfer) continue;
+      level.transfer->interpolation.widen();
+      level.transfer->restriction.matrix.widen();
+    }
+    descend(values, masses, nullptr);
+  }
+  found.needs_full_precision = settings_.full_precision ? 1 : 0;
+  return found;
+}
+
+RowFindings Hierarchy::descend(const Scalar* values, const Real* masses, NearNullSpace* space) {
   Queue& queue = device_->queue;
   has_current_transposes_ = false;
-  const Array<RowFaults> faults = no_faults(device_);
-  const auto faults_so_far = [&] { return read_back(queue, faults.data(), "multigrid's counts"); };
+  const Array<RowFindings> findings = no_findings(device_);
+  const auto findings_so_far = [&] { return read_back(queue, findings.data(), "multigrid's counts"); };
   bool may_be_skew = true;
   Array<Scalar> coarse_values;
   Array<Scalar> interpolation;
+  Array<Real> coarse_masses;
   for (std::size_t depth = 0;; ++depth) {
     Level& level = levels_[depth];
     const SparseValues matrix{level.matrix.rows(), depth == 0 ? values : coarse_values.data()};
     Real* const scales = level.scales.data();
-    const Array<Real> cuts = weigh_rows(device_, {matrix}, depth_ + depth == 0, may_be_skew, scales, faults.data(),
-                                        space ? std::optional(settings_.threshold_at(depth_ + depth)) : std::nullopt,
-                                        space && space->block_size > 1);
+    const Array<Real> cuts(device_, MemoryKind::device, space ? level.size() : 0);
+    if (space) level.has_blocks = space->block_size > 1;
+    const Array<std::uint8_t>& was_strong = level.transfer ? level.transfer->coarsening.strong : level.strong;
+    launch_for_rows(
+        queue, WeighRows{OverRows({matrix}), may_be_skew, depth_ + depth == 0, masses, scales, findings.data(),
+                         settings_.threshold_at(depth_ + depth), level.has_blocks, cuts.data(), was_strong.data()});
     if (depth == 0) {
-      const RowFaults found = faults_so_far();
-      if (found.any()) return found;
+      const RowFindings found = findings_so_far();
+      if (found.has_fault()) return found;
       may_be_skew = found.has_skew != 0;
     }
     launch_for_rows(queue,
@@ -77,16 +100,15 @@ RowFaults Hierarchy::descend(const Scalar* values, NearNullSpace* space, bool is
     if (space) add_level_below(level, matrix, cuts, *space);
     if (level.transfer) {
       coarse_values = multiply_down(depth, matrix, interpolation);
+      coarse_masses = level.transfer->coarsening.gather_masses(device_, masses, scales);
+      masses = coarse_masses.data();
       continue;
     }
-    // What rounding leaves of a zero pivot grows with the range of the coefficients.
-    const Real epsilon = std::numeric_limits<Real>::epsilon();
     if (level.inverse.size() > 0)
-      launch(queue, InvertCoarsest{matrix, scales, is_singular ? 10 * std::sqrt(epsilon) : 500 * epsilon,
-                                   level.inverse.data()});
+      launch(queue, InvertCoarsest{matrix, scales, masses, level.inverse.data(), findings.data()});
     break;
   }
-  return faults_so_far();
+  return findings_so_far();
 }
 
 void Hierarchy::add_level_below(Level& level, const SparseValues& matrix, const Array<Real>& cuts,
@@ -97,7 +119,10 @@ void Hierarchy::add_level_below(Level& level, const SparseValues& matrix, const 
   }
   level.largest_eigenvalue = estimate_eigenvalue(level);
   Coarsening coarsening(device_, {matrix}, level.scales.data(), cuts, space);
-  if (!Coarsening::pays(matrix.pattern.rows, coarsening.coarse_rows())) return;
+  if (!Coarsening::pays(matrix.pattern.rows, coarsening.coarse_rows())) {
+    level.strong = std::move(coarsening.strong);
+    return;
+  }
   space = std::move(coarsening.coarse_space);
   const Transfer& transfer =
       level.transfer.emplace(device_, matrix.pattern, std::move(coarsening), settings_.full_precision);

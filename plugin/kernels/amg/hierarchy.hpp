@@ -33,10 +33,13 @@ class Hierarchy {
   Hierarchy(DevicePtr device, Mailbox& mailbox, const MultigridSettings& settings, std::size_t depth)
       : device_(std::move(device)), mailbox_(mailbox), settings_(settings), depth_(depth) {}
 
-  /// Builds the levels, unless the matrix has a fault. It is square, and has entries.
-  RowFaults build(std::shared_ptr<DevicePattern> pattern, const Scalar* values, NearNullSpace space, bool is_singular);
+  /// Builds the levels, unless the matrix has a fault. It is square, and has entries. The finest level has no masses.
+  RowFindings build(std::shared_ptr<DevicePattern> pattern, const Scalar* values, const Real* masses,
+                    NearNullSpace space);
   /// Keeps the aggregates and all patterns.
-  RowFaults take_values(const Scalar* values, bool is_singular);
+  RowFindings take_values(const Scalar* values, const Real* masses);
+  /// As asked, or as some values have needed.
+  bool has_full_precision() const { return settings_.full_precision; }
 
   /// Comes between new values and a transposed cycle.
   void prepare_transposes();
@@ -64,12 +67,16 @@ class Hierarchy {
     Array<Real> scales;
     Array<Scalar> b, x, spare;
     Real largest_eigenvalue = 2;
+    bool has_blocks = false;
+    Array<std::uint8_t> strong;  ///< If the level was too weakly coupled to coarsen. Otherwise the transfer has them.
     std::optional<Transfer> transfer;
     Array<Scalar> inverse;  ///< Of the coarsest level, if that is small. Otherwise it is only smoothed.
   };
 
   /// The numeric phase. Given a space, it adds each level as it goes.
-  RowFaults descend(const Scalar* values, NearNullSpace* space, bool is_singular);
+  RowFindings descend(const Scalar* values, const Real* masses, NearNullSpace* space);
+  /// The same, and again in full precision if the values need it.
+  RowFindings fill_levels(const Scalar* values, const Real* masses, NearNullSpace* space);
   void add_level_below(Level& level, const SparseValues& matrix, const Array<Real>& cuts, NearNullSpace& space);
   Real estimate_eigenvalue(const Level& level);
   /// Returns the values of the next level's matrix, and sets those of the interpolation, both unscaled.

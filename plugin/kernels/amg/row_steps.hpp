@@ -8,14 +8,40 @@
 
 namespace cudamanaged {
 
-/// The rows that the method cannot treat.
-struct RowFaults {
+/// What a set-up learns of the rows. Any nonzero value of a flag means yes.
+struct RowFindings {
+  // The rows that the method cannot treat.
   std::int32_t missing_diagonal = 0;
   std::int32_t zero_diagonal = 0;
   std::int32_t not_finite = 0;
-  std::int32_t has_skew = 0;  ///< Nonzero if the matrix is not symmetric, which is no fault.
 
-  bool any() const { return missing_diagonal > 0 || zero_diagonal > 0 || not_finite > 0; }
+  std::int32_t has_skew = 0;              ///< The matrix is not symmetric.
+  std::int32_t needs_full_precision = 0;  ///< See Stiffness.
+  std::int32_t has_stale_aggregates = 0;  ///< They were chosen for values that were too unlike these.
+  std::int32_t drift = 0;                 ///< The share of rows whose strong entries have changed, in `whole_level`s.
+
+  static constexpr std::int32_t whole_level = 1 << 26;
+
+  bool has_fault() const { return missing_diagonal > 0 || zero_diagonal > 0 || not_finite > 0; }
+  bool is_stale() const { return has_stale_aggregates != 0 || drift > whole_level / 50; }
+};
+
+/// A vector's stiffness is its energy over its *mass*, which weighs its squares by the finest level's diagonal. A
+/// coarse row or a pivot is a sum of terms that are as large as its mass, so the stiffness tells how many of its digits
+/// are real.
+struct Stiffness {
+  /// Up to this, the energy is rounding error and the vector is a null vector. To divide by it would swamp a cycle's
+  /// result with noise, and a solver that measures that result would see convergence where there is none.
+  static constexpr Real of_noise = (sizeof(Real) == sizeof(float) ? 8 : 256) * std::numeric_limits<Real>::epsilon();
+  /// Below this, the rounding of a cycle's matrices to single precision does the same.
+  static constexpr Real least_for_single = 1e-8;
+
+  /// Returns whether the energy is more than noise, and notes if it needs full precision.
+  CUDAMANAGED_INLINE static bool judge(Real energy, Real mass, RowFindings* findings) {
+    if (energy <= of_noise * mass) return false;
+    if (energy < least_for_single * mass) findings->needs_full_precision = 1;
+    return true;
+  }
 };
 
 inline constexpr Real no_strong_entry = std::numeric_limits<Real>::infinity();
@@ -32,29 +58,39 @@ struct WeighRows : OverRows {
     Real diagonal = 0;
     Real least = 0, most = 0;  ///< Of the other entries.
     int diagonals = 0;
+    Real least_kept = no_strong_entry, most_kept = -no_strong_entry;  ///< Of those that were strong.
   };
 
   /// A row whose other entries add up to less than this share of its diagonal is left to the smoother.
   static constexpr Real least_coupling = 0.1;
   /// So is a longer row, which would tie most of the coarse level together.
   static constexpr std::int32_t most_entries = 4096;
+  /// So is a row whose strongest entry is less than this share of its largest. It would pin down the aggregate that it
+  /// joins.
+  static constexpr Real least_pull = 0.01;
 
   /// Less than this share of a row is too little to look for on coarser levels.
   static constexpr Real least_skew = 1e-4;
 
   bool may_be_skew;
-  bool is_finest;  ///< Its scales take the sign of the diagonal, and its faults are counted.
-  Real* scales;    ///< Zero for a row of zeros.
-  RowFaults* faults;
-  Real* cuts = nullptr;  ///< If given, gets the size from which an entry of the row is strong.
+  bool is_finest;      ///< Its scales take the sign of the diagonal, and its faults are counted.
+  const Real* masses;  ///< Null on the finest level.
+  Real* scales;        ///< Zero for a row of zeros, or of noise.
+  RowFindings* findings;
   Real threshold = 0;
   bool counts_either_sign = false;  ///< Otherwise only an entry of the opposite sign to the diagonal can be strong.
+  Real* cuts = nullptr;             ///< If given, gets the size from which an entry of the row is strong.
+  const std::uint8_t* was_strong =
+      nullptr;  ///< If given, the row is compared with the one that the aggregates are for.
 
   CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
     const Entry at = entry(row, k);
     if (at.column == row.index) return {magnitude(at.value), 0, at.value, 0, 0, 1};
     const Real skew = may_be_skew && at.column >= 0 ? magnitude(at.value - mirror_image(row.index, at.column)) : 0;
-    return {magnitude(at.value), std::fmin(skew, magnitude(at.value)), 0, at.value, at.value, 0};
+    Value value{magnitude(at.value), std::fmin(skew, magnitude(at.value)), 0, at.value, at.value, 0};
+    if (was_strong && was_strong[at.number] != 0)
+      value.least_kept = value.most_kept = counts_either_sign ? magnitude(at.value) : at.value;
+    return value;
   }
   CUDAMANAGED_INLINE Scalar mirror_image(std::int32_t row, std::int32_t column) const {
     const DeviceRows& pattern = matrix.own.pattern;
@@ -69,25 +105,63 @@ struct WeighRows : OverRows {
             a.diagonal + b.diagonal,
             std::fmin(a.least, b.least),
             std::fmax(a.most, b.most),
-            a.diagonals + b.diagonals};
+            a.diagonals + b.diagonals,
+            std::fmin(a.least_kept, b.least_kept),
+            std::fmax(a.most_kept, b.most_kept)};
   }
   CUDAMANAGED_INLINE void finish(const Row& row, const Value& all) const {
     const Real diagonal = magnitude(all.diagonal);
     if (is_finest && diagonal == 0)
-      atomic_add(all.diagonals == 0 ? &faults->missing_diagonal : &faults->zero_diagonal, 1);
-    if (!(all.sum < no_strong_entry)) atomic_add(&faults->not_finite, 1);
-    if (all.skew > least_skew * all.sum) faults->has_skew = 1;
+      atomic_add(all.diagonals == 0 ? &findings->missing_diagonal : &findings->zero_diagonal, 1);
+    if (!(all.sum < no_strong_entry)) atomic_add(&findings->not_finite, 1);
+    if (all.skew > least_skew * all.sum) findings->has_skew = 1;
     const bool is_negative = is_finest && all.diagonal < 0;
-    scales[row.index] =
-        all.sum > 0 ? (is_negative ? -1 : 1) / std::sqrt(std::fmax(diagonal, all.sum / 2) + all.skew) : 0;
-    if (!cuts) return;
-    const Real strongest = counts_either_sign ? std::fmax(all.most, -all.least) : is_negative ? all.most : -all.least;
-    const bool is_coupled =
-        strongest > 0 && all.sum - diagonal >= least_coupling * diagonal && row.length <= most_entries;
-    cuts[row.index] = is_coupled ? threshold * strongest : no_strong_entry;
+    const Real weight = std::fmax(diagonal, all.sum / 2) + all.skew;
+    const bool is_real = all.sum > 0 && (!masses || Stiffness::judge(weight, masses[row.index], findings));
+    scales[row.index] = is_real ? (is_negative ? -1 : 1) / std::sqrt(weight) : 0;
+
+    const Real largest = std::fmax(all.most, -all.least);
+    const Real strongest = counts_either_sign ? largest : is_negative ? all.most : -all.least;
+    const Real coupling =
+        is_real && strongest > least_pull * largest && row.length <= most_entries ? all.sum - diagonal : -1;
+    if (cuts) cuts[row.index] = coupling >= least_coupling * diagonal ? threshold * strongest : no_strong_entry;
+    if (!was_strong || coupling < least_coupling * diagonal) return;
+    if (all.least_kept == no_strong_entry)  // The row has no aggregate.
+      return note_change(coupling > Real(0.9) * diagonal, coupling > 4 * least_coupling * diagonal);
+    const Real weakest_kept = counts_either_sign || is_negative ? all.least_kept : -all.most_kept;
+    note_change(250 * weakest_kept < threshold * strongest, 4 * weakest_kept < threshold * strongest);
+  }
+  /// One aggregate across a jump can stall a solve. Lesser changes matter only if many rows have them.
+  CUDAMANAGED_INLINE void note_change(bool is_grave, bool is_notable) const {
+    const auto share = static_cast<std::int32_t>(RowFindings::whole_level / size);
+    if (is_grave) findings->has_stale_aggregates = 1;
+    if (is_notable && !is_grave) atomic_add(&findings->drift, share > 0 ? share : 1);
   }
   std::vector<Operand> operands() const {
-    return operands_with({writing(scales, size), writing_exactly(faults, 1), writing(cuts, size)});
+    return operands_with({reading(masses, size), writing(scales, size), writing_exactly(findings, 1),
+                          writing(cuts, size), reading(was_strong, matrix.entries())});
+  }
+};
+
+/// Adds the rows' masses to those of their aggregates, which start as zero. The order of the sums varies, which does no
+/// harm, since a mass only enters comparisons.
+struct GatherMasses : NoLoad {
+  std::size_t size;
+  SparseValues tentative;
+  const Real *masses, *scales;  ///< With no masses, the rows' weights serve.
+  Real* coarse_masses;
+
+  CUDAMANAGED_INLINE void store(std::size_t row, int) const {
+    for (std::int32_t k = tentative.pattern.row_start[row]; k < tentative.pattern.row_start[row + 1]; ++k) {
+      const Real mass = masses ? masses[row] : scales[row] == 0 ? 0 : 1 / (scales[row] * scales[row]);
+      const Real share = tentative.values[k] * tentative.values[k];
+      if (share > 0) atomic_add(coarse_masses + tentative.pattern.column[k], share * mass);
+    }
+  }
+  std::vector<Operand> operands() const {
+    return joined(tentative.pattern.operands(),
+                  {reading(tentative.values, tentative.pattern.entries), reading(masses, size), reading(scales, size),
+                   writing(coarse_masses, tentative.pattern.columns)});
   }
 };
 

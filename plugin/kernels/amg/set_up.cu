@@ -10,9 +10,8 @@ namespace {
 constexpr int inverting_threads = 1024;
 
 __global__ void __launch_bounds__(inverting_threads) invert_coarsest(const InvertCoarsest kernel) {
-  __shared__ Scalar pivot_row[InvertCoarsest::max_rows];
-  __shared__ Scalar pivot_column[InvertCoarsest::max_rows];
-  kernel.run(static_cast<int>(threadIdx.x), inverting_threads, pivot_row, pivot_column);
+  __shared__ InvertCoarsest::Lines lines;
+  kernel.run(static_cast<int>(threadIdx.x), inverting_threads, lines);
 }
 
 }  // namespace
@@ -28,6 +27,7 @@ template int run_on_gpu(const ForRows<ScaleEntries>&, const Gpu&);
 template int run_on_gpu(const ForRows<SpreadKeys>&, const Gpu&);
 template int run_on_gpu(const ForRows<JoinAggregates>&, const Gpu&);
 template int run_on_gpu(const ForEach<TransposeValues>&, const Gpu&);
+template int run_on_gpu(const ForEach<GatherMasses>&, const Gpu&);
 template int run_on_gpu(const ForEach<Correct>&, const Gpu&);
 template int run_on_gpu(const ForEach<InterleaveMode>&, const Gpu&);
 template int run_on_gpu(const ForEach<DealKeys>&, const Gpu&);

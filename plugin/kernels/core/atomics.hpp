@@ -1,11 +1,12 @@
-// Updates of an integer that many threads share. A serial twin makes them as plain updates.
+// Updates of a number that many threads share. A serial twin makes them as plain updates.
 #pragma once
 
 #include "kernels/core/scalar.hpp"
 
 namespace cudamanaged {
 
-CUDAMANAGED_INLINE void atomic_add(std::int32_t* shared, std::int32_t value) {
+template <class Number>
+CUDAMANAGED_INLINE void atomic_add(Number* shared, Number value) {
 #if defined(__CUDA_ARCH__)
   atomicAdd(shared, value);
 #else

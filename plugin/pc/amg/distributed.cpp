@@ -41,14 +41,14 @@ class Distributed final : public Multigrid {
  public:
   explicit Distributed(const MultigridRecipe& recipe) : recipe_(recipe) {}
 
-  RowFaults build(Mat mat, NearNullSpace space, bool is_singular) override {
+  RowFindings build(Mat mat, const Real* masses, NearNullSpace space) override {
     size_ = mat->rmap->n;
     for (Array<Scalar>* array : {&scales_, &residual_}) *array = on_device(size_);
     if (is_finest()) {
       call(MatDuplicate(mat, MAT_DO_NOT_COPY_VALUES, a_.out()));
       call(MatCreateVecs(mat, nullptr, signs_.out()));
       signed_b_ = on_device(size_);
-      if (const RowFaults faults = copy_with_signs_turned(mat); faults.any()) return faults;
+      if (const RowFindings findings = copy_with_signs_turned(mat); findings.has_fault()) return findings;
     } else {
       a_ = OwnedMat::share(mat);
     }
@@ -56,23 +56,29 @@ class Distributed final : public Multigrid {
     call(MatGetInfo(a_, MAT_GLOBAL_SUM, &info));
     own_size_ = {a_->rmap->N, static_cast<std::int64_t>(info.nz_used)};
     if (is_finest()) recipe_.settings.finest_entries = own_size_.entries;
-    if (!coarsen(space)) return {};
+    if (!coarsen(masses, space)) return {};
     multiply_down(MAT_INITIAL_MATRIX);
     coarse_b_ = on_device(coarse_->rmap->n);
     coarse_x_ = on_device(coarse_->rmap->n);
     coarser_ = make(coarse_, {recipe_.settings, recipe_.gather_rows, recipe_.depth + 1});
-    return coarser_->build(coarse_, std::move(coarsening_.value().coarse_space), is_singular);
+    return coarser_->build(coarse_, gather_masses(masses).data(), std::move(coarsening_.value().coarse_space));
   }
 
-  RowFaults take_values(Mat mat, bool is_singular) override {
-    if (const RowFaults faults = is_finest() ? copy_with_signs_turned(mat) : RowFaults{}; faults.any()) return faults;
+  RowFindings take_values(Mat mat, const Real* masses) override {
+    if (const RowFindings findings = is_finest() ? copy_with_signs_turned(mat) : RowFindings{}; findings.has_fault())
+      return findings;
     Operation operation(name, {}, Side::device);
-    weigh_rows(context().device, rows_of(operation, Parts(a_)), false, true, scales_.data(),
-               no_faults(context().device).data());
+    const Array<RowFindings> noted = no_findings(context().device);
+    weigh(rows_of(operation, Parts(a_)), masses, noted, nullptr);
+    const bool is_stale = read_back(context().device->queue, noted.data(), "multigrid's counts").is_stale();
     operation.finish(0);
-    if (!coarser_) return {};
-    multiply_down(MAT_REUSE_MATRIX);
-    return coarser_->take_values(coarse_, is_singular);
+    RowFindings findings;
+    if (coarser_) {
+      multiply_down(MAT_REUSE_MATRIX);
+      findings = coarser_->take_values(coarse_, gather_masses(masses).data());
+    }
+    if (!on_all_ranks(comm_of(mat), !is_stale)) findings.has_stale_aggregates = 1;
+    return findings;
   }
 
   double cycle(Operation& operation, bool transposed, const Scalar* b, Scalar* x) override {
@@ -111,21 +117,36 @@ class Distributed final : public Multigrid {
   static Array<Scalar> on_device(std::size_t size) { return {context().device, MemoryKind::device, size}; }
   bool is_finest() const { return recipe_.depth == 0; }
 
+  void weigh(const SplitRows& rows, const Real* masses, const Array<RowFindings>& findings, Real* cuts) const {
+    launch_for_rows(context().device->queue,
+                    WeighRows{OverRows(rows), true, false, masses, scales_.data(), findings.data(),
+                              recipe_.settings.threshold_at(recipe_.depth), has_blocks_, cuts,
+                              coarsening_ ? coarsening_->strong.data() : nullptr});
+  }
+
+  Array<Real> gather_masses(const Real* masses) const {
+    Operation operation(name, {}, Side::device);
+    Array<Real> coarse = coarsening_.value().gather_masses(context().device, masses, scales_.data());
+    operation.finish(0);
+    return coarse;
+  }
+
   /// The level works on a copy of the user's matrix, in which every diagonal entry is positive.
-  RowFaults copy_with_signs_turned(Mat mat) {
-    const Array<RowFaults> counted = no_faults(context().device);
+  RowFindings copy_with_signs_turned(Mat mat) {
+    const Array<RowFindings> counted = no_findings(context().device);
     if (kept_signs_.size() != size_) kept_signs_ = on_device(size_);
     Scalar* const signs = kept_signs_.data();
     Operation operation(name, {writes(signs_)}, Side::device);
-    weigh_rows(context().device, rows_of(operation, Parts(mat)), true, false, scales_.data(), counted.data());
+    launch_for_rows(context().device->queue, WeighRows{OverRows(rows_of(operation, Parts(mat))), false, true, nullptr,
+                                                       scales_.data(), counted.data()});
     operation.for_each(Map<formula::Abs>{size_, signs, {{scales_.data()}}, {}});
     operation.for_each(Map<formula::Divide>{size_, signs, {{scales_.data(), signs}}, {{}, Scalar(0)}});
     operation.for_each(Map<formula::Identity>{size_, operation.array(0), {{signs}}, {}});
-    const RowFaults faults = read_back(context().device->queue, counted.data(), "multigrid's counts");
+    const RowFindings findings = read_back(context().device->queue, counted.data(), "multigrid's counts");
     operation.finish(0);
     call(MatCopy(mat, a_, SAME_NONZERO_PATTERN));
     call(MatDiagonalScale(a_, signs_, nullptr));
-    return sum_over_ranks(comm_of(mat), faults);
+    return sum_over_ranks(comm_of(mat), findings);
   }
 
   Real estimate_eigenvalue(Operation& operation) const {
@@ -144,13 +165,14 @@ class Distributed final : public Multigrid {
   }
 
   /// Makes the tentative interpolation, and the pattern of its smoother. Returns false if no coarser level pays.
-  bool coarsen(const NearNullSpace& space) {
+  bool coarsen(const Real* masses, const NearNullSpace& space) {
     const DevicePtr& device = context().device;
     const Parts parts(a_);
     Operation operation(name, {}, Side::device);
     const SplitRows rows = rows_of(operation, parts);
-    const Array<Real> cuts = weigh_rows(device, rows, false, true, scales_.data(), no_faults(device).data(),
-                                        recipe_.settings.threshold_at(recipe_.depth), space.block_size > 1);
+    const Array<Real> cuts = on_device(size_);
+    has_blocks_ = space.block_size > 1;
+    weigh(rows, masses, no_findings(device), cuts.data());
     largest_eigenvalue_ = estimate_eigenvalue(operation);
     const Coarsening& coarsening = coarsening_.emplace(device, rows, scales_.data(), cuts, space);
     operation.finish(0);
@@ -179,7 +201,8 @@ class Distributed final : public Multigrid {
 
   void make_smoother(const Coarsening& coarsening, const Parts& parts) {
     std::vector<std::uint8_t> strong(parts.entries(), 1);
-    coarsening.strong.download(strong.data(), coarsening.strong.size(), "matrix indices");
+    if (coarsening.drops_weak_entries)
+      coarsening.strong.download(strong.data(), coarsening.strong.size(), "matrix indices");
     std::vector<PetscInt> row;
     std::vector<PetscInt> column;
     for (std::size_t part = 0; part < parts.size(); ++part) {
@@ -211,6 +234,7 @@ class Distributed final : public Multigrid {
   OwnedVec signs_;
   Array<Scalar> kept_signs_, signed_b_, scales_, residual_, coarse_b_, coarse_x_;
   Real largest_eigenvalue_ = 2;
+  bool has_blocks_ = false;
   std::optional<Coarsening> coarsening_;
   std::unique_ptr<Multigrid> coarser_;
 };

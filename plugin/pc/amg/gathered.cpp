@@ -28,8 +28,9 @@ class Gathered final : public Multigrid {
   Gathered(const Gathered&) = delete;
   Gathered& operator=(const Gathered&) = delete;
 
-  RowFaults build(Mat mat, NearNullSpace space, bool is_singular) override {
+  RowFindings build(Mat mat, const Real* masses, NearNullSpace space) override {
     gather(mat, MAT_INITIAL_MATRIX);
+    const Array<Real> all_masses = gather(masses);
     if (space.is_given) {
       Array<Scalar> all(context().device, MemoryKind::device, static_cast<std::size_t>(size_) * space.modes);
       Operation operation("PCSetUp", {}, Side::device);
@@ -38,15 +39,16 @@ class Gathered final : public Multigrid {
       space.values = std::move(all);
     }
     if (size_ > 0) inner_ = make(*whole_, recipe_);
-    const RowFaults faults =
-        sum_over_ranks(comm_of(mat), inner_ ? inner_->build(*whole_, std::move(space), is_singular) : RowFaults{});
-    if (!faults.any()) share_sizes(comm_of(mat));
-    return faults;
+    const RowFindings findings = sum_over_ranks(
+        comm_of(mat), inner_ ? inner_->build(*whole_, all_masses.data(), std::move(space)) : RowFindings{});
+    if (!findings.has_fault()) share_sizes(comm_of(mat));
+    return findings;
   }
 
-  RowFaults take_values(Mat mat, bool is_singular) override {
+  RowFindings take_values(Mat mat, const Real* masses) override {
     gather(mat, MAT_REUSE_MATRIX);
-    return sum_over_ranks(comm_of(mat), inner_ ? inner_->take_values(*whole_, is_singular) : RowFaults{});
+    const Array<Real> all_masses = gather(masses);
+    return sum_over_ranks(comm_of(mat), inner_ ? inner_->take_values(*whole_, all_masses.data()) : RowFindings{});
   }
 
   double cycle(Operation& operation, bool transposed, const Scalar* b, Scalar* x) override {
@@ -69,6 +71,15 @@ class Gathered final : public Multigrid {
     IS rows = rows_;
     call(MatCreateSubMatrices(mat, 1, &rows, &rows, reuse, &whole_));
     if (!is_ours(*whole_)) take_over(*whole_);
+  }
+
+  Array<Real> gather(const Real* masses) {
+    if (recipe_.depth == 0) return {};
+    Array<Real> all(context().device, MemoryKind::device, size_);
+    Operation operation("PCSetUp", {}, Side::device);
+    exchange_.run(operation, Direction::to_copies, masses, all.data(), Merge::insert);
+    operation.finish(0);
+    return all;
   }
 
   void share_sizes(MPI_Comm comm) {

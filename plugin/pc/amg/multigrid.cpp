@@ -13,7 +13,7 @@ class Cycle final : public Recordable {
 
   void bind(Operation&, BuiltIn& built_in) override {
     if (transposed_) hierarchy_.prepare_transposes();
-    built_in.add(serial_number_, transposed_);
+    built_in.add(serial_number_, transposed_, hierarchy_.has_full_precision());
   }
   void apply(Gate* gate, const Scalar* x, Scalar* y) const override { hierarchy_.cycle(gate, transposed_, x, y); }
   double flops() const override { return hierarchy_.cycle_flops(); }
@@ -29,26 +29,26 @@ class OnOneRank final : public Multigrid {
   explicit OnOneRank(const MultigridRecipe& recipe)
       : hierarchy_(context().device, context().mailbox, recipe.settings, recipe.depth) {}
 
-  RowFaults build(Mat mat, NearNullSpace space, bool is_singular) override {
+  RowFindings build(Mat mat, const Real* masses, NearNullSpace space) override {
     SeqMatrix& matrix = Parts(mat).diagonal();
     if (matrix.entries() == 0) return {matrix.csr().rows};
     Operation operation("PCSetUp", {}, Side::device);
     matrix.device_indices();
-    const RowFaults faults = hierarchy_.build(matrix.pattern()->planned(matrix.csr()), matrix.read(operation),
-                                              std::move(space), is_singular);
+    const RowFindings findings =
+        hierarchy_.build(matrix.pattern()->planned(matrix.csr()), matrix.read(operation), masses, std::move(space));
     operation.finish(0);
-    return faults;
+    return findings;
   }
 
-  RowFaults take_values(Mat mat, bool is_singular) override {
+  RowFindings take_values(Mat mat, const Real* masses) override {
     SeqMatrix& matrix = Parts(mat).diagonal();
     require(
         static_cast<std::int64_t>(matrix.entries()) == hierarchy_.sizes().front().entries, Failure::wrong_state,
         "The nonzero pattern has changed since the multigrid was built, with no change of the matrix's nonzero state");
     Operation operation("PCSetUp", {}, Side::device);
-    const RowFaults faults = hierarchy_.take_values(matrix.read(operation), is_singular);
+    const RowFindings findings = hierarchy_.take_values(matrix.read(operation), masses);
     operation.finish(0);
-    return faults;
+    return findings;
   }
 
   double cycle(Operation&, bool transposed, const Scalar* b, Scalar* x) override {
@@ -96,9 +96,11 @@ NearNullSpace near_null_space_of(Mat mat) {
   return space;
 }
 
-RowFaults sum_over_ranks(MPI_Comm comm, RowFaults faults) {
-  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &faults, sizeof(faults) / sizeof(std::int32_t), MPI_INT32_T, MPI_SUM, comm));
-  return faults;
+RowFindings sum_over_ranks(MPI_Comm comm, RowFindings findings) {
+  findings.has_stale_aggregates = findings.is_stale() ? 1 : 0;
+  findings.drift = 0;
+  call_mpi(MPI_Allreduce(MPI_IN_PLACE, &findings, sizeof(findings) / sizeof(std::int32_t), MPI_INT32_T, MPI_SUM, comm));
+  return findings;
 }
 
 }  // namespace cudamanaged

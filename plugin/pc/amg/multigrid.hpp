@@ -19,9 +19,10 @@ class Multigrid {
   static std::unique_ptr<Multigrid> make(Mat mat, const MultigridRecipe& recipe);
   virtual ~Multigrid() = default;
 
-  // These two return the faults of all ranks. After a fault in build(), the multigrid is of no use.
-  virtual RowFaults build(Mat mat, NearNullSpace space, bool is_singular) = 0;
-  virtual RowFaults take_values(Mat mat, bool is_singular) = 0;
+  // These two return the findings of all ranks. After a fault in build(), the multigrid is of no use. The rows' masses
+  // are on the device, and null for the finest level.
+  virtual RowFindings build(Mat mat, const Real* masses, NearNullSpace space) = 0;
+  virtual RowFindings take_values(Mat mat, const Real* masses) = 0;
   /// One V-cycle from a guess of zero, on the device. Returns this rank's flops.
   virtual double cycle(Operation& operation, bool transposed, const Scalar* b, Scalar* x) = 0;
   virtual std::vector<LevelSize> sizes() const = 0;
@@ -34,6 +35,6 @@ std::unique_ptr<Multigrid> make_distributed_multigrid(const MultigridRecipe& rec
 
 /// From MatSetNearNullSpace(), or else a constant in each component of the matrix's blocks.
 NearNullSpace near_null_space_of(Mat mat);
-RowFaults sum_over_ranks(MPI_Comm comm, RowFaults faults);
+RowFindings sum_over_ranks(MPI_Comm comm, RowFindings findings);
 
 }  // namespace cudamanaged

@@ -15,7 +15,7 @@ namespace cudamanaged {
 namespace {
 
 constexpr PetscInt most_degree = 8;  // Beyond this, the product form of the polynomial loses too many digits.
-constexpr std::array<const char*, 3> rebuild_names{"never", "always", "slower"};
+constexpr std::array<const char*, 4> rebuild_names{"never", "always", "slower", "stale"};
 
 PetscLogEvent build_event = 0;
 PetscLogEvent values_event = 0;
@@ -27,10 +27,11 @@ struct FusedAmg {
   }
 
   FusedAmgChoices choices{
-      MultigridSettings().threshold, MultigridSettings().degree, PETSC_FALSE, 100'000, PC_FUSEDAMG_REBUILD_NEVER, 1.5};
+      MultigridSettings().threshold, MultigridSettings().degree, PETSC_FALSE, 100'000, PC_FUSEDAMG_REBUILD_STALE, 1.5};
   OwnedMat converted;  ///< If the user's matrix is of another type.
   std::unique_ptr<Multigrid> multigrid;
   bool must_build = true;
+  bool has_full_precision = false;  ///< As chosen, or as the values have needed.
   PetscObjectId matrix_id = 0;
   PetscInt first_iterations = 0;  ///< Of the first solve since the latest build.
   PetscInt builds = 0;
@@ -67,12 +68,12 @@ Mat matrix_of_our_type(FusedAmg& self, Mat mat, bool has_same_pattern) {
   return self.converted;
 }
 
-void report(PC pc, const RowFaults& faults) {
-  pc->failedreason = faults.missing_diagonal > 0 ? PC_FACTOR_STRUCT_ZEROPIVOT
-                     : faults.zero_diagonal > 0  ? PC_FACTOR_NUMERIC_ZEROPIVOT
-                                                 : PC_SETUP_ERROR;
-  const std::string counts = concat(faults.missing_diagonal, " rows with no diagonal entry, ", faults.zero_diagonal,
-                                    " with a zero one, and ", faults.not_finite, " with NaN or infinity");
+void report(PC pc, const RowFindings& findings) {
+  pc->failedreason = findings.missing_diagonal > 0 ? PC_FACTOR_STRUCT_ZEROPIVOT
+                     : findings.zero_diagonal > 0  ? PC_FACTOR_NUMERIC_ZEROPIVOT
+                                                   : PC_SETUP_ERROR;
+  const std::string counts = concat(findings.missing_diagonal, " rows with no diagonal entry, ", findings.zero_diagonal,
+                                    " with a zero one, and ", findings.not_finite, " with NaN or infinity");
   inform(pc, "The matrix has ", counts);
   require(!pc->erroriffailure, Failure::zero_pivot, PCFUSEDAMG " cannot treat a matrix that has ", counts);
 }
@@ -86,24 +87,30 @@ void set_up(PC pc) {
   pc->failedreason = PC_NOERROR;
   const bool has_same_pattern = pc->flag == SAME_NONZERO_PATTERN && self.matrix_id == id_of(given) && self.multigrid;
   self.matrix_id = id_of(given);
-  const bool builds =
+  bool builds =
       std::exchange(self.must_build, true) || !has_same_pattern || self.choices.rebuild == PC_FUSEDAMG_REBUILD_ALWAYS;
-  const Logged logged(builds ? build_event : values_event, pc);
   // Until the end, an error leaves no multigrid.
   std::unique_ptr<Multigrid> multigrid = std::move(self.multigrid);
-  if (builds) multigrid.reset();
   if (given->rmap->N == 0) return;
-  Mat mat = matrix_of_our_type(self, given, has_same_pattern);
-  const bool is_singular = given->nullsp || pc->mat->nullsp;
   const FusedAmgChoices& chosen = self.choices;
-  if (builds)
+  RowFindings findings;
+  if (!builds) {
+    const Logged logged(values_event, pc);
+    findings = multigrid->take_values(matrix_of_our_type(self, given, true), nullptr);
+    builds = findings.is_stale() && !findings.has_fault() && chosen.rebuild != PC_FUSEDAMG_REBUILD_NEVER;
+  }
+  if (builds) {
+    const Logged logged(build_event, pc);
+    multigrid.reset();
+    Mat mat = matrix_of_our_type(self, given, has_same_pattern);
     multigrid = Multigrid::make(
         mat,
         {{chosen.threshold, static_cast<int>(chosen.degree), chosen.full_precision == PETSC_TRUE}, chosen.gather_rows});
-  const RowFaults faults =
-      builds ? multigrid->build(mat, near_null_space_of(given), is_singular) : multigrid->take_values(mat, is_singular);
-  if (faults.any()) return report(pc, faults);
+    findings = multigrid->build(mat, nullptr, near_null_space_of(given));
+  }
+  if (findings.has_fault()) return report(pc, findings);
   self.multigrid = std::move(multigrid);
+  self.has_full_precision = findings.needs_full_precision != 0;
   self.must_build = false;
   if (builds) self.first_iterations = 0;
   self.builds += builds ? 1 : 0;
@@ -165,7 +172,7 @@ void view(PC pc, PetscViewer viewer) {
   };
   print("smoothed aggregation with threshold ", chosen.threshold, ", and a V-cycle with Chebyshev of degree ",
         chosen.degree);
-  print("matrices in ", chosen.full_precision ? "full" : "single",
+  print("matrices in ", chosen.full_precision || self.has_full_precision ? "full" : "single",
         " precision; rebuild: ", rebuild_names[chosen.rebuild], "; builds so far: ", self.builds);
   if (!self.multigrid) return;
   const FusedAmgShape shape = fused_amg_shape(pc);

@@ -9,7 +9,7 @@ from petsc4py import PETSc
 from ._library import Int, call
 
 Real: Any = np.ctypeslib.as_ctypes_type(PETSc.RealType)
-REBUILD_RULES = ("never", "always", "slower")
+REBUILD_RULES = ("never", "always", "slower", "stale")
 
 
 class Hierarchy(NamedTuple):
@@ -29,7 +29,7 @@ def configure_fusedamg(
     threshold: float | None = None,
     degree: int | None = None,
     full_precision: bool | None = None,
-    rebuild: Literal["never", "always", "slower"] | None = None,
+    rebuild: Literal["never", "always", "slower", "stale"] | None = None,
     growth: float = 1.5,
 ) -> None:
     """Sets those of a `fusedamg` preconditioner's choices that are given. `growth` goes with `rebuild`."""

@@ -148,7 +148,7 @@ TEST_F(Multigrid, KeepsItsOwnMatrixWhenReused) {
 TEST_F(Multigrid, RebuildsByItsRuleAndForANewPattern) {
   const auto one = [](const Cell&) { return 1; };
   const OwnedMat turned = Diffusion{box, one, {1e-4, 1e-4, 1}}.make();
-  for (const auto& [rule, builds] : {std::pair("never", 1), {"always", 4}, {"slower", 2}}) {
+  for (const auto& [rule, builds] : {std::pair("never", 1), {"always", 4}, {"slower", 2}, {"stale", 2}}) {
     const OwnedMat mat = Diffusion{box, one, {1, 1e-4, 1e-4}}.make();
     const Solver solver(mat, concat(cg, amg, "-ksp_max_it 300 -pc_fusedamg_rebuild ", rule));
     solve(mat, solver);

@@ -44,11 +44,13 @@ void add_row(const Diffusion& problem, Mat mat, PetscInt row) {
       if (problem.cells[d] == 1 || (column < 0 && problem.walls == Diffusion::Walls::closed)) continue;
       if (column < 0 && problem.walls == Diffusion::Walls::identity_rows)
         return call(MatSetValue(mat, row, row, 1, ADD_VALUES));
+      if (problem.is_sealed && column >= 0 && problem.is_sealed(cell) != problem.is_sealed(other)) continue;
       const PetscReal mean = 2 / (1 / problem.coefficient(cell) + 1 / problem.coefficient(column < 0 ? cell : other));
       faces.emplace_back(column,
                          problem.along[d] * mean + (step < 0 ? problem.wind / static_cast<PetscReal>(d + 1) : 0));
     }
   }
+  if (faces.empty()) faces.emplace_back(-1, 1);
   for (const auto& [column, weight] : faces) {
     call(MatSetValue(mat, row, column, -weight, ADD_VALUES));
     call(MatSetValue(mat, row, row, weight, ADD_VALUES));

@@ -15,6 +15,7 @@ struct Diffusion {
   std::array<PetscReal, 3> along = {1, 1, 1};
   PetscReal wind = 0;  ///< Upwind convection, in units of the diffusion.
   enum class Walls { fixed, closed, identity_rows } walls = Walls::fixed;
+  std::function<bool(const Cell&)> is_sealed = nullptr;  ///< Nothing flows between these cells and the rest.
 
   /// With closed walls the matrix has the constants as its null space.
   OwnedMat make(const char* type = MATAIJCUDAMANAGED) const;
