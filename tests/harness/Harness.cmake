@@ -22,3 +22,5 @@ function(add_variant_test group name ranks target)
   set_property(TEST ${group}/${name} APPEND PROPERTY ENVIRONMENT mpiexec=${MPIEXEC_EXECUTABLE} petscdiff=${PETSC_DIFF}
                plugin=$<TARGET_FILE:petsccudamanaged> simulator=$<TARGET_FILE:cudamanagedsim>)
 endfunction()
+
+add_test(NAME harness/figures COMMAND ${Python_EXECUTABLE} -B ${harness}/test_figures.py)

@@ -37,11 +37,18 @@ def with_first_filter(variant: Variant, first: str) -> Variant:
     return replace(variant, filter=f"{variant.filter.removesuffix(own)}{first} | {own or 'cat'}")
 
 
+def on_host_types(args: str) -> str:
+    args = MAT_TYPE.sub(r"\1", SOLVER_TYPE.sub(r"\1 petsc", args))
+    return VEC_TYPE.sub(lambda option: option[1].replace(" cuda", " standard").removesuffix("cuda"), args)
+
+
 def with_our_types(variant: Variant) -> Variant:
     args = VEC_TYPE.sub(r"\1managed", MAT_TYPE.sub(r"\1cudamanaged", SOLVER_TYPE.sub(r"\1 cudamanaged", variant.args)))
     needs_stock = STOCK_ONLY.search(args) or variant.source.endswith(".cu")
     requires = [word for word in variant.requires.split() if needs_stock or word != "cuda"]
-    return with_first_filter(replace(variant, args=args, requires=" ".join(requires)), STOCK_NAMES)
+    plain_args = variant.args if needs_stock else on_host_types(variant.args)
+    ours = replace(variant, args=args, plain_args=plain_args, requires=" ".join(requires))
+    return with_first_filter(ours, STOCK_NAMES)
 
 
 def select_variants(tree: Path, testparse: ModuleType) -> Iterator[Variant]:
@@ -77,11 +84,12 @@ def select_ordinary(tree: Path, testparse: ModuleType, macros: set[str]) -> Iter
             name = f"{source.parent.relative_to(tree / 'src')}/{variant.name}"
             args = variant.args.replace("@PETSC_INDEX_SIZE@", "64" if "PETSC_USE_64BIT_INDICES" in macros else "32")
             args = args.replace("@PETSC_SCALAR_SIZE@", "32" if "PETSC_USE_REAL_SINGLE" in macros else "64")
-            yield with_first_filter(replace(variant, name=name, args=args), HOST_NAMES)
+            yield with_first_filter(replace(variant, name=name, args=args, plain_args=args), HOST_NAMES)
 
 
 def apply_listing(variant: Variant, listing: str) -> str:
-    """Returns the reason under which the listing has the variant, if any, and changes the variant as the entry says."""
+    """Returns the reason under which the listing has the variant, if any, and changes the variant as its entries say."""
+    found = ""
     for entry in listing.split("\n\n"):
         reason, *lines = entry.strip().splitlines()
         if reason.startswith("#") or not any(fnmatchcase(variant.name, line.strip()) for line in lines):
@@ -89,12 +97,14 @@ def apply_listing(variant: Variant, listing: str) -> str:
         action, _, argument = lines[0].strip().partition(": ")
         if action == "requires":
             variant.requires += f" {argument}"
-            return ""
+            continue
         if action == "ignore":
             drop = f"| grep -vE {shlex.quote(argument)}"
             variant.filter += drop
             variant.filter_output = f"{variant.filter_output or 'cat'} {drop}"
+        elif action == "tolerance":
+            variant.tolerance = float(argument)
         else:
             variant.SKIP = reason
-        return reason
-    return ""
+        found = reason
+    return found

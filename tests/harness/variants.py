@@ -12,7 +12,7 @@ LOOP = re.compile(r"\{\{(.*?)\}[\w ]*\}")
 
 @dataclass
 class Variant:
-    """The fields that PETSc's manual describes under the same names, with loops and subtests resolved."""
+    """The fields that PETSc's manual describes under the same names, with loops and subtests resolved, and ours."""
 
     name: str
     source: str
@@ -28,6 +28,8 @@ class Variant:
     command: str = ""
     TODO: str = ""
     SKIP: str = ""
+    plain_args: str | None = None  # For a run on PETSc's own types, whose numbers ours must match.
+    tolerance: float = 1e-3
     depends: list[str] = field(default_factory=list)
 
 

@@ -1,4 +1,6 @@
 // Runs on any number of ranks, on the backend, memory kind and simulator profile that the options name.
+#include <fnmatch.h>
+
 #include "conformance/support/support.hpp"
 
 namespace {
@@ -24,7 +26,24 @@ class RunWatcher : public testing::EmptyTestEventListener {
   Counters::Count bytes_before_ = 0;
 };
 
+/// GoogleTest passes a filter that selects nothing, so a renamed test would drop out of a run unseen.
+void require_tests_for_filter() {
+  const std::string filter = GTEST_FLAG_GET(filter);
+  const testing::UnitTest& all = *testing::UnitTest::GetInstance();
+  std::istringstream patterns(filter.substr(0, filter.find('-')));
+  for (std::string pattern; std::getline(patterns, pattern, ':');) {
+    bool selects = false;
+    for (int s = 0; s < all.total_test_suite_count(); ++s) {
+      const testing::TestSuite& suite = *all.GetTestSuite(s);
+      for (int t = 0; t < suite.total_test_count(); ++t)
+        selects |= fnmatch(pattern.c_str(), concat(suite.name(), '.', suite.GetTestInfo(t)->name()).c_str(), 0) == 0;
+    }
+    require(selects, Failure::out_of_range, "No test matches ", pattern);
+  }
+}
+
 int run() {
+  require_tests_for_filter();
   if (read_options().backend == Backend::cuda && count_gpus().count == 0) return skipped;
   call(PetscCUDAManagedInitializePackage());
   call(PetscOptionsSetValue(nullptr, "-vec_mdot_use_gemv", "0"));  // It fails on a Vec that is listed twice.
