@@ -5,7 +5,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES all-major CACHE STRING "GPUs to compile for")
 endif()
 set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type")
-project(petsc-cudamanaged VERSION 0.1.0 LANGUAGES C CXX CUDA)
+project(petsc-cudamanaged VERSION 0.2.0 LANGUAGES C CXX CUDA)
 
 option(CUDAMANAGED_MANAGED_MEMORY "Allow managed allocations" ON)
 option(CUDAMANAGED_TESTS "Build the tests and the benchmark, which need GoogleTest" OFF)

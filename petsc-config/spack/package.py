@@ -10,7 +10,7 @@ class PetscCudamanaged(CMakePackage, CudaPackage):  # type: ignore[misc]
 
     manual_download = True
     license("BSD-2-Clause")
-    version("0.1.0")
+    version("0.2.0")
 
     variant("cuda", default=True, description="Build with CUDA, which is required")
     variant("fortran", default=False, description="Build the Fortran module")

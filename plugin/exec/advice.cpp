@@ -57,6 +57,9 @@ constexpr Remedy remedies[] = {
     {"VecGetArray",
      "work on the array in a kernel, through VecCUDAManagedGetArray(). If the call is PETSc's, "
      "-log_view shows the part that has no GPU form"},
+    {"kept pointers",
+     "the program has had a pointer to this array, so each call copies it. Work on it in a kernel, or give the solver "
+     "a Vec of its own"},
     {"VecRestoreArray", "work on the array in a kernel, through VecCUDAManagedGetArray()"},
     {"VecSetValues", "assemble on the GPU with VecSetPreallocationCOO() and VecSetValuesCOO()"},
     {"VecGetValues", "gather the entries with one VecScatter"},
