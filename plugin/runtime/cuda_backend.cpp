@@ -75,6 +75,10 @@ Platform query_platform(int device) {
   platform.managed_memory = has(cudaDevAttrManagedMemory);
   platform.discrete = !has(cudaDevAttrIntegrated);
   platform.launches_early = std::min(CUDART_VERSION, driver_version) >= 12030;  // Before that, graphs could not.
+  int slowness_of_doubles = 0;
+  check(cudaDeviceGetAttribute(&slowness_of_doubles, cudaDevAttrSingleToDoublePrecisionPerfRatio, device),
+        "describe the GPU");
+  platform.has_fast_doubles = slowness_of_doubles <= 4;
   platform.device = device;
   platform.multiprocessors = properties.multiProcessorCount;
   platform.shared_bytes = properties.sharedMemPerBlockOptin;
@@ -191,7 +195,8 @@ class CudaRuntime final : public Runtime {
 
   void launch_on(Stream stream, const Kernel& kernel) override {
     const DeviceGuard guard = enter();
-    const Gpu gpu{platform_.device, platform_.multiprocessors, platform_.launches_early, stream};
+    const Gpu gpu{platform_.device, platform_.multiprocessors, platform_.launches_early, platform_.has_fast_doubles,
+                  stream};
     check(static_cast<cudaError_t>(kernel.run_on_gpu(gpu)), "launch a kernel");
   }
 

@@ -32,10 +32,11 @@ struct Platform {
 
   std::string name;
   Class platform_class = Class::host;
-  bool is_gpu = false;          ///< Pointers and streams mean something to other CUDA code.
-  bool managed_memory = false;  ///< Managed memory can be allocated.
-  bool discrete = false;        ///< Kernels reach the host's memory across a bus.
-  bool launches_early = false;  ///< The toolkit and the driver let a kernel start before the previous one ends.
+  bool is_gpu = false;            ///< Pointers and streams mean something to other CUDA code.
+  bool managed_memory = false;    ///< Managed memory can be allocated.
+  bool discrete = false;          ///< Kernels reach the host's memory across a bus.
+  bool launches_early = false;    ///< The toolkit and the driver let a kernel start before the previous one ends.
+  bool has_fast_doubles = false;  ///< Double precision is about as fast as single, as on no GeForce card.
   int device = 0;
   int multiprocessors = 1;
   std::size_t shared_bytes = std::size_t{48} << 10;  ///< The most shared memory that a block can ask for.
@@ -80,6 +81,7 @@ struct Gpu {
   int device;
   int multiprocessors;
   bool launches_early;
+  bool has_fast_doubles;
   Stream stream;
 };
 

@@ -122,7 +122,7 @@ struct Converts {
   static void handle(Next next, Mat mat, MatType type, MatReuse reuse, Mat* result) {
     next(mat, mat && has_named_type(mat, "-mat_type") ? type : without_stock_cuda(type), reuse, result);
     if (reuse == MAT_REUSE_MATRIX) return;
-    if (std::string_view(type) != MATSAME) note_asked_type(object(*result), type);
+    if (type && std::string_view(type) != MATSAME) note_asked_type(object(*result), type);
     watch_mat(*result);
   }
 };

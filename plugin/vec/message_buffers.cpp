@@ -94,10 +94,29 @@ class Nodes {
  public:
   Nodes(PetscSF sf, bool are_roots) : sf_(sf), are_roots_(are_roots) {}
 
-  Range all() const { return are_roots_ ? Range{0, sf_->nroots} : Range{sf_->minleaf, sf_->maxleaf + 1}; }
+  /// Those that the graph reaches. After VecScatterRemap() they may lie beyond its own count of roots.
+  Range all() const {
+    if (!packs()) return are_roots_ ? Range{0, sf_->nroots} : Range{sf_->minleaf, sf_->maxleaf + 1};
+    const Listed nodes = listed();
+    const auto [least, most] = std::minmax_element(nodes.own, nodes.end);
+    return nodes.own == nodes.end ? Range{} : Range{*least, *most + 1};
+  }
   /// Those that MPI may be given in place. Types that pack their messages give it only a run that needs no packing.
   Range given_to_mpi() const {
     if (!packs()) return all();
+    const auto [own, first, end] = listed();
+    const bool is_run = std::adjacent_find(first, end, [](PetscInt a, PetscInt b) { return b != a + 1; }) == end;
+    return is_run && first != end ? Range{*first, *(end - 1) + 1} : Range{};
+  }
+  bool packs() const { return has_type(sf_, PETSCSFBASIC) || has_type(sf_, PETSCSFNEIGHBOR); }
+
+ private:
+  /// One node for each edge. Those of this rank's own edges come first.
+  struct Listed {
+    const PetscInt *own, *others, *end;
+  };
+
+  Listed listed() const {
     int count = 0;
     const int* ranks = nullptr;
     const PetscInt* offsets = nullptr;
@@ -105,14 +124,9 @@ class Nodes {
     call(are_roots_ ? PetscSFGetLeafRanks(sf_, &count, &ranks, &offsets, &nodes)
                     : PetscSFGetRootRanks(sf_, &count, &ranks, &offsets, &nodes, nullptr));
     if (count == 0) return {};
-    const PetscInt* const first = nodes + offsets[ranks[0] == rank_in(comm_of(sf_)) ? 1 : 0];  // Its own come first.
-    const PetscInt* const end = nodes + offsets[count];
-    const bool is_run = std::adjacent_find(first, end, [](PetscInt a, PetscInt b) { return b != a + 1; }) == end;
-    return is_run && first != end ? Range{*first, *(end - 1) + 1} : Range{};
+    return {nodes, nodes + offsets[ranks[0] == rank_in(comm_of(sf_)) ? 1 : 0], nodes + offsets[count]};
   }
-  bool packs() const { return has_type(sf_, PETSCSFBASIC) || has_type(sf_, PETSCSFNEIGHBOR); }
 
- private:
   PetscSF sf_;
   bool are_roots_;
 };

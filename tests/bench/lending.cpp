@@ -16,8 +16,8 @@ void user_kernel(PetscInt size, PetscScalar* out, const PetscScalar* in) {
                                              reinterpret_cast<Scalar*>(out),
                                              {{reinterpret_cast<const Scalar*>(in)}},
                                              {{}, Scalar(2)}}};
-  call_cuda(
-      static_cast<cudaError_t>(run_on_gpu(kernel, {context().device->platform.device, 1, false, default_stream})));
+  call_cuda(static_cast<cudaError_t>(
+      run_on_gpu(kernel, {context().device->platform.device, 1, false, false, default_stream})));
 }
 
 void time_steps() {

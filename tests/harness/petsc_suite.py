@@ -88,7 +88,7 @@ def select_ordinary(tree: Path, testparse: ModuleType, macros: set[str]) -> Iter
 
 
 def apply_listing(variant: Variant, listing: str) -> str:
-    """Returns the reason under which the listing has the variant, if any, and changes the variant as its entries say."""
+    """Returns the reason under which the listing has the variant, if any, and changes the variant to suit."""
     found = ""
     for entry in listing.split("\n\n"):
         reason, *lines = entry.strip().splitlines()

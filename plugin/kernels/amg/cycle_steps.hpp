@@ -87,7 +87,8 @@ struct InvertCoarsest {
     std::int32_t order[max_rows];
   };
 
-  /// A pivot is the energy of the vector that its column holds so far. Most are too large to need a closer look.
+  /// A pivot is the energy of the vectors that its column and its row hold so far. Most are too large to need a closer
+  /// look.
   CUDAMANAGED_INLINE bool is_real(const std::int32_t* order, int step) const {
     const int n = matrix.pattern.rows;
     const int p = order[step];
@@ -96,8 +97,8 @@ struct InvertCoarsest {
     Real mass = 0;
     for (int earlier = 0; earlier <= step; ++earlier) {
       const int k = order[earlier];
-      const Real entry = k == p ? 1 : inverse[k * n + p];
-      mass += (masses ? masses[k] * scales[k] * scales[k] : 1) * entry * entry;
+      const Real square = k == p ? 1 : magnitude(inverse[k * n + p] * inverse[p * n + k]);
+      mass += (masses ? masses[k] * scales[k] * scales[k] : 1) * square;
     }
     return Stiffness::judge(pivot, mass, findings);
   }

@@ -110,14 +110,15 @@ struct Team {
 
 /// A row's result, from the moment that all its team have their shares. The whole warp must make each call.
 ///
-/// A warp that only waits does no arithmetic. Most GPUs have so few units for double precision that it would hold up
-/// the warps which it waits for.
+/// Most GPUs have so few units for double precision that a warp which only waits must do no arithmetic: it would hold
+/// up the warps which it waits for. On the others it is `eager`, since a branch lengthens the chain by up to a half.
+template <bool eager>
 struct Outcome {
-  /// Returns whether a row of the warp has become known, so that conclude() is due.
+  /// Returns whether conclude() is due.
   __device__ __forceinline__ bool advances(const Team& team, bool summed) {
     was_known = known;
     known = team.all(summed);
-    return __any_sync(whole_warp, known && !was_known);
+    return eager || __any_sync(whole_warp, known && !was_known);
   }
 
   /// Returns whether every row of the warp is known.
@@ -191,14 +192,14 @@ __device__ __forceinline__ Scalar sum_by_warp(const Entries& rows, const Tile& t
 }
 
 /// A warp's rows, where some need more than one turn. The first turn's entries are at hand.
-template <int width, bool has_very_long_rows>
+template <int width, bool has_very_long_rows, bool eager>
 __device__ __forceinline__ Scalar solve_long_rows(const Entries& rows, const Tile& tile, std::int32_t slot,
                                                   std::int32_t begin, std::int32_t whole_end, bool needs_warp,
                                                   Held entries, Scalar sum) {
   const Team team(width);
   const auto end = static_cast<std::uint32_t>(needs_warp ? begin : whole_end);
   std::uint32_t entry = static_cast<std::uint32_t>(begin) + team.member;
-  Outcome outcome;
+  Outcome<eager> outcome;
   for (bool summed = false;
        !(outcome.advances(team, summed && !needs_warp) && outcome.conclude(tile, team, slot, sum));) {
     const int first = __ffs(static_cast<int>(__ballot_sync(whole_warp, !outcome.known))) - 1;
@@ -222,7 +223,7 @@ __device__ __forceinline__ Scalar solve_long_rows(const Entries& rows, const Til
 
 /// Each warp takes runs of rows in turn. Its lanes depend on each other, so none may wait for the tile in a loop of its
 /// own: before Volta, the others would never run.
-template <int width, bool has_very_long_rows>
+template <int width, bool has_very_long_rows, bool eager>
 __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& tile) {
   const Entries rows{kernel.rows.source, kernel.rows.values};
   const SweepEnds& ends = kernel.ends;
@@ -246,10 +247,10 @@ __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& t
                                 needs_warp ? 0 : header.end, width);
     Scalar sum = ends.weight * b * factor;
     subtract_other_tiles(entries, tile, sum);
-    Outcome outcome;
+    Outcome<eager> outcome;
     if (__any_sync(whole_warp, length > held << width)) {
-      outcome.result = solve_long_rows<width, has_very_long_rows>(rows, tile, slot, header.begin, header.end,
-                                                                  needs_warp, entries, sum);
+      outcome.result = solve_long_rows<width, has_very_long_rows, eager>(rows, tile, slot, header.begin, header.end,
+                                                                         needs_warp, entries, sum);
     } else {
       for (bool done = false; !done;) {  // This loop is the chain from level to level.
         const Inputs inputs(entries, tile);
@@ -266,7 +267,7 @@ __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& t
 
 /// Tiles go by the tickets that blocks draw, so no block waits for one that has not started, whoever shares the GPU.
 /// The code for very long rows takes registers from all rows, so it has a kernel of its own.
-template <bool has_very_long_rows>
+template <bool has_very_long_rows, bool eager>
 __global__ void __launch_bounds__(most_threads) sweep(const RunSweep kernel) {
   extern __shared__ __align__(16) unsigned char shared[];
   __shared__ std::uint32_t ticket;
@@ -301,12 +302,12 @@ __global__ void __launch_bounds__(most_threads) sweep(const RunSweep kernel) {
   const int width = rows.width[number];
   __syncthreads();
   switch (width) {
-    case 0: return sweep_tile<0, has_very_long_rows>(kernel, tile);
-    case 1: return sweep_tile<1, has_very_long_rows>(kernel, tile);
-    case 2: return sweep_tile<2, has_very_long_rows>(kernel, tile);
-    case 3: return sweep_tile<3, has_very_long_rows>(kernel, tile);
-    case 4: return sweep_tile<4, has_very_long_rows>(kernel, tile);
-    default: return sweep_tile<5, has_very_long_rows>(kernel, tile);
+    case 0: return sweep_tile<0, has_very_long_rows, eager>(kernel, tile);
+    case 1: return sweep_tile<1, has_very_long_rows, eager>(kernel, tile);
+    case 2: return sweep_tile<2, has_very_long_rows, eager>(kernel, tile);
+    case 3: return sweep_tile<3, has_very_long_rows, eager>(kernel, tile);
+    case 4: return sweep_tile<4, has_very_long_rows, eager>(kernel, tile);
+    default: return sweep_tile<5, has_very_long_rows, eager>(kernel, tile);
   }
 }
 
@@ -327,8 +328,9 @@ int start_sweep(const RunSweep& kernel, const Gpu& gpu) {
 }  // namespace
 
 int run_on_gpu(const RunSweep& kernel, const Gpu& gpu) {
-  return kernel.rows.has_very_long_rows ? start_sweep<sweep<true>>(kernel, gpu)
-                                        : start_sweep<sweep<false>>(kernel, gpu);
+  if (kernel.rows.has_very_long_rows) return start_sweep<sweep<true, false>>(kernel, gpu);
+  const bool eager = gpu.has_fast_doubles || sizeof(Real) == sizeof(float);
+  return eager ? start_sweep<sweep<false, true>>(kernel, gpu) : start_sweep<sweep<false, false>>(kernel, gpu);
 }
 
 }  // namespace cudamanaged

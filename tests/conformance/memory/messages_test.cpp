@@ -1,5 +1,6 @@
 // PETSc's own messages from and to our arrays. support/watched_mpi.cpp sees that MPI gets no managed memory.
 #include <gtest/gtest-spi.h>
+#include <petscdmstag.h>
 #include <petscsf.h>
 
 #include "conformance/support/matrices.hpp"
@@ -58,6 +59,23 @@ TEST_F(Messages, ScattersToZeroAndToAllGoBothWays) {
     };
     EXPECT_TRUE(agree(run(VECCUDAMANAGED), run(VECSTANDARD)));
   }
+}
+
+TEST_F(Messages, ALocalVecGetsItsGhostsFromAnother) {
+  Owned<DM, DMDestroy> line;
+  call(DMStagCreate1d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, 64, 1, 1, DMSTAG_STENCIL_BOX, 1, nullptr, line.out()));
+  call(DMSetVecType(line, VECCUDAMANAGED));
+  call(DMSetUp(line));
+  OwnedVec global;
+  OwnedVec local;
+  call(DMCreateGlobalVector(line, global.out()));
+  call(DMCreateLocalVector(line, local.out()));
+  const OwnedVec copy = duplicate(local);
+  assign(global, Random(3).for_rank().values(local_size(global)));
+  call(DMGlobalToLocal(line, global, INSERT_VALUES, local));
+  call(DMLocalToLocalBegin(line, local, INSERT_VALUES, copy));
+  call(DMLocalToLocalEnd(line, local, INSERT_VALUES, copy));
+  EXPECT_TRUE(agree(copy, local));
 }
 
 /// As DMPlex does it, with runs of entries that need no packing.
