@@ -41,6 +41,8 @@ module petsccudamanaged
   character(*), parameter, public :: KSPFUSEDCG = 'fusedcg'
   character(*), parameter, public :: KSPFUSEDBCGS = 'fusedbcgs'
   character(*), parameter, public :: KSPFUSEDGMRES = 'fusedgmres'
+  character(*), parameter, public :: KSPFUSEDFGMRES = 'fusedfgmres'
+  character(*), parameter, public :: KSPFUSEDMINRES = 'fusedminres'
   character(*), parameter, public :: KSPFUSEDCHEBYSHEV = 'fusedchebyshev'
   character(*), parameter, public :: PCFUSEDAMG = 'fusedamg'
   integer(c_int), parameter, public :: PC_FUSEDAMG_REBUILD_NEVER = 0, PC_FUSEDAMG_REBUILD_ALWAYS = 1

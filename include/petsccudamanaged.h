@@ -22,6 +22,8 @@
 #define KSPFUSEDCG "fusedcg"
 #define KSPFUSEDBCGS "fusedbcgs"
 #define KSPFUSEDGMRES "fusedgmres"
+#define KSPFUSEDFGMRES "fusedfgmres"
+#define KSPFUSEDMINRES "fusedminres"
 #define KSPFUSEDCHEBYSHEV "fusedchebyshev"
 
 /* A `cudaStream_t` is a pointer to this. */

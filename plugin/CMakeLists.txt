@@ -19,7 +19,7 @@ endif()
 add_library(cudamanaged_objects OBJECT ${sources})
 set_target_properties(cudamanaged_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(cudamanaged_objects PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(cudamanaged_objects PUBLIC PETSc::PETSc cudamanaged_internals CUDA::cusparse ${CMAKE_DL_LIBS})
+target_link_libraries(cudamanaged_objects PUBLIC PETSc::PETSc cudamanaged_internals ${CMAKE_DL_LIBS})
 target_precompile_headers(cudamanaged_objects PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
 target_compile_options(cudamanaged_objects PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-semantic-interposition>")
 

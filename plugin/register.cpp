@@ -6,6 +6,7 @@
 #include "mat/dense/type.hpp"
 #include "mat/ops/type.hpp"
 #include "mat/storage/kept_values.hpp"
+#include "pc/factor_record.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsc/build_check.hpp"
 #include "petsccudamanaged.h"
@@ -32,6 +33,7 @@ void redirect_petsc() {
   keep_matrices_through_retyping(redirections);
   redirect_dense_functions(redirections);
   announce_host_readers(redirections);
+  record_factorisations(redirections);
   shadow_solves(redirections);
   redirect_column_solves(redirections);
   redirect_column_applications(redirections);
@@ -82,6 +84,7 @@ PetscErrorCode PetscCUDAManagedInitializePackage() {
     register_cg();
     register_bcgs();
     register_gmres();
+    register_minres();
     register_chebyshev();
     watch_pointer_keepers();
 #if defined(CUDAMANAGED_HAVE_SLEPC)

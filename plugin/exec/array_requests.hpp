@@ -45,7 +45,7 @@ class WatchedAccessor<Accessor, Before, PetscErrorCode (*)(Args...)> {
       latest_own_.store(caller, std::memory_order_relaxed);
     }
     const OwnRequest own;
-    return Accessor(args...);
+    return onward<Accessor>(args...);
   }
 
  private:
@@ -54,13 +54,13 @@ class WatchedAccessor<Accessor, Before, PetscErrorCode (*)(Args...)> {
       const PetscErrorCode code = OwnRequest::active() ? PETSC_SUCCESS : guard(nullptr, [&] { Before(args...); });
       if (code != PETSC_SUCCESS) return code;
     }
-    return Accessor(args...);
+    return onward<Accessor>(args...);
   }
 
   static inline std::atomic<const void*> latest_own_ = nullptr;  ///< Each MatSetValues() comes here.
 };
 
 #define CUDAMANAGED_WATCHED_ACCESSOR(accessor, before) \
-  CUDAMANAGED_REDIRECTION(accessor, (WatchedAccessor<accessor, before>::run), Callers::all)
+  CUDAMANAGED_REDIRECTION(accessor, (WatchedAccessor<accessor, before>::run))
 
 }  // namespace cudamanaged

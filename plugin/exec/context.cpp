@@ -4,6 +4,7 @@
 #include <petscdevice.h>
 
 #include "exec/report.hpp"
+#include "exec/solve_log.hpp"
 #include "intrusions/object_layout.hpp"
 #include "intrusions/parent_names.hpp"
 #include "intrusions/slepc_bases.hpp"
@@ -120,6 +121,7 @@ void start() {
 void stop() {
   const std::unique_ptr<Context> ending(std::exchange(current, nullptr));
   print_report(view_at_exit ? describe_run(ending.get(), PetscGlobalRank) : "", std::exchange(on_every_rank, false));
+  solve_log() = {};
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace cudamanaged {
 namespace {
 
 void get_memory_type(const void* address, PetscMemType* type) {
-  call(PetscGetMemType(address, type));
+  call(onward<PetscGetMemType>(address, type));
   *type = memory_type_of(address, *type);
 }
 
@@ -22,8 +22,7 @@ PetscMemType memory_type_of(const void* address, PetscMemType verdict) {
 }
 
 void class_host_views_as_host(Redirections& redirections) {
-  if (PetscDefined(HAVE_CUDA))
-    redirections.push_back(CUDAMANAGED_REDIRECTION(PetscGetMemType, entry<get_memory_type>, Callers::all));
+  if (PetscDefined(HAVE_CUDA)) redirections.push_back(CUDAMANAGED_REDIRECTION(PetscGetMemType, entry<get_memory_type>));
 }
 
 }  // namespace cudamanaged

@@ -5,13 +5,15 @@
 
 #include "exec/advice.hpp"
 #include "exec/context.hpp"
+#include "exec/solve_log.hpp"
 #include "petsc/handles.hpp"
 #include "petsc/memory_choice.hpp"
 
 namespace cudamanaged {
 namespace {
 
-void list(std::ostream& out, const char* title, const Counters::ByName& counts) {
+template <class Name>
+void list(std::ostream& out, const char* title, const std::map<Name, Counters::Count>& counts) {
   out << "  " << title << ":" << (counts.empty() ? " none" : "") << "\n";
   for (const auto& [name, count] : counts) out << "    " << name << ": " << count << "\n";
 }
@@ -76,6 +78,7 @@ std::string describe_run(const Context* context, int rank) {
   list(out, "bytes that kernels used across the bus (estimated)", counted.in_place);
   list(out, "bytes of messages through pinned buffers", counted.messages);
   list(out, "sparsity patterns, by product kernel", counted.spmv_kernels);
+  list(out, "fused solves, by path", solve_log().by_path);
   list(out, "calls that ran on the host", counted.host_operations);
   return out.str() + advise(counted);
 }

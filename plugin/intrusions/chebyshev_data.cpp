@@ -12,6 +12,8 @@ namespace cudamanaged {
 namespace {
 
 std::size_t noise_flag_at = 0;
+std::size_t data_bytes = 0;
+PetscErrorCode (*solve_first_kind)(KSP) = nullptr;
 
 bool find_noise_flag() {
   OwnedKSP ksp;
@@ -20,6 +22,7 @@ bool find_noise_flag() {
   const SolverSettings::Bytes noisy = settings.of(ksp);
   call(KSPChebyshevEstEigSetUseNoisy(ksp, PETSC_FALSE));
   noise_flag_at = std::mismatch(noisy.begin(), noisy.end(), settings.of(ksp).begin()).first - noisy.begin();
+  data_bytes = noisy.size();
   return noise_flag_at < noisy.size() && !estimates_with_noise(ksp);
 }
 
@@ -33,7 +36,8 @@ bool holds() {
   call(KSPSetOperators(taken, identity, identity));
   call(PCSetType(taken->pc, PCNONE));
   call(KSPSetUp(taken));  // Chooses the solve.
-  const ChebyshevPolynomial found = polynomial_of(taken, taken->ops->solve);
+  solve_first_kind = taken->ops->solve;
+  const ChebyshevPolynomial found = polynomial_of(taken);
   const auto is_close = [](PetscReal value, PetscReal wanted) {
     return PetscAbsReal(value - wanted) < PETSC_SQRT_MACHINE_EPSILON;
   };
@@ -42,10 +46,7 @@ bool holds() {
 
 SelfTest self_test("a Chebyshev solver's data has a flag for noise, and can be lent to another KSP", holds);
 
-}  // namespace
-
-ChebyshevPolynomial polynomial_of(KSP ksp, PetscErrorCode (*solve)(KSP)) {
-  self_test.require();
+ChebyshevPolynomial probe_polynomial(KSP ksp) {
   OwnedMat zero;
   call(MatCreateConstantDiagonal(PETSC_COMM_SELF, 1, 1, 1, 1, 0, zero.out()));
   OwnedKSP probe;
@@ -61,12 +62,29 @@ ChebyshevPolynomial polynomial_of(KSP ksp, PetscErrorCode (*solve)(KSP)) {
   for (probe->max_it = 1; probe->max_it <= 2; ++probe->max_it) {
     call(VecSet(probe->vec_sol, 0));
     probe->data = ksp->data;
-    const PetscErrorCode code = solve(probe);
+    const PetscErrorCode code = solve_first_kind(probe);
     probe->data = nullptr;
     call(code);
     call(VecSum(probe->vec_sol, &x[probe->max_it - 1]));
   }
   return {PetscRealPart(x[0]), PetscRealPart(x[1]) / (2 * PetscRealPart(x[0]))};
+}
+
+}  // namespace
+
+ChebyshevPolynomial polynomial_of(KSP ksp) {
+  struct Learnt {
+    SolverSettings::Bytes data;
+    ChebyshevPolynomial polynomial;
+  };
+  constexpr const char* attached_as = "cudamanaged_polynomial";
+  self_test.require();
+  if (!attached<Learnt>(ksp, attached_as)) attach(ksp, attached_as, std::make_unique<Learnt>());
+  Learnt& learnt = *attached<Learnt>(ksp, attached_as);
+  const auto* const data = static_cast<const std::byte*>(ksp->data);
+  if (!std::equal(data, data + data_bytes, learnt.data.begin(), learnt.data.end()))
+    learnt = {{data, data + data_bytes}, probe_polynomial(ksp)};
+  return learnt.polynomial;
 }
 
 bool estimates_with_noise(KSP ksp) {

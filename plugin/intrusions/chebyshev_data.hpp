@@ -16,8 +16,8 @@ struct ChebyshevPolynomial {
   }
 };
 
-/// Runs two steps of PETSc's own `solve`, with the solver's data, on 0 x = 1. Their results show the polynomial.
-ChebyshevPolynomial polynomial_of(KSP ksp, PetscErrorCode (*solve)(KSP));
+/// For a solver of the first kind that is set up. Two steps of PETSc's own solve on 0 x = 1 show the polynomial.
+ChebyshevPolynomial polynomial_of(KSP ksp);
 
 /// What KSPChebyshevEstEigSetUseNoisy() has set.
 bool estimates_with_noise(KSP ksp);

@@ -146,7 +146,7 @@ std::atomic<int> counted_calls = 0;
 
 PetscErrorCode count_and_split(MPI_Comm comm, PetscInt* local, PetscInt* global) {
   ++counted_calls;
-  return PetscSplitOwnership(comm, local, global);
+  return onward<PetscSplitOwnership>(comm, local, global);
 }
 
 bool holds() {
@@ -163,8 +163,11 @@ SelfTest self_test("PETSc's calls of its own functions follow the dynamic linker
 
 bool redirect_calls(const Redirections& redirections) {
   Job& job = latest_job() = {};
-  for (const Redirection& each : redirections) job.by_name.emplace(each.function, Target{each});
-  const Redirection counted = CUDAMANAGED_REDIRECTION(PetscSplitOwnership, count_and_split, Callers::petsc);
+  for (const Redirection& each : redirections) {
+    const auto [place, is_first] = job.by_name.emplace(each.function, Target{each});
+    if (!is_first) each.link(std::exchange(place->second.redirection, each).replacement);
+  }
+  const Redirection counted = CUDAMANAGED_REDIRECTION(PetscSplitOwnership, count_and_split);
   job.by_name.emplace(probed_function, Target{counted});
   redirect_new_libraries();
   return reached_petsc = job.reached_petsc;

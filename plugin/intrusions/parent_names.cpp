@@ -84,7 +84,7 @@ bool is_parent_name(PetscObject object, const char* name, const void* caller) {
 }
 
 PetscErrorCode compare(PetscObject object, const char* name, PetscBool* same) {
-  const PetscErrorCode code = PetscObjectTypeCompare(object, name, same);
+  const PetscErrorCode code = onward<PetscObjectTypeCompare>(object, name, same);
   if (code == PETSC_SUCCESS && !*same && is_parent_name(object, name, __builtin_return_address(0))) *same = PETSC_TRUE;
   return code;
 }
@@ -174,9 +174,9 @@ void require_working_parent_names() { self_test.require(); }
 
 void answer_to_parent_names(Redirections& redirections) {
   exact_callers();  // Fails here, where an error can be reported.
-  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscObjectTypeCompare, compare, Callers::all));
-  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscObjectTypeCompareAny, compare_any, Callers::all));
-  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscStrcmpAny, compare_strings, Callers::petsc));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscObjectTypeCompare, compare));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscObjectTypeCompareAny, compare_any));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscStrcmpAny, compare_strings));
 }
 
 }  // namespace cudamanaged

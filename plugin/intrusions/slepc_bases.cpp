@@ -53,7 +53,8 @@ void set_type(Basis basis, const char* type) {
 }  // namespace
 
 void watch_slepc_bases(Redirections& redirections) {
-  redirections.push_back({"BVSetType", reinterpret_cast<void (*)()>(entry<set_type>), Callers::all});
+  redirections.push_back(
+      {"BVSetType", reinterpret_cast<void (*)()>(entry<set_type>), CUDAMANAGED_CALLERS_OF("BVSetType")});
 }
 
 void adapt_slepc_bases() {

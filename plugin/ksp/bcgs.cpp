@@ -1,3 +1,8 @@
+// BiCGStab (van der Vorst, SIAM J. Sci. Stat. Comput. 13, 1992), where B is M A or A M and q is the first residual:
+//
+//   p = r + beta (p - omega v);  v = B p;  alpha = q'r / q'v;  s = r - alpha v;  t = B s;  omega = t's / t't
+//   x += alpha p + omega s;  r = s - omega t;  beta = (alpha / omega) q'r / (q'r)_old
+//
 // With Jacobi on the left an iteration moves the matrix twice and 21 words a row; on the right, 26.
 // The solution is kept as it is, not in the preconditioned variable, so it needs no unwinding.
 #include "kernels/krylov/bcgs_steps.hpp"
@@ -21,7 +26,7 @@ class Bcgs final : public KrylovMethod {
   static void start(Iteration& run, bcgs::BcgsState& state) {
     Systems& systems = run.systems;
     state.wants_norm = run.ksp->normtype != KSP_NORM_NONE;
-    state.rho = run.start(systems.work(0), systems.work(1), false, systems.work(2), systems.work(3));
+    state.rho = run.start(systems.work(0), systems.work(1), false, systems.work(2));
     run.accept_first(state.wants_norm ? std::sqrt(real_part(state.rho)) : 0);
   }
 
@@ -45,23 +50,37 @@ class Bcgs final : public KrylovMethod {
 
     // Updates `out`, multiplies it into `image`, and projects that on `other`.
     const auto half = [&](bcgs::BcgsState& state, bool second, Vec out, Vec scaled, Vec image, Vec other) {
-      run.pass(state,
-               {reads(r), reads(v), reads(on_right ? run.diagonal : nullptr), updates(out),
-                writes(folded ? scaled : nullptr)},
-               second ? 2 : 4,
-               [&](const Arrays& a) { return bcgs::Update{{}, run.size, second, a[0], a[1], a[2], a[3], a[4]}; });
+      run.pass(state, second ? 2 : 4, [&](const Arrays& at) {
+        return bcgs::Update{{},
+                            run.size,
+                            second,
+                            at.read(r),
+                            at.read(v),
+                            at.read(on_right ? run.diagonal : nullptr),
+                            at.update(out),
+                            at.write(folded ? scaled : nullptr)};
+      });
       if (on_right && !folded && !state.coefficients.stopped) run.precondition(out, scaled);
-      run.product(state, on_right ? scaled : out, folded || on_right ? nullptr : spare,
-                  {writes(image), reads(other), reads(on_right ? nullptr : run.diagonal)}, second ? 5 : 3,
-                  [&](const Arrays& a) { return bcgs::Project{{}, run.size, a[0], second, a[1], a[2]}; });
+      run.product(state, on_right ? scaled : out, folded || on_right ? nullptr : spare, image, second ? 5 : 3,
+                  [&](const Arrays& at, Scalar* y) {
+                    return bcgs::Project{{},     run.size,       y,
+                                         second, at.read(other), at.read(on_right ? nullptr : run.diagonal)};
+                  });
     };
     const auto steps = [&](bcgs::BcgsState& state) {
       for (int k = 0; k < run.repeated_stride(); ++k) {
         half(state, false, p, scaled_p, v, shadow);
         half(state, true, r, scaled_s, t, r);
-        run.pass(state,
-                 {reads(on_right ? scaled_p : p), reads(scaled_s), reads(t), reads(shadow), updates(r), updates(x)}, 10,
-                 [&](const Arrays& a) { return bcgs::Finish{{}, run.size, a[0], a[1], a[2], a[3], a[4], a[5]}; });
+        run.pass(state, 10, [&](const Arrays& at) {
+          return bcgs::Finish{{},
+                              run.size,
+                              at.read(on_right ? scaled_p : p),
+                              at.read(scaled_s),
+                              at.read(t),
+                              at.read(shadow),
+                              at.update(r),
+                              at.update(x)};
+        });
       }
     };
 

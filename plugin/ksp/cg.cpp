@@ -1,4 +1,9 @@
-// With Jacobi an iteration moves the matrix and 12 words a row.
+// Preconditioned conjugate gradients (Hestenes and Stiefel, J. Res. Natl. Bur. Stand. 49, 1952):
+//
+//   z = M r;  beta = r'z / (r'z)_old;  p = z + beta p;  w = A p;  alpha = r'z / p'w;  x += alpha p;  r -= alpha w
+//
+// The solution gets its step in the next iteration, when p is read anyway. With Jacobi an iteration moves the matrix
+// and 12 words a row.
 #include "intrusions/composed_functions.hpp"
 #include "kernels/krylov/cg_steps.hpp"
 #include "ksp/iteration.hpp"
@@ -68,31 +73,25 @@ class Cg final : public KrylovMethod {
   static void measure(Iteration& run, cg::CgState& state, const Vectors& v, bool update) {
     if (state.coefficients.stopped) return;
     const bool folded = run.folds_preconditioner();
-    if (update && !folded) {
-      run.pass(state, {updates(v.r), reads(v.w)}, 2,
-               [&](const Arrays& a) { return cg::Descend{{}, run.size, a[0], a[1]}; });
-    }
+    if (update && !folded)
+      run.pass(state, 2, [&](const Arrays& at) { return cg::Descend{{}, run.size, at.update(v.r), at.read(v.w)}; });
     if (!folded) run.precondition(v.r, v.z);
     const bool in_passing = update && folded;
-    run.pass(state,
-             {in_passing ? updates(v.r) : reads(v.r), reads(in_passing ? v.w : nullptr), reads(run.diagonal),
-              reads(folded ? nullptr : v.z)},
-             7, [&](const Arrays& a) {
-               return cg::Residual{{}, run.size, a[0], a[1], a[2], a[3], state.norm == cg::Norm::preconditioned};
-             });
+    run.pass(state, 7, [&](const Arrays& at) {
+      return cg::Residual{{},
+                          run.size,
+                          at.get(in_passing ? updates(v.r) : reads(v.r)),
+                          at.read(in_passing ? v.w : nullptr),
+                          at.read(run.diagonal),
+                          at.read(folded ? nullptr : v.z),
+                          state.norm == cg::Norm::preconditioned};
+    });
   }
 
   static void start(Iteration& run, cg::CgState& state) {
     KSP ksp = run.ksp;
     const Vectors v(run);
-    Mat matrix = nullptr;
-    call(KSPGetOperators(ksp, &matrix, nullptr));
-    if (ksp->guess_zero) {
-      call(VecCopy(ksp->vec_rhs, v.r));
-    } else {
-      call(KSP_MatMult(ksp, matrix, v.x, v.r));
-      call(VecAYPX(v.r, -1, ksp->vec_rhs));
-    }
+    run.find_residual(v.r);
     state.norm = norm_for(ksp->normtype);
     measure(run, state, v, false);
     if (state.progress.halt != Halt::test) return run.reject(state.progress.halt);
@@ -108,10 +107,11 @@ class Cg final : public KrylovMethod {
     const Vectors v(run);
     const auto steps = [&](cg::CgState& state) {
       for (int k = 0; k < run.repeated_stride(); ++k) {
-        run.pass(state, {reads(v.z), reads(run.diagonal), updates(v.p), updates(v.x)}, 5,
-                 [&](const Arrays& a) { return cg::Direction{{}, run.size, a[0], a[1], a[2], a[3]}; });
-        run.product(state, v.p, nullptr, {writes(v.w), reads(v.p)}, 2,
-                    [&](const Arrays& a) { return cg::Curvature{{}, run.size, a[0], a[1]}; });
+        run.pass(state, 5, [&](const Arrays& at) {
+          return cg::Direction{{}, run.size, at.read(v.z), at.read(run.diagonal), at.update(v.p), at.update(v.x)};
+        });
+        run.product(state, v.p, nullptr, v.w, 2,
+                    [&](const Arrays& at, Scalar* w) { return cg::Curvature{{}, run.size, w, at.read(v.p)}; });
         measure(run, state, v, true);
       }
     };

@@ -42,7 +42,8 @@ OwnedMat on_device(Mat mat, bool needs_values) {
 KrylovMethod* method_for_columns(KSP ksp, bool transposed, Mat b, Mat x) {
   if (!Method::is_fused(ksp) || size_of(comm_of(ksp)) > 1 || !is_our_dense(b) || !is_our_dense(x)) return nullptr;
   const bool projects_right_side = transposed ? ksp->pc->mat->nullsp : ksp->pc->mat->transnullsp;
-  if (shows_more_than_outcome(ksp) || changes_system(ksp) || projects_right_side || ksp->res_hist || ksp->min_it > 0) {
+  if (shows_more_than_outcome(ksp) || changes_system(ksp) || ksp->dmActive || projects_right_side || ksp->res_hist ||
+      ksp->min_it > 0) {
     inform(ksp, "KSPMatSolve() takes the columns one by one, because the KSP has monitors, a history or other extras");
     return nullptr;
   }
@@ -78,7 +79,7 @@ bool solve_together(KrylovMethod& method, KSP ksp, bool transposed, Mat b, Mat x
 /// PETSc's solve is outside the guards, so that an exception from a user's callback reaches the user.
 template <bool transposed>
 PetscErrorCode solve(KSP ksp, Mat b, Mat x) {
-  constexpr auto petscs = transposed ? KSPMatSolveTranspose : KSPMatSolve;
+  const auto petscs = transposed ? onward<KSPMatSolveTranspose> : onward<KSPMatSolve>;
   const bool is_outermost = !SolveScope::active();
   const HostPreference none(false);
   OwnedMat right_sides;
@@ -106,8 +107,8 @@ PetscErrorCode solve(KSP ksp, Mat b, Mat x) {
 }  // namespace
 
 void redirect_column_solves(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(KSPMatSolve, solve<false>, Callers::all));
-  redirections.push_back(CUDAMANAGED_REDIRECTION(KSPMatSolveTranspose, solve<true>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(KSPMatSolve, solve<false>));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(KSPMatSolveTranspose, solve<true>));
 }
 
 }  // namespace cudamanaged

@@ -1,7 +1,15 @@
+// Restarted GMRES (Saad and Schultz, SIAM J. Sci. Stat. Comput. 7, 1986), where B is M A or A M:
+//
+//   w = B v[k];  h[j] = v[j]'w;  w -= sum of h[j] v[j];  v[k + 1] = w / |w|
+//
+// Givens rotations keep the least-squares problem for the weights y triangular, and a cycle ends with x += V y, or M V
+// y. The flexible method (Saad, SIAM J. Sci. Comput. 14, 1993) keeps each z[k] = M v[k], and ends with x += Z y.
+//
 // With Jacobi, the iteration that has k vectors in the basis moves the matrix and 2 k + 6 words a row.
 #include <algorithm>
 
 #include "intrusions/composed_functions.hpp"
+#include "intrusions/hidden_settings.hpp"
 #include "kernels/krylov/gmres_steps.hpp"
 #include "ksp/iteration.hpp"
 #include "ksp/krylov_method.hpp"
@@ -16,8 +24,11 @@ using gmres::Table;
 
 class Gmres final : public KrylovMethod {
  public:
+  explicit Gmres(bool is_flexible = false) : is_flexible_(is_flexible) {}
+
+  template <bool is_flexible>
   static void construct(KSP ksp) {
-    install(ksp, KSPGMRES, std::make_unique<Gmres>());
+    install(ksp, is_flexible ? KSPFGMRES : KSPGMRES, std::make_unique<Gmres>(is_flexible));
     listen<&Gmres::happy_tolerance_>(ksp, function_name::gmres_happy_tolerance);
     listen<&Gmres::breakdown_tolerance_>(ksp, function_name::gmres_breakdown_tolerance);
   }
@@ -27,7 +38,9 @@ class Gmres final : public KrylovMethod {
   template <PetscReal Gmres::* Tolerance>
   static void listen(KSP ksp, const char* name) {
     static PetscErrorCode (*parents)(KSP, PetscReal) = nullptr;
-    parents = composed<decltype(parents)>(ksp, name);
+    const auto found = composed<decltype(parents)>(ksp, name);
+    if (!found) return;
+    parents = found;
     PetscErrorCode (*const ours)(KSP, PetscReal) = [](KSP solver, PetscReal value) {
       return guard("KSPGMRESSetTolerance", [&] {
         call(parents(solver, value));
@@ -41,6 +54,7 @@ class Gmres final : public KrylovMethod {
     if (ksp->pc_side == PC_SYMMETRIC) return "the preconditioner is applied symmetrically";
     if (!petsc_version::uses_plain_gram_schmidt(ksp))
       return "the orthogonalisation is not classical Gram-Schmidt without refinement";
+    if (is_flexible_ && modifies_preconditioner(ksp)) return "a function modifies the preconditioner";
     const bool plots = std::any_of(ksp->monitor, ksp->monitor + ksp->numbermonitors,
                                    [](auto monitor) { return monitor == KSPGMRESMonitorKrylov; });
     return plots ? "the Krylov vectors are plotted" : nullptr;
@@ -48,7 +62,7 @@ class Gmres final : public KrylovMethod {
 
   bool needs_parent_set_up() const override { return false; }
 
-  std::size_t work_vectors(KSP ksp) const override { return restart_of(ksp) + std::size_t{3}; }
+  std::size_t work_vectors(KSP ksp) const override { return (is_flexible_ ? 2 : 1) * restart_of(ksp) + std::size_t{3}; }
 
   void release() override {
     KrylovMethod::release();
@@ -71,69 +85,73 @@ class Gmres final : public KrylovMethod {
 
   static Vec work(const Iteration& run, int k) { return run.systems.work(k); }
   static Vec basis(const Iteration& run, int k) { return run.systems.work(k + std::size_t{2}); }
+  static Vec preconditioned(const Iteration& run, int k) { return basis(run, restart_of(run.ksp) + 1 + k); }
+  /// A diagonal is linear, and then the flexible method is the plain one.
+  bool keeps_preconditioned(const Iteration& run) const { return is_flexible_ && !run.folds_preconditioner(); }
   static bool scales_on_right(const Iteration& run) { return run.ksp->pc_side == PC_RIGHT && run.diagonal; }
 
   /// Solves the least-squares problem so far, and adds its combination of the basis to x.
-  void add_correction(const Iteration& run, int system, Vec x) {
+  void add_correction(Iteration& run, int system, Vec x) {
     KSP ksp = run.ksp;
-    const int count = states_[system].columns;
-    if (count == 0) return;
+    int count = states_[system].columns;
     const Table table{cycles_[system].table.data()};
+    // PETSc's flexible method leaves out a last vector that adds nothing.
+    if (is_flexible_ && count > 0 && is_zero(table.column(count - 1)[Table::hessenberg + count - 1])) --count;
+    if (count == 0) return;
+    const bool is_kept = keeps_preconditioned(run);
     std::vector<Scalar> y(count);
-    for (int k = 0; k < count; ++k) y[k] = table.column(k)[Table::right_side];
-    std::vector<PetscScalar> weights(count);
-    for (int k = count - 1; k >= 0; --k) {
-      const Scalar* const h = table.column(k) + Table::hessenberg;
-      if (is_zero(h[k])) {
-        ksp->reason = KSP_DIVERGED_BREAKDOWN;
-        return;
-      }
-      y[k] /= h[k];
-      for (int j = 0; j < k; ++j) y[j] -= h[j] * y[k];
-      weights[k] = to_petsc(y[k] * table.column(k)[Table::scale]);
+    if (!table.solve(count, is_kept, y.data())) {
+      ksp->reason = KSP_DIVERGED_BREAKDOWN;
+      return;
     }
+    std::vector<PetscScalar> weights(count);
+    std::transform(y.begin(), y.end(), weights.begin(), to_petsc);
     std::vector<Vec> vectors(count);
-    for (int k = 0; k < count; ++k) vectors[k] = basis(run, k);
-    if (ksp->pc_side == PC_LEFT) return call(VecMAXPY(x, count, weights.data(), vectors.data()));
+    for (int k = 0; k < count; ++k) vectors[k] = is_kept ? preconditioned(run, k) : basis(run, k);
+    if (ksp->pc_side == PC_LEFT || is_kept) return call(VecMAXPY(x, count, weights.data(), vectors.data()));
     // The first work vector may hold the next product's input.
     OwnedVec sum;
     call(VecDuplicate(x, sum.out()));
     call(VecMAXPBY(sum, count, weights.data(), 0, vectors.data()));
-    call(KSP_PCApply(ksp, sum, work(run, 1)));
+    run.precondition(sum, work(run, 1));
     call(VecAXPY(x, 1, work(run, 1)));
   }
 
   /// The iteration that adds basis vector k + 1.
-  static void extend_basis(Iteration& run, gmres::GmresState& state, int k) {
+  void extend_basis(Iteration& run, gmres::GmresState& state, int k) const {
     const bool folded = run.folds_preconditioner();
     const bool on_right = run.ksp->pc_side == PC_RIGHT;
+    const bool is_kept = keeps_preconditioned(run);
     Vec w = basis(run, k + 1);
-    if (on_right && !folded) run.precondition(basis(run, k), work(run, 0));
-    run.product(state, scales_on_right(run) || (on_right && !folded) ? work(run, 0) : basis(run, k),
-                folded || on_right ? nullptr : work(run, 0), {writes(w), reads(on_right ? nullptr : run.diagonal)}, 2,
-                [&](const Arrays& a) { return gmres::Expand{{}, run.size, a[0], a[1]}; });
+    Vec input = is_kept                                         ? preconditioned(run, k)
+                : scales_on_right(run) || (on_right && !folded) ? work(run, 0)
+                                                                : basis(run, k);
+    if (is_kept)
+      run.pass(state, 1, [&](const Arrays& at) {
+        return gmres::Normalise{{}, run.size, at.read(basis(run, k)), at.write(work(run, 0))};
+      });
+    if (on_right && !folded) run.precondition(is_kept ? work(run, 0) : basis(run, k), input);
+    run.product(state, input, folded || on_right ? nullptr : work(run, 0), w, 2, [&](const Arrays& at, Scalar* y) {
+      return gmres::Expand{{}, run.size, y, at.read(on_right ? nullptr : run.diagonal), is_kept};
+    });
 
     for (int first = 0; first <= k; first += gmres::batch) {
       const int count = std::min(k + 1 - first, gmres::batch);
       const bool scales = scales_on_right(run) && first + count > k;
-      Uses uses{reads(w), reads(nullptr), writes(nullptr)};
-      for (int j = 0; j < count; ++j) uses.push_back(reads(basis(run, first + j)));
-      const auto batch = [&](const Arrays& a) {
-        gmres::Basis made{run.size, a[0], first, count, {}};
-        std::copy(a.begin() + 3, a.end(), made.u.at);
+      const auto batch = [&](const Arrays& at, const Use& new_vector) {
+        gmres::Basis made{run.size, at.get(new_vector), first, count, {}};
+        for (int j = 0; j < count; ++j) made.u.at[j] = at.read(basis(run, first + j));
         return made;
       };
-      const auto project = [&](auto width) {
-        run.pass(state, uses, 2 * count, [&](const Arrays& a) { return gmres::Project<width()>{{}, batch(a)}; });
-      };
-      count <= 4    ? project(std::integral_constant<int, 4>())
-      : count <= 8  ? project(std::integral_constant<int, 8>())
-      : count <= 16 ? project(std::integral_constant<int, 16>())
-                    : project(std::integral_constant<int, gmres::batch>());
-      uses[0] = updates(w);
-      uses[1] = reads(scales ? run.diagonal : nullptr);
-      uses[2] = writes(scales ? work(run, 0) : nullptr);
-      run.pass(state, uses, 2 * count + 2, [&](const Arrays& a) { return gmres::Subtract{{}, batch(a), a[1], a[2]}; });
+      gmres::with_width_for(count, [&](auto width) {
+        run.pass(state, 2 * count, [&](const Arrays& at) { return gmres::Project<width()>{{}, batch(at, reads(w))}; });
+      });
+      run.pass(state, 2 * count + 2, [&](const Arrays& at) {
+        return gmres::Subtract{{},
+                               batch(at, updates(w)),
+                               at.read(scales ? run.diagonal : nullptr),
+                               at.write(scales ? work(run, 0) : nullptr)};
+      });
     }
   }
 
@@ -145,10 +163,9 @@ class Gmres final : public KrylovMethod {
   void begin_cycle(Iteration& run, int system) {
     KSP ksp = run.ksp;
     const bool scales = scales_on_right(run);
-    const Real norm =
-        std::sqrt(run.start(basis(run, 0), scales ? work(run, 0) : nullptr, scales, work(run, 1), work(run, 0)));
+    const Real norm = std::sqrt(run.start(basis(run, 0), scales ? work(run, 0) : nullptr, scales, work(run, 1)));
     Real& cycle_norm = cycles_[system].first_norm;
-    if (ksp->its > 0 && ksp->rnorm > 0 && is_finite(norm) &&
+    if (!is_flexible_ && ksp->its > 0 && ksp->rnorm > 0 && is_finite(norm) &&
         std::abs(norm - ksp->rnorm) > breakdown_tolerance_ * cycle_norm) {
       ksp->reason = KSP_DIVERGED_BREAKDOWN;
       return;
@@ -161,7 +178,7 @@ class Gmres final : public KrylovMethod {
   }
 
   /// Takes in what advance() has done. Returns whether the cycle is over.
-  static bool accept(Iteration& run, const gmres::GmresState& state) {
+  bool accept(Iteration& run, const gmres::GmresState& state) const {
     KSP ksp = run.ksp;
     const Progress& progress = state.progress;
     // The last norm is logged once it is known that no restart will replace it.
@@ -171,9 +188,12 @@ class Gmres final : public KrylovMethod {
       run.reject(progress.halt);
       return true;
     }
-    if (progress.halt == Halt::null_rotation) ksp->reason = KSP_DIVERGED_NULL;
-    if (progress.halt == Halt::test) run.test();
-    if (state.happy && ksp->normtype == KSP_NORM_NONE) ksp->reason = KSP_CONVERGED_HAPPY_BREAKDOWN;
+    const bool is_null = progress.halt == Halt::null_rotation;
+    if (is_null && is_flexible_) ksp->rnorm = 0;  // PETSc's flexible method takes that for a happy end.
+    if (is_null && !is_flexible_) ksp->reason = KSP_DIVERGED_NULL;
+    if (progress.halt == Halt::test || (is_null && is_flexible_)) run.test();
+    if (is_null && !ksp->reason) ksp->reason = KSP_DIVERGED_BREAKDOWN;
+    if (state.happy && !is_flexible_ && ksp->normtype == KSP_NORM_NONE) ksp->reason = KSP_CONVERGED_HAPPY_BREAKDOWN;
     if (state.happy && !ksp->reason) ksp->reason = KSP_DIVERGED_BREAKDOWN;
     if (!ksp->reason && ksp->its >= ksp->max_it) ksp->reason = KSP_DIVERGED_ITS;
     if (ksp->reason || state.columns == state.restart) return true;
@@ -210,6 +230,8 @@ class Gmres final : public KrylovMethod {
     }
     Uses uses{updates(work(run, 0)), reads(run.diagonal)};
     for (int k = 0; k <= first + length; ++k) uses.push_back(updates(basis(run, k)));
+    for (int k = first; keeps_preconditioned(run) && k < first + length; ++k)
+      uses.push_back(updates(preconditioned(run, k)));
     run.advance(states_,
                 {length, first, run.ksp->pc_side, false, writing(device_tables_.data(), device_tables_.size())}, uses,
                 [&](gmres::GmresState& state) {
@@ -246,6 +268,7 @@ class Gmres final : public KrylovMethod {
     Real first_norm = 0;
   };
 
+  const bool is_flexible_;
   PetscReal happy_tolerance_ = 1e-30;
   PetscReal breakdown_tolerance_ = 0.1;
   std::vector<gmres::GmresState> states_;
@@ -256,6 +279,9 @@ class Gmres final : public KrylovMethod {
 
 }  // namespace
 
-void register_gmres() { Method::register_type<Gmres::construct>(KSPFUSEDGMRES, KSPGMRES); }
+void register_gmres() {
+  Method::register_type<Gmres::construct<false>>(KSPFUSEDGMRES, KSPGMRES);
+  Method::register_type<Gmres::construct<true>>(KSPFUSEDFGMRES, KSPFGMRES);
+}
 
 }  // namespace cudamanaged

@@ -25,40 +25,44 @@ PetscErrorCode reject_dot(KSP ksp) {
 }  // namespace
 
 Iteration::Iteration(Systems& solved)
-    : System(solved.ksp, solved.work(0)),
+    : System(solved.ksp, solved.work(0), solved.described(), false),
       systems(solved),
       graphs_(solved.graphs()),
-      why_on_host_(obstacle(solved.work(0))),
       expected_iterations_(graphs_.latest_iterations) {
   if (systems.are_columns()) columns_ = {systems.count(), static_cast<std::uint32_t>(Systems::stride_for(size))};
-  if (on_device() && context().options.device.verify) why_on_host_ = "-cudamanaged_verify is set";
-  if (on_device() && ksp->numbermonitors > 0) why_on_host_ = "there is a monitor";
-  if (on_device() && ksp->converged != KSPConvergedDefault && ksp->converged != KSPConvergedSkip) {
-    why_on_host_ = "there is a custom convergence test";
-  }
 }
 
 std::string Iteration::path() const {
   if (systems.are_columns()) return concat("graphs on the device, for ", systems.count(), " columns together");
-  return on_device() ? "graphs on the device" : concat("fused kernels steered by the host, because ", why_on_host_);
+  return on_device() ? "graphs on the device" : concat("fused kernels steered by the host, because ", why_on_host());
 }
 
-Real Iteration::start(Vec r, Vec copy, bool scale_copy, Vec work, Vec more_work) {
+void Iteration::find_residual(Vec r) {
+  if (ksp->guess_zero) return call(VecCopy(ksp->vec_rhs, r));
+  multiply(ksp->vec_sol, r);
+  call(VecAYPX(r, -1, ksp->vec_rhs));
+}
+
+Real Iteration::start(Vec r, Vec copy, bool scale_copy, Vec work) {
   Vec b = ksp->vec_rhs;
   Vec ax = nullptr;
-  if (!folds_preconditioner()) {
-    call(KSPInitialResidual(ksp, ksp->vec_sol, work, more_work, r, b));
-    b = r;
+  if (!folds_preconditioner() && ksp->pc_side == PC_LEFT) {
+    if (!ksp->guess_zero) find_residual(b = work);
+    precondition(std::exchange(b, r), r);
   } else if (!ksp->guess_zero) {
-    Mat matrix = nullptr;
-    call(PCGetOperators(ksp->pc, &matrix, nullptr));
-    call(KSP_MatMult(ksp, matrix, ksp->vec_sol, ax = work));
+    multiply(ksp->vec_sol, ax = work);
   }
   StartState state;
-  pass(state,
-       {reads(b), reads(ax), reads(ksp->pc_side == PC_LEFT ? diagonal : nullptr),
-        reads(scale_copy ? diagonal : nullptr), writes(r), writes(copy)},
-       4, [&](const Arrays& a) { return StartResidual{{}, size, a[0], a[1], a[2], a[3], a[4], a[5]}; });
+  pass(state, 4, [&](const Arrays& at) {
+    return StartResidual{{},
+                         size,
+                         at.read(b),
+                         at.read(ax),
+                         at.read(ksp->pc_side == PC_LEFT ? diagonal : nullptr),
+                         at.read(scale_copy ? diagonal : nullptr),
+                         at.write(r),
+                         at.write(copy)};
+  });
   return state.norm_squared;
 }
 
@@ -75,14 +79,13 @@ const Graphs::Graph& Iteration::graph_for(const Stretch& stretch, const Uses& us
   held_->device_state = graphs_.state.data();
   BuiltIn built_in = held_->built_in;
   built_in.add(graphs_.state.data());
-  for (const Scalar* array : held_arrays(uses)) built_in.add(array);
+  for (const Use& use : uses) built_in.add(held_arrays().get(use));
 
   Graphs::Graph& graph = graphs_.by_phase[{stretch.phase, systems.count()}];
   const int variant = stretch.variant * (graph_length + 1) + stretch.length;
   if (!graph.recording || graph.built_in != built_in || graph.variant != variant) {
     std::unique_ptr<Recording> recording = context().device->queue.record(steps);
-    graph = {std::move(built_in), matrix_operator_->bound().pattern(), variant, std::exchange(flops_, 0),
-             std::move(recording)};
+    graph = {std::move(built_in), variant, std::exchange(flops_, 0), std::move(recording)};
   }
   return graph;
 }
@@ -141,7 +144,7 @@ void Iteration::replay(const StateBytes& states, const Stretch& stretch, const U
   hold(uses, [&] {
     const bool has_solution =
         std::any_of(uses.begin(), uses.end(), [&](const Use& use) { return use.vec == ksp->vec_sol; });
-    Scalar* const solutions = has_solution ? held_arrays({updates(ksp->vec_sol)})[0] : nullptr;
+    Scalar* const solutions = has_solution ? held_->operation.array_of(ksp->vec_sol) : nullptr;
     std::vector<Operand> indirect(stretch.reached.bytes > 0 ? 1 : 0, stretch.reached);
     for (int k = 0; k < systems.count(); ++k) {
       KrylovCoefficients& coefficients = *states.parts[k].first;
@@ -171,7 +174,10 @@ void Iteration::log_norms(const Progress& progress, Index up_to) {
 
 void Iteration::test() { call(ksp->converged(ksp, ksp->its, ksp->rnorm, &ksp->reason, ksp->cnvP)); }
 
-void Iteration::reject(Halt why) { call(why == Halt::bad_norm ? reject_norm(ksp) : reject_dot(ksp)); }
+void Iteration::reject(Halt why) {
+  if (has_inner_solve()) ksp->pc->failedreason = PC_SUBPC_ERROR;  // As KSPCheckSolve() would have left it.
+  call(why == Halt::bad_norm ? reject_norm(ksp) : reject_dot(ksp));
+}
 
 bool Iteration::accept_first(Real norm) {
   if (!is_finite(norm)) {
@@ -191,9 +197,13 @@ bool Iteration::accept(const Progress& progress) {
     case Halt::none: break;
     case Halt::test:
     case Halt::zero_rho:
+    case Halt::long_step:
+    case Halt::eigenvector:
       call(KSPMonitor(ksp, ksp->its, ksp->rnorm));
       test();
       if (!ksp->reason && progress.halt == Halt::zero_rho) ksp->reason = KSP_DIVERGED_BREAKDOWN;
+      if (!ksp->reason && progress.halt == Halt::long_step) ksp->reason = KSP_CONVERGED_STEP_LENGTH;
+      if (!ksp->reason && progress.halt == Halt::eigenvector) ksp->reason = KSP_CONVERGED_RTOL;
       if (!ksp->reason && ksp->its >= ksp->max_it) ksp->reason = KSP_DIVERGED_ITS;
       break;
     case Halt::exact:

@@ -20,8 +20,6 @@ class Iteration : public System {
   /// The KSP must have the Vecs of one system.
   explicit Iteration(Systems& solved);
 
-  bool on_device() const { return why_on_host_ == nullptr; }
-  const char* why_on_host() const { return why_on_host_; }
   /// How the iterations run and why, as -ksp_view prints it.
   std::string path() const;
   /// The most iterations that one call of advance() should be given.
@@ -29,9 +27,11 @@ class Iteration : public System {
   /// The same for a graph that is repeated. One iteration of many kernels is worth a graph, and then few run in vain.
   int repeated_stride() const { return has_long_preconditioner() ? 1 : stride(); }
 
+  /// r = b - A x
+  void find_residual(Vec r);
   /// Sets r to the residual, preconditioned if that is on the left, and returns the square of its norm. The copy,
   /// if there is one, is preconditioned if `scale_copy`.
-  Real start(Vec r, Vec copy, bool scale_copy, Vec work, Vec more_work);
+  Real start(Vec r, Vec copy, bool scale_copy, Vec work);
 
   struct Stretch {
     int length;
@@ -62,7 +62,7 @@ class Iteration : public System {
   void log_norms(const Progress& progress, Index up_to);
   /// Logs, monitors and tests the first norm. True if the solve goes on.
   bool accept_first(Real norm);
-  /// Takes in the progress that advance() has made, for every reason that CG or BiCGStab may halt.
+  /// Takes in the progress that advance() has made, for every reason that CG, BiCGStab or MINRES may halt.
   bool accept(const Progress& progress);
   void test();
   /// Sets the reason that PETSc gives for a norm or an inner product that is not finite.
@@ -84,7 +84,6 @@ class Iteration : public System {
   const Graphs::Graph& graph_for(const Stretch& stretch, const Uses& uses, const std::function<void()>& steps);
 
   Graphs& graphs_;
-  const char* why_on_host_;
   Index expected_iterations_;
 };
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "exec/solve_log.hpp"
 #include "kernels/core/columns.hpp"
 
 namespace cudamanaged {
@@ -63,6 +64,7 @@ bool KrylovMethod::solve_columns(KSP ksp, Mat b, Mat x) {
     });
   }
   std::tie(ksp->reason, ksp->its, ksp->rnorm) = outcome;
+  note_fused_solve(path);
   inform(ksp, "The fused solver's path: ", path);
   return true;
 }

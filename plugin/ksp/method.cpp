@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "exec/operation.hpp"
+#include "exec/solve_log.hpp"
 #include "exec/vec_state.hpp"
 #include "pc/known_code.hpp"
 #include "petsc/logging.hpp"
@@ -32,10 +33,8 @@ struct Method::Ops {
     if (ksp->max_it == 0) return "there is nothing to iterate";
     if (has_replaced_ops(ksp->vec_rhs) || has_replaced_ops(ksp->vec_sol) || (ksp->work && has_replaced_ops(*ksp->work)))
       return "the program has replaced an operation of a Vec";
-    if (const char* const why = of(ksp).unsupported(ksp)) return why;
     // A block of the preconditioner may have failed on one rank alone, and all must take the same way.
-    const bool is_set_up = of(ksp).takes_any_preconditioner() ? on_all_ranks(comm_of(ksp), !ksp->reason) : !ksp->reason;
-    return is_set_up ? nullptr : "the set-up has failed";
+    return on_all_ranks(comm_of(ksp), !ksp->reason) ? of(ksp).unsupported(ksp) : "the set-up has failed";
   }
 
   static void solve_as_parent(KSP ksp) {
@@ -64,6 +63,7 @@ struct Method::Ops {
       method.solve(ksp);
     }
     waits.end();
+    note_fused_solve(method.path);
     if (method.path != previous_path) inform(ksp, "The fused solver's path: ", method.path);
   }
 

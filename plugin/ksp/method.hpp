@@ -51,8 +51,6 @@ class Method {
   virtual void release() = 0;
   /// Whether solve() uses the parent's work vectors. If not, the parent is set up only if it must solve.
   virtual bool needs_parent_set_up() const { return true; }
-  /// False spares each solve an all-reduce, where only preconditioners that cannot fail are supported.
-  virtual bool takes_any_preconditioner() const { return true; }
   /// Gives monitors the current iterate, in the middle of solve().
   virtual void build_solution(KSP ksp, Vec into, Vec* result);
 

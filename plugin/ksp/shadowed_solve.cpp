@@ -55,7 +55,7 @@ PetscErrorCode solve(KSP ksp, Vec b, Vec x) {
     });
     if (code != PETSC_SUCCESS) return code;
   }
-  const PetscErrorCode code = Solve(ksp, b, x);
+  const PetscErrorCode code = onward<Solve>(ksp, b, x);
   if (code != PETSC_SUCCESS) return code;
   return guard("KSPSolve", [&] {
     scope.end();
@@ -69,15 +69,15 @@ PetscErrorCode set_up(PC pc) {
   std::optional<PutOffWaits> waits;
   const PetscErrorCode code =
       PutOffWaits::active() && pc ? guard("PCSetUp", [&] { wait_if_set_up_is_due(pc, waits); }) : PETSC_SUCCESS;
-  return code == PETSC_SUCCESS ? PCSetUp(pc) : code;
+  return code == PETSC_SUCCESS ? onward<PCSetUp>(pc) : code;
 }
 
 }  // namespace
 
 void shadow_solves(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(PCSetUp, set_up, Callers::all));
-  redirections.push_back(CUDAMANAGED_REDIRECTION(KSPSolve, solve<KSPSolve>, Callers::all));
-  redirections.push_back(CUDAMANAGED_REDIRECTION(KSPSolveTranspose, solve<KSPSolveTranspose>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PCSetUp, set_up));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(KSPSolve, solve<KSPSolve>));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(KSPSolveTranspose, solve<KSPSolveTranspose>));
 }
 
 }  // namespace cudamanaged

@@ -1,126 +1,110 @@
 #include "ksp/system.hpp"
-
-#include <petsc/private/matimpl.h>
-
-#include <petsc/private/pcimpl.h>
-#include <algorithm>
-
-#include "mat/ops/ops.hpp"
-#include "pc/preconditioners.hpp"
-#include "petsccudamanaged.h"
+#include "mat/storage/parts.hpp"
+#include "pc/known_code.hpp"
 
 namespace cudamanaged {
-namespace {
 
-bool is_on_device(Vec vec) {
-  const VecState* const state = vec ? VecState::find(vec) : nullptr;
-  return !vec || (state && !state->wants_host());
-}
-
-bool all_on_device(const Uses& uses) {
-  return std::all_of(uses.begin(), uses.end(), [](const Use& use) { return is_on_device(use.vec); });
-}
-
-}  // namespace
-
-System::System(KSP solver, Vec spare)
-    : ksp(solver), size(static_cast<std::size_t>(spare->map->n)), parallel_(size_of(comm_of(solver)) > 1) {
-  call(PCGetOperators(ksp->pc, &matrix_, nullptr));
-  set_up_preconditioner(ksp->pc);  // KSPSetUp() leaves new values of the matrix to the first PCApply().
+void read_system(const Reader& reader, KSP ksp, Described& described) {
   const bool transposed = ksp->transpose_solve;
-  if (!ksp->pc->failedreason) preconditioner_ = recordable_preconditioner({ksp->pc, transposed, ksp->vec_rhs, spare});
+  Mat matrix = ksp->pc->mat;
+  described.matrix = reader.matrix(matrix, transposed);
+  described.preconditioner = reader.preconditioner(ksp->pc, transposed);
   // PETSc removes the null space from a preconditioner's result, and only from one on the left.
-  if (ksp->pc_side == PC_LEFT) null_space_ = transposed ? matrix_->transnullsp : matrix_->nullsp;
-  if (null_space_) removal_ = null_space_removal(null_space_, size);
-  const std::optional<Vec> factors = preconditioner_ && !null_space_ ? preconditioner_->diagonal() : std::nullopt;
+  MatNullSpace space = transposed ? matrix->transnullsp : matrix->nullsp;
+  if (space && ksp->pc_side == PC_LEFT) described.removal = reader.null_space(space, comm_of(ksp));
+}
+
+System::System(KSP solver, Vec spare, Described& described, bool are_given)
+    : ksp(solver),
+      size(static_cast<std::size_t>(spare->map->n)),
+      described_(described),
+      parallel_(size_of(comm_of(solver)) > 1),
+      has_device_vecs_(is_on_device(ksp->vec_sol) && is_on_device(ksp->vec_rhs) && is_on_device(spare)) {
+  const auto read = [&](const Reader& reader) { read_system(reader, ksp, described); };
+  if (!are_given) has_device_vecs_ ? described.prepare(read, size) : described.read(read, false);
+  const std::optional<Vec> factors =
+      described.removal.tree ? std::nullopt : described.diagonal(described.preconditioner);
   folds_preconditioner_ = factors.has_value();
   diagonal = factors.value_or(nullptr);
-  if (is_on_device(spare)) matrix_operator_ = MatrixOperator::of(matrix_, transposed);
+  why_on_host_ = find_obstacle();
 }
 
-std::array<Recordable*, 2> System::unfolded() const {
-  return {folds_preconditioner_ ? nullptr : preconditioner_.get(), removal_.get()};
+std::string System::find_obstacle() const {
+  if (parallel_) return several_ranks;
+  if (!has_device_vecs_) return "a Vec is of another type, or on the host";
+  for (const Described::Part* part : described_.parts()) {
+    if (!part->obstacle.empty()) return part->obstacle;
+  }
+  if (context().options.device.verify) return "-cudamanaged_verify is set";
+  if (ksp->numbermonitors > 0) return "there is a monitor";
+  const bool has_usual_test = ksp->converged == KSPConvergedDefault || ksp->converged == KSPConvergedSkip;
+  return has_usual_test ? "" : "there is a custom convergence test";
 }
 
-Uses System::with_operators(Uses uses) const {
-  for (const Recordable* each : unfolded()) add_uses(uses, each);
-  return uses;
+bool System::fuses_product() const {
+  if (held_ && columns_) return held_->rows.has_value();
+  return has_device_vecs_ && described_.matrix && described_.matrix.takes_any_step;
 }
 
-const char* System::obstacle(Vec spare) const {
-  if (parallel_) return "there is more than one rank";
-  if (!is_ours(matrix_)) return "the matrix is not " MATAIJCUDAMANAGED " or " MATBAIJCUDAMANAGED;
-  if (!all_on_device(with_operators({reads(ksp->vec_sol), reads(ksp->vec_rhs), reads(spare), reads(diagonal)})))
-    return "a Vec is of another type, or on the host";
-  if (!matrix_operator_ && (has_replaced_ops(matrix_) || has_replaced_part(matrix_)))
-    return "the program has replaced an operation of the matrix";
-  if (!matrix_operator_) return "the matrix is bound to the host, uses cuSPARSE, or has very long or mostly empty rows";
-  if (null_space_ && !removal_) return "the null space has a function of its own, or very many vectors";
-  return preconditioner_ ? nullptr : "the preconditioner cannot be recorded";
-}
-
-bool System::fuses_product(Vec in, const Uses& uses) const {
-  if (held_ && held_->matrix) return true;
-  return matrix_operator_ && matrix_operator_->takes_any_step() && (held_ || (is_on_device(in) && all_on_device(uses)));
-}
-
-void System::apply(const Recordable& recordable, Vec in, Vec out) {
+void System::apply(const Operator& held, Vec in, Vec out) {
   const Operation& operation = held_->operation;
   auto* const gate = static_cast<Gate*>(held_->device_state);
   const StepColumns& columns = held_->columns;
-  if (held_->matrix) {
-    recordable.apply_to_columns({columns.count, operation.array_of(in), columns.stride, operation.array_of(out),
-                                 columns.stride, gate, state_bytes_});
+  if (columns_) {
+    held.apply_to_columns({columns.count, operation.array_of(in), columns.stride, operation.array_of(out),
+                           columns.stride, gate, state_bytes_});
   } else {
-    recordable.apply(gate, operation.array_of(in), operation.array_of(out));
+    held.apply(gate, operation.array_of(in), operation.array_of(out));
   }
-  flops_ += recordable.flops();
+  flops_ += held.flops;
 }
 
 void System::multiply(Vec in, Vec out) {
-  if (!held_) return call(KSP_MatMult(ksp, matrix_, in, out));
-  if (!held_->matrix) return apply(*matrix_operator_, in, out);
+  if (!held_ && has_device_vecs_ && described_.matrix && !described_.own_matrix(described_.matrix))
+    return described_.apply("MatMult", described_.matrix, in, out);
+  if (!held_) return call(KSP_MatMult(ksp, ksp->pc->mat, in, out));
+  if (!held_->rows) return apply(*held_->matrix, in, out);
   Operation& operation = held_->operation;
   ColumnsProduct<AddToBase> product{
-      {{{}, size, nullptr, operation.array_of(out)}}, *held_->matrix, operation.array_of(in), held_->columns.stride};
+      {{{}, size, nullptr, operation.array_of(out)}}, *held_->rows, operation.array_of(in), held_->columns.stride};
   product.columns = held_->columns;
   operation.run(product);
-  flops_ += matrix_operator_->flops();
+  flops_ += described_.matrix.flops;
 }
 
 void System::precondition(Vec in, Vec out) {
-  if (!held_) return call(KSP_PCApply(ksp, in, out));
-  apply(*preconditioner_, in, out);
-  if (removal_) apply(*removal_, out, out);
+  if (held_) {
+    apply(*held_->preconditioner, in, out);
+    if (held_->removal) apply(*held_->removal, out, out);
+    return;
+  }
+  // A monitor or a test of the user's may have changed the preconditioner since it was read.
+  if (!has_device_vecs_ || !described_.preconditioner || has_users_observer(ksp))
+    return call(KSP_PCApply(ksp, in, out));
+  described_.apply("PCApply", described_.preconditioner, in, out);
+  call(ksp->transpose_solve ? KSP_RemoveNullSpaceTranspose(ksp, out) : KSP_RemoveNullSpace(ksp, out));
 }
 
 void System::hold(const Uses& uses, const std::function<void()>& steps) {
-  const Uses all = with_operators(uses);
+  Uses all = described_.uses();
+  all.insert(all.begin(), uses.begin(), uses.end());
   Operation operation("KSPSolve", all.data(), all.size(), Side::device);
+  const auto release = [](std::optional<Held>* ending) { ending->reset(); };
+  std::unique_ptr<std::optional<Held>, decltype(release)> on_exit(&held_, release);
   Held& held = held_.emplace(Held{operation});
-  matrix_operator_->bind(operation, held.built_in);
-  for (Recordable* each : unfolded()) {
-    if (each) each->bind(operation, held.built_in);
-  }
+  const Binding binding{operation, held.built_in, columns_ ? columns_->count : 1};
+  held.matrix = described_.bind(described_.matrix, binding);
+  if (!folds_preconditioner_) held.preconditioner = described_.bind(described_.preconditioner, binding);
+  if (described_.removal) held.removal = described_.bind(described_.removal, binding);
   if (columns_) {
     held.columns = {columns_->count, columns_->stride, operation.array_of(diagonal)};
-    held.matrix = matrix_operator_->for_columns(operation);
-    for (Recordable* each : unfolded()) {
-      if (each) each->make_room(columns_->count, held.built_in);
-    }
+    if (Mat ours = described_.own_matrix(described_.matrix))
+      held.rows =
+          Parts(ours).diagonal().rows_for_columns(operation, described_.matrix.tree.as<node::Product>()->transposed);
   }
   steps();
-  held_.reset();
+  on_exit.reset();
   operation.finish(std::exchange(flops_, 0));
-}
-
-Arrays System::held_arrays(const Uses& uses) const {
-  Arrays arrays(uses.size());
-  std::transform(uses.begin(), uses.end(), arrays.begin(), [this](const Use& use) {
-    // A graph finds the solution through its State, so that it serves other solutions too.
-    return held_->device_state && use.vec == ksp->vec_sol ? nullptr : held_->operation.array_of(use.vec);
-  });
-  return arrays;
 }
 
 }  // namespace cudamanaged

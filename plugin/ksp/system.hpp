@@ -1,16 +1,15 @@
 #pragma once
 
 #include <petsc/private/kspimpl.h>
-
-#include "kernels/core/step.hpp"
 #include "kernels/krylov/krylov.hpp"
 #include "kernels/spmv/columns_product.hpp"
-#include "mat/ops/operators.hpp"
+#include "ksp/arrays.hpp"
+#include "supply/described.hpp"
 
 namespace cudamanaged {
 
-/// The arrays of a step's Vecs, in the order in which they were listed. A null Vec has a null array.
-using Arrays = std::vector<Scalar*>;
+/// Sets a KSP's matrix, preconditioner and the removal of a null space from that one's result.
+void read_system(const Reader& reader, KSP ksp, Described& described);
 
 /// A KSP's linear system for the length of one solve, and the running of steps on it.
 ///
@@ -18,59 +17,55 @@ using Arrays = std::vector<Scalar*>;
 /// Inside hold() the arrays are got once for many steps, which only launch.
 class System {
  public:
-  /// `spare` is a work vector, whose contents are kept.
-  System(KSP solver, Vec spare);
+  /// `spare` is a work vector, whose contents are kept. The operators are read into `described`, unless they
+  /// `are_given`.
+  System(KSP solver, Vec spare, Described& described, bool are_given);
 
   /// The preconditioner is `diagonal`, or the identity if that is null, and steps apply it in passing.
   bool folds_preconditioner() const { return folds_preconditioner_; }
   /// Whether the preconditioner does several times the work of the product.
-  bool has_long_preconditioner() const {
-    return preconditioner_ && matrix_operator_ && preconditioner_->flops() > 3 * matrix_operator_->flops();
-  }
-  /// Null if hold() may be used, and otherwise why not.
-  const char* obstacle(Vec spare) const;
+  bool has_long_preconditioner() const { return described_.preconditioner.flops > 3 * described_.matrix.flops; }
+
+  bool has_inner_solve() const { return described_.preconditioner && described_.preconditioner.tree.may_fail(); }
+
+  /// Whether the iterations are recorded as graphs.
+  bool on_device() const { return why_on_host_.empty(); }
+  const std::string& why_on_host() const { return why_on_host_; }
+
+  void multiply(Vec in, Vec out);
   /// Applies the preconditioner, and removes the null space as PETSc does.
   void precondition(Vec in, Vec out);
 
-  /// `make` is given the Arrays and returns the step. `flops` are for one row.
+  /// `make` is given Arrays and returns the step. `flops` are for one row.
   template <class State, class Make>
-  void pass(State& state, const Uses& uses, int flops, const Make& make) {
-    using Step = decltype(make(Arrays{}));
-    run<Step, false>(state, uses, flops, make, [](Operation& operation, const Steered<Step>& step, const Arrays&) {
-      operation.run(Pass<Step>{step});
-    });
+  void pass(State& state, int flops, const Make& make) {
+    using Step = std::invoke_result_t<Make, Arrays>;
+    run<Step, false>(state, flops, make,
+                     [](Operation& operation, const Steered<Step>& step) { operation.run(Pass<Step>{step}); });
   }
 
-  /// A step on the product of the matrix with `in`, preconditioned through `temporary` if there is one. The first of
-  /// `uses` is the Vec that holds the product where it cannot go straight to the step.
+  /// A step on the product of the matrix with `in`, preconditioned through `temporary` if there is one. The step writes
+  /// `out`, which holds the product first where that cannot go straight to the step.
   template <class State, class Make>
-  void product(State& state, Vec in, Vec temporary, Uses uses, int flops, const Make& make) {
-    using Step = decltype(make(Arrays{}));
+  void product(State& state, Vec in, Vec temporary, Vec out, int flops, const Make& make) {
+    using Step = std::invoke_result_t<Make, Arrays, Scalar*>;
     if (state.coefficients.stopped) return;
-    if (temporary || !fuses_product(in, uses)) {
-      multiply(in, temporary ? temporary : uses[0].vec);
-      if (temporary) precondition(temporary, uses[0].vec);
-      uses[0].access = Access::update;
-      return pass(state, uses, flops, [&](const Arrays& arrays) { return AfterProduct<Step>{make(arrays)}; });
+    if (temporary || !fuses_product()) {
+      multiply(in, temporary ? temporary : out);
+      if (temporary) precondition(temporary, out);
+      return pass(state, flops, [&](const Arrays& at) { return AfterProduct<Step>{make(at, at.update(out))}; });
     }
-    uses.push_back(reads(in));
-    run<Step, true>(
-        state, uses, flops, make, [&](Operation& operation, const Steered<Step>& step, const Arrays& arrays) {
-          flops_ += matrix_operator_->flops();
-          if constexpr (std::is_base_of_v<KrylovCoefficients, typename Step::Coefficients>) {
-            if (held_ && held_->matrix)
-              return operation.run(ColumnsProduct<Step>{step, *held_->matrix, arrays.back(), step.columns.stride});
-          }
-          (held_ ? matrix_operator_->bound() : matrix_operator_->on_device(operation)).multiply(arrays.back(), step);
-        });
-  }
-
-  /// Runs `steps` with these Vecs and the operators at hand on the device, and waits at most once.
-  void hold(const Uses& uses, const std::function<void()>& steps);
-
-  /// The next step is the last of the hold(), so its signal can stand for the wait.
-  void end_with_next_step() {
-    if (held_) held_->ending = true;
+    const auto with_input = [&](const Arrays& at) {
+      at.read(in);
+      return make(at, at.write(out));
+    };
+    run<Step, true>(state, flops, with_input, [&](Operation& operation, const Steered<Step>& step) {
+      const Scalar* const x = operation.array_of(in);
+      flops_ += described_.matrix.flops;
+      if (held_ && held_->rows) return operation.run(ColumnsProduct<Step>{step, *held_->rows, x, step.columns.stride});
+      BuiltIn unused;
+      (held_ ? held_->matrix : described_.bind(described_.matrix, {operation, unused}))->matrix()->multiply(x, step);
+    });
   }
 
   KSP const ksp;  // NOLINT(misc-misplaced-const): the handle is what never changes
@@ -80,60 +75,55 @@ class System {
  protected:
   struct Held {
     Operation& operation;
-    BuiltIn built_in = {};         ///< By the operators, into their launches.
+    BuiltIn built_in = {};  ///< By the operators, into their launches.
+    OperatorPtr matrix = nullptr, preconditioner = nullptr, removal = nullptr;
     void* device_state = nullptr;  ///< Set while a graph is recorded, whose steps conclude themselves.
-    bool ending = false;
     StepColumns columns = {};
-    std::optional<RowsForColumns> matrix = std::nullopt;  ///< Set if the Vecs hold several systems.
+    std::optional<RowsForColumns> rows =
+        std::nullopt;  ///< Set if the Vecs hold several systems, which one product takes.
   };
 
-  Arrays held_arrays(const Uses& uses) const;
+  /// Runs `steps` with these Vecs and the operators at hand on the device, and waits at most once.
+  void hold(const Uses& uses, const std::function<void()>& steps);
+  /// A graph finds the solution through its State, so that it serves other solutions too.
+  Arrays held_arrays() const { return {held_->operation, held_->device_state ? ksp->vec_sol : nullptr}; }
 
   std::optional<Held> held_;
-  std::optional<MatrixOperator> matrix_operator_;
   double flops_ = 0;
   /// Set if the Vecs of a hold() have several systems, with the bytes from one's State to the next.
   std::optional<StepColumns> columns_;
   std::size_t state_bytes_ = 0;
 
  private:
-  static constexpr std::size_t most_rows_to_signal = 1 << 22;
-
-  /// The operators that are applied on their own, where there are such.
-  std::array<Recordable*, 2> unfolded() const;
-  Uses with_operators(Uses uses) const;
-  bool fuses_product(Vec in, const Uses& uses) const;
-  void multiply(Vec in, Vec out);
-  void apply(const Recordable& recordable, Vec in, Vec out);
+  /// The one place that decides whether to record.
+  std::string find_obstacle() const;
+  bool fuses_product() const;
+  void apply(const Operator& held, Vec in, Vec out);
 
   template <class Step, bool takes_product, class State, class Make, class Launch>
-  void run(State& state, const Uses& uses, int flops, const Make& make, const Launch& launch_step) {
+  void run(State& state, int flops, const Make& make, const Launch& launch_step) {
     if (state.coefficients.stopped) return;
     Mailbox& mailbox = context().mailbox;
     auto* const partial_sums = static_cast<Scalar*>(mailbox.partial_results());
     flops_ += static_cast<double>(flops) * static_cast<double>(size);
     if (held_) {
-      const Arrays arrays = held_arrays(uses);
-      const bool signals = held_->ending && held_->operation.awaits_reading() && size <= most_rows_to_signal;
       return launch_step(held_->operation,
-                         {make(arrays), state.coefficients, static_cast<State*>(held_->device_state),
-                          signals ? mailbox.next_signal() : mailbox.silent(), partial_sums, nullptr, held_->columns},
-                         arrays);
+                         {make(held_arrays()), state.coefficients, static_cast<State*>(held_->device_state),
+                          mailbox.silent(), partial_sums, nullptr, held_->columns});
     }
 
     const QuietArithmetic quiet;
+    Uses uses;
+    make(Arrays(uses));
     Operation operation("KSPSolve", uses.data(), uses.size(),
                         takes_product ? std::optional(Side::device) : std::nullopt);
-    Arrays arrays(uses.size());
-    for (std::size_t k = 0; k < uses.size(); ++k) arrays[k] = operation.array(k);
-    const Step step = make(arrays);
+    const Step step = make(Arrays(operation, nullptr));
     typename Step::Sums sums{};
     if (operation.side() == Side::host) {
       if constexpr (!takes_product) visit_rows(step, state.coefficients, sums);
     } else if (size > 0) {
-      launch_step(operation,
-                  {step, state.coefficients, nullptr, Step::width > 0 ? mailbox.next_signal() : Signal{}, partial_sums},
-                  arrays);
+      launch_step(operation, {step, state.coefficients, nullptr, Step::width > 0 ? mailbox.next_signal() : Signal{},
+                              partial_sums});
       if (Step::width > 0) mailbox.receive(sums.at, step.count());
     }
     operation.finish(std::exchange(flops_, 0));
@@ -143,11 +133,11 @@ class System {
     }
   }
 
-  Mat matrix_ = nullptr;
-  MatNullSpace null_space_ = nullptr;
-  std::unique_ptr<Recordable> preconditioner_, removal_;  ///< Each is null if it cannot be recorded.
+  Described& described_;
   bool parallel_;
+  bool has_device_vecs_;
   bool folds_preconditioner_ = false;
+  std::string why_on_host_;
 };
 
 }  // namespace cudamanaged

@@ -6,9 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "exec/recordable.hpp"
-#include "kernels/spmv/device_matrix.hpp"
 #include "mat/dense/array.hpp"
+#include "supply/described.hpp"
 
 namespace cudamanaged {
 
@@ -16,7 +15,6 @@ namespace cudamanaged {
 struct Graphs {
   struct Graph {
     BuiltIn built_in;
-    std::shared_ptr<DevicePattern> pattern;  ///< Kept, so that no other can take its address.
     int variant = 0;
     double flops = 0;
     std::unique_ptr<Recording> recording;
@@ -28,13 +26,14 @@ struct Graphs {
   Index latest_iterations = 0;
 };
 
-/// A KSP's work vectors and graphs, for KSPSolve() or for KSPMatSolve().
+/// A KSP's work vectors, graphs and operators, for KSPSolve() or for KSPMatSolve().
 struct Workspace {
   std::vector<OwnedVec> vectors;
   std::vector<OwnedVec> columns;  ///< For several systems, each of these stands on one column of its vector.
   std::size_t rows = 0;
   int width = 0;
   Graphs graphs;
+  std::unique_ptr<Described> described = std::make_unique<Described>();
 };
 
 /// The linear systems of one solve: the KSP's own, or some columns of KSPMatSolve().
@@ -62,6 +61,7 @@ class Systems {
   }
   /// Made at the first request.
   Vec work(std::size_t number);
+  Described& described() const { return *workspace_.described; }
   Graphs& graphs() const { return workspace_.graphs; }
 
   bool is_iterating(int system) const {

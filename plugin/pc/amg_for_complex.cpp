@@ -20,7 +20,7 @@ FusedAmgShape fused_amg_shape(PC pc) {
   refuse(pc);
   return {};
 }
-std::unique_ptr<Recordable> offer_fused_amg(const Application&) { return nullptr; }
+Prepare prepared_fused_amg(PC, bool) { return nullptr; }
 void register_fused_amg() { call(PCRegister(PCFUSEDAMG, entry<refuse>)); }
 #endif
 

@@ -4,30 +4,11 @@
 
 namespace cudamanaged {
 
-class BlockFactorisation::Solver final : public Recordable {
- public:
-  Solver(BlockFactorisation& factors, bool transposed) : factors_(factors), transposed_(transposed) {}
-
-  void bind(Operation&, BuiltIn& built_in) override {
-    sweeps_ = &factors_.lu_.sweeps(context().mailbox, transposed_);
-    built_in.add(factors_.serial_number_, transposed_);
-  }
-  void apply(Gate* gate, const Scalar* x, Scalar* y) const override { apply_to_columns(Columns::one(gate, x, y)); }
-  void make_room(int columns, BuiltIn& built_in) override { built_in.add(sweeps_->make_room(columns)); }
-  void apply_to_columns(const Columns& columns) const override { sweeps_->solve_both(columns, 1, false); }
-  double flops() const override { return 2 * static_cast<double>(factors_.entries()); }
-
- private:
-  BlockFactorisation& factors_;
-  bool transposed_;
-  ScaledSweeps* sweeps_ = nullptr;
-};
-
 std::unique_ptr<BlockFactorisation> BlockFactorisation::analyse(SeqMatrix& matrix, MatFactorType type, IS rows,
                                                                 IS columns, PetscInt levels) {
   if (matrix.block() > EliminateBlocks::max_block) return nullptr;
   Operation operation("MatILUFactorSymbolic", {}, Side::device);
-  std::optional<FactorPattern> found = FactorPattern::of(matrix, type, rows, columns, levels);
+  std::optional<FactorPattern> found = factor_pattern_of(matrix, type, rows, columns, levels);
   if (!found) return nullptr;
   auto made = std::make_unique<BlockFactorisation>(matrix, std::move(*found));
   operation.finish(0);
@@ -47,8 +28,13 @@ bool BlockFactorisation::factor(SeqMatrix& matrix) {
   return is_sound;
 }
 
-std::unique_ptr<Recordable> BlockFactorisation::recordable(bool transposed) {
-  return std::make_unique<Solver>(*this, transposed);
+Prepare BlockFactorisation::solver(bool transposed) {
+  return [this, transposed](const Binding& binding) {
+    ScaledSweeps& sweeps = lu_.sweeps(context().mailbox, transposed);
+    binding.built_in.add(serial_number_, transposed, binding.columns > 1 ? sweeps.make_room(binding.columns) : nullptr);
+    return operator_of(engine(), sweeps.rows().rows, 2 * static_cast<double>(entries()),
+                       [&sweeps](const Columns& columns) { sweeps.solve_both(columns, 1, false); });
+  };
 }
 
 }  // namespace cudamanaged

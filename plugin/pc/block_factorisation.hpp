@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "exec/recordable.hpp"
+#include "exec/binding.hpp"
 #include "kernels/sweep/block_lu.hpp"
 #include "pc/factor_pattern.hpp"
 
@@ -20,14 +20,12 @@ class BlockFactorisation {
   /// Returns false if a diagonal block turns out singular.
   bool factor(SeqMatrix& matrix);
   /// This must outlive the result.
-  std::unique_ptr<Recordable> recordable(bool transposed);
+  Prepare solver(bool transposed);
 
   std::size_t entries() const { return lu_.entries(); }
   std::size_t matrix_entries() const { return matrix_entries_; }
 
  private:
-  class Solver;
-
   BlockLu lu_;
   std::size_t matrix_entries_;
   std::uintptr_t serial_number_ = next_serial_number();

@@ -4,9 +4,9 @@
 #include <petsc/private/pcimpl.h>
 #include <petscksp.h>
 
+#include "exec/put_off_waits.hpp"
 #include "exec/vec_state.hpp"
 #include "intrusions/type_lists.hpp"
-#include "pc/inner_solvers.hpp"
 #include "pc/known_code.hpp"
 #include "petsc/handles.hpp"
 #include "vec/type.hpp"
@@ -103,50 +103,6 @@ void replace(PC pc, Blocks& blocks) {
   if (*pc->ops.*Member != ours) blocks.plain.*Member = std::exchange(*pc->ops.*Member, ours);
 }
 
-class Together final : public Recordable {
- public:
-  struct Block {
-    std::size_t offset;
-    std::unique_ptr<Recordable> solver;
-  };
-
-  explicit Together(std::vector<Block> blocks) : blocks_(std::move(blocks)) {}
-
-  Uses uses() const override {
-    Uses all;
-    for (const Block& block : blocks_) add_uses(all, block.solver.get());
-    return all;
-  }
-  void bind(Operation& operation, BuiltIn& built_in) override {
-    for (const Block& block : blocks_) {
-      built_in.add(block.offset);
-      block.solver->bind(operation, built_in);
-    }
-  }
-  void apply(Gate* gate, const Scalar* x, Scalar* y) const override {
-    for (const Block& block : blocks_) block.solver->apply(gate, x + block.offset, y + block.offset);
-  }
-  void make_room(int columns, BuiltIn& built_in) override {
-    for (const Block& block : blocks_) block.solver->make_room(columns, built_in);
-  }
-  void apply_to_columns(const Columns& columns) const override {
-    for (const Block& block : blocks_) {
-      Columns part = columns;
-      part.x += block.offset;
-      part.y += block.offset;
-      block.solver->apply_to_columns(part);
-    }
-  }
-  double flops() const override {
-    double sum = 0;
-    for (const Block& block : blocks_) sum += block.solver->flops();
-    return sum;
-  }
-
- private:
-  std::vector<Block> blocks_;
-};
-
 void set_up(PC pc) {
   call(set_up_plain(pc));
   PetscInt total = 0;
@@ -167,30 +123,6 @@ void construct(PC pc) {
 }
 
 }  // namespace
-
-std::unique_ptr<Recordable> offer_block_jacobi(const Application& application) {
-  PC pc = application.preconditioner;
-  auto* const blocks = attached<Blocks>(pc, Blocks::attached_as);
-  const VecState* const in = VecState::find(application.in);
-  const VecState* const out = VecState::find(application.out);
-  if (!blocks || !in || !out || size_of(comm_of(pc)) > 1) return nullptr;
-  PetscInt count = 0;
-  KSP* solvers = nullptr;
-  call(PCBJacobiGetSubKSP(pc, &count, nullptr, &solvers));
-  blocks->vecs.resize(count);
-  std::vector<Together::Block> recorded;
-  std::size_t offset = 0;
-  for (PetscInt k = 0; k < count; ++k) {
-    std::array<OwnedVec, 2>& vecs = blocks->vecs[k];
-    make_vecs(vecs, solvers[k]);
-    const Placement from(vecs[0], *in, offset);
-    const Placement to(vecs[1], *out, offset);
-    recorded.push_back({offset, recordable_solver(solvers[k], application.transposed, vecs[0], vecs[1])});
-    if (!recorded.back().solver) return nullptr;
-    offset += vecs[0]->map->n;
-  }
-  return std::make_unique<Together>(std::move(recorded));
-}
 
 void register_block_jacobi() {
   construct_plain = preconditioner_constructor(PCBJACOBI);

@@ -1,21 +1,21 @@
+// A factorisation's settings, from PETSc's terms into those of the layer `solver`.
 #pragma once
 
-#include <optional>
-
-#include "kernels/sweep/orders.hpp"
-#include "kernels/sweep/square_pattern.hpp"
 #include "mat/storage/seq_matrix.hpp"
+#include "solver/factors.hpp"
 
 namespace cudamanaged {
 
-/// The pattern of a matrix's factors, permuted and with its fill. For BAIJ it is that of the blocks.
-struct FactorPattern {
-  /// Nothing for a matrix that is empty, is not square or lacks a diagonal entry. Null index sets mean the natural
-  /// order.
-  static std::optional<FactorPattern> of(SeqMatrix& matrix, MatFactorType type, IS rows, IS columns, PetscInt levels);
+FactorKind kind_of(MatFactorType type);
+Pivoting pivoting_of(const MatFactorInfo& info);
 
-  SquarePattern pattern;
-  Order rows, columns;
-};
+/// MatReorderForNonzeroDiagonal() changes the indices of an ordering that still says that it is the identity. `aij`
+/// then believes that in some steps, and only its own code gives its result.
+bool is_false_identity(IS order);
+bool says_identity(IS order);
+
+/// FactorPattern::of(), and nothing for a false identity. Null index sets mean the natural order.
+std::optional<FactorPattern> factor_pattern_of(SeqMatrix& matrix, MatFactorType type, IS rows, IS columns,
+                                               PetscInt levels);
 
 }  // namespace cudamanaged

@@ -16,15 +16,12 @@
 namespace cudamanaged {
 namespace {
 
-/// Beyond this a complete factor's long chains of rows suit the CPU better.
-constexpr PetscInt most_rows_for_lu = 10'000;
-
 struct Factor {
   static Factor& of(Mat factor) { return *static_cast<Factor*>(factor->data); }
 
   bool has_device_factors() const { return on_device || by_blocks; }
-  std::unique_ptr<Recordable> solver(bool transposed) const {
-    return on_device ? on_device->recordable(transposed) : by_blocks->recordable(transposed);
+  Prepare solver(bool transposed) const {
+    return on_device ? on_device->solver(transposed) : by_blocks->solver(transposed);
   }
 
   OwnedIS rows, columns;
@@ -116,7 +113,7 @@ template <bool transposed>
 void solve(Mat factor, Vec b, Vec x) {
   const Factor& self = computed(factor);
   if (self.host_is_current) return call((transposed ? MatSolveTranspose : MatSolve)(self.on_host, b, x));
-  apply_once("MatSolve", *self.solver(transposed), b, x);
+  apply_once("MatSolve", self.solver(transposed), b, x);
 }
 
 template <Half half>
@@ -132,7 +129,7 @@ void solve_columns(Mat factor, Mat b, Mat x) {
   require(is_dense(b) && is_dense(x), Failure::wrong_type,
           "The right-hand sides and the solutions must be dense matrices");
   const Factor& self = computed(factor);
-  if (!self.host_is_current) return apply_to_columns("MatMatSolve", *self.solver(transposed), b, x);
+  if (!self.host_is_current) return apply_to_columns("MatMatSolve", self.solver(transposed), b, x);
   OwnedMat copy;  // Not every one of PETSc's factors can solve in place.
   if (b == x) call(MatDuplicate(b, MAT_COPY_VALUES, copy.out()));
   call((transposed ? MatMatSolveTranspose : MatMatSolve)(self.on_host, copy ? copy.get() : b, x));
@@ -196,7 +193,7 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
                                    ? "the matrix is of another type, or bound to the host"
                                : type == MAT_FACTOR_CHOLESKY               ? "Cholesky has no kernels"
                                : type == MAT_FACTOR_ICC && has_blocks(mat) ? "ICC has no kernels for BAIJ"
-                               : type == MAT_FACTOR_LU && mat->rmap->n > most_rows_for_lu
+                               : type == MAT_FACTOR_LU && mat->rmap->n > Factors::most_rows_if_complete
                                    ? "the matrix is too large for a complete factor on the device"
                                : type == MAT_FACTOR_ICC && hermitian ? "the matrix is Hermitian"
                                                                      : nullptr;
@@ -241,13 +238,10 @@ void create_factor(Mat mat, MatFactorType type, Mat* result) {
 
 }  // namespace
 
-std::unique_ptr<Recordable> offer_factors(const Application& application) {
-  Mat factor = nullptr;
-  call(PCFactorGetMatrix(application.preconditioner, &factor));
-  if (!factor || !has_type(factor, MATSOLVERCUDAMANAGED) || !factor->assembled || factor->factorerrortype)
-    return nullptr;
+Prepare prepared_factors(Mat factor, bool transposed) {
+  if (!has_type(factor, MATSOLVERCUDAMANAGED)) return nullptr;
   const Factor& self = Factor::of(factor);
-  return self.host_is_current ? nullptr : self.solver(application.transposed);
+  return self.host_is_current ? nullptr : self.solver(transposed);
 }
 
 void register_factorisations() {

@@ -8,6 +8,7 @@
 #include "intrusions/type_lists.hpp"
 #include "kernels/vector/elementwise.hpp"
 #include "kernels/vector/formulas.hpp"
+#include "pc/preconditioners.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -20,6 +21,7 @@ struct Applied {
   static constexpr const char* attached_as = "cudamanaged_jacobi";
 
   Vec inverse_diagonal = nullptr;  ///< Null if the Vecs are not ours.
+  Vec factors = nullptr;           ///< The same for any Vecs, once jacobi_factors() has looked.
 };
 
 bool has_l1_rows(PC jacobi) {
@@ -104,6 +106,16 @@ void construct(PC jacobi) {
 }
 
 }  // namespace
+
+Vec jacobi_factors(PC jacobi) {
+  if (jacobi->ops->apply != entry<apply>) return nullptr;  // It was made before the plugin was loaded.
+  const auto* const applied = attached<Applied>(jacobi, Applied::attached_as);
+  if (applied && applied->factors) return applied->factors;
+  OwnedVec stand_in;
+  call(MatCreateVecs(jacobi->pmat, stand_in.out(), nullptr));
+  Vec factors = inverse_diagonal_of(jacobi, stand_in, stand_in);
+  return attached<Applied>(jacobi, Applied::attached_as)->factors = factors;
+}
 
 void register_jacobi_set_up() {
   construct_plain = preconditioner_constructor(PCJACOBI);

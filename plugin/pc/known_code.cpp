@@ -65,7 +65,7 @@ bool shows_more_than_outcome(KSP ksp) {
 }
 
 bool changes_system(KSP ksp) {
-  return ksp->presolve || ksp->postsolve || ksp->guess || ksp->dmActive || ksp->guess_knoll ||
+  return ksp->presolve || ksp->postsolve || ksp->guess || petsc_version::computes_right_side(ksp) || ksp->guess_knoll ||
          petsc_version::scales_diagonally(ksp) || ksp->transpose.use_explicittranspose;
 }
 
@@ -86,8 +86,8 @@ bool iterates_by_known_code(KSP ksp, Vec b, Vec x) {
   if (!redirections_reach_petsc() || !b || !x || !VecState::find(b) || !VecState::find(x)) return false;
   if (ksp->pc_side == PC_SYMMETRIC) return false;  // Reaches inner preconditioners with no inner solve.
   if (has_replaced_ops(b) || has_replaced_ops(x) || has_users_observer(ksp) || !is_known(ksp->pc)) return false;
-  return has_one_of(ksp, {KSPPREONLY, KSPCHEBYSHEV, KSPRICHARDSON, KSPCG, KSPBCGS, KSPGMRES, KSPFUSEDCHEBYSHEV,
-                          KSPFUSEDCG, KSPFUSEDBCGS, KSPFUSEDGMRES});
+  return has_one_of(ksp, {KSPPREONLY, KSPCHEBYSHEV, KSPRICHARDSON, KSPCG, KSPBCGS, KSPGMRES, KSPFGMRES, KSPMINRES,
+                          KSPFUSEDFGMRES, KSPFUSEDMINRES, KSPFUSEDCHEBYSHEV, KSPFUSEDCG, KSPFUSEDBCGS, KSPFUSEDGMRES});
 }
 
 }  // namespace cudamanaged

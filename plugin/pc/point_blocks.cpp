@@ -6,81 +6,31 @@
 #include <numeric>
 
 #include "intrusions/type_lists.hpp"
-#include "kernels/dense/diagonal_blocks.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/storage/parts.hpp"
 #include "pc/preconditioners.hpp"
+#include "solver/block_inverses.hpp"
 
 namespace cudamanaged {
 namespace {
 
-/// One thread inverts a block, which beyond this size takes longer than the host would.
-constexpr PetscInt largest_block = 64;
-
-class Inverses {
- public:
+struct Inverses : BlockInverses {
   static constexpr const char* attached_as = "cudamanaged_point_blocks";
+  using BlockInverses::BlockInverses;
 
-  /// One size stands for them all.
-  Inverses(std::vector<PetscInt> sizes, std::size_t rows) : sizes_(std::move(sizes)) {
-    const DevicePtr& device = context().device;
-    const auto even = static_cast<std::size_t>(sizes_.front());
-    blocks_ = {rows / even, rows, rows * even, static_cast<std::int32_t>(even)};
-    if (sizes_.size() > 1) list_blocks();
-    values_ = {device, MemoryKind::device, blocks_.values};
-  }
-
-  bool fits(const std::vector<PetscInt>& sizes, std::size_t rows) const {
-    return sizes == sizes_ && rows == blocks_.rows;
+  bool fits(const std::vector<PetscInt>& wanted, std::size_t rows) const {
+    return wanted == sizes() && rows == blocks().rows;
   }
 
   /// Returns false if a block is singular.
-  bool compute(SeqMatrix& matrix) {
+  bool take(SeqMatrix& matrix) {
     Operation operation("PCSetUp", {}, Side::device);
-    operation.for_each(TakeDiagonalBlocks{
-        {}, blocks_.rows, blocks_, matrix.value_rows(Side::device), matrix.read(operation), values_.data()});
-    const Arena::Scope room(context().device->arena);
-    const Real singular = operation
-                              .reduce(InvertDiagonalBlocks{{},
-                                                           blocks_.count,
-                                                           blocks_,
-                                                           PETSC_MACHINE_EPSILON,
-                                                           values_.data(),
-                                                           room.take<std::int32_t>(blocks_.rows)})
-                              .at[0];
-    operation.finish(2 * static_cast<double>(blocks_.values) * static_cast<double>(sizes_.front()));
-    return is_current = singular == 0;
+    is_current = compute(engine(), matrix.value_rows(Side::device), matrix.read(operation));
+    operation.finish(2 * static_cast<double>(blocks().values) * static_cast<double>(sizes().front()));
+    return is_current;
   }
-
-  const DiagonalBlocks& blocks() const { return blocks_; }
-  const Scalar* values() const { return values_.data(); }
-  const std::vector<PetscInt>& sizes() const { return sizes_; }
 
   bool is_current = false;
-  const std::uintptr_t serial_number = next_serial_number();
-
- private:
-  void list_blocks() {
-    std::vector<DiagonalBlocks::Block> list;
-    std::vector<std::int32_t> of_row;
-    blocks_.values = 0;
-    for (const PetscInt size : sizes_) {
-      list.push_back({static_cast<std::int32_t>(of_row.size()), static_cast<std::int32_t>(size), blocks_.values});
-      of_row.insert(of_row.end(), size, static_cast<std::int32_t>(list.size() - 1));
-      blocks_.values += static_cast<std::size_t>(size) * size;
-    }
-    list_ = {context().device, list, "matrix indices"};
-    of_row_ = {context().device, of_row, "matrix indices"};
-    blocks_.count = list.size();
-    blocks_.list = list_.data();
-    blocks_.of_row = of_row_.data();
-  }
-
-  std::vector<PetscInt> sizes_;
-  DiagonalBlocks blocks_{};
-  Array<DiagonalBlocks::Block> list_;
-  Array<std::int32_t> of_row_;
-  Array<Scalar> values_;
 };
 
 /// Null unless the device has the inverses.
@@ -88,22 +38,6 @@ const Inverses* current_inverses(PC pc) {
   const auto* const inverses = attached<Inverses>(pc, Inverses::attached_as);
   return inverses && inverses->is_current ? inverses : nullptr;
 }
-
-class Multiplication final : public Recordable {
- public:
-  Multiplication(const Inverses& inverses, bool transposed) : inverses_(inverses), transposed_(transposed) {}
-
-  void bind(Operation&, BuiltIn& built_in) override { built_in.add(inverses_.serial_number, transposed_); }
-  void apply(Gate* gate, const Scalar* x, Scalar* y) const override {
-    launch_gated(gate, MultiplyDiagonalBlocks{
-                           {}, inverses_.blocks().rows, inverses_.blocks(), inverses_.values(), transposed_, x, y});
-  }
-  double flops() const override { return static_cast<double>(2 * inverses_.blocks().values - inverses_.blocks().rows); }
-
- private:
-  const Inverses& inverses_;
-  bool transposed_;
-};
 
 /// Empty unless the sizes suit the device.
 std::vector<PetscInt> block_sizes(Mat mat, bool is_variable) {
@@ -113,7 +47,7 @@ std::vector<PetscInt> block_sizes(Mat mat, bool is_variable) {
   is_variable = is_variable && mat->rmap->n > 0;
   if (is_variable) call(MatGetVariableBlockSizes(mat, &count, &sizes));
   const bool adds_up = !is_variable || std::accumulate(sizes, sizes + count, PetscInt{0}) == mat->rmap->n;
-  const auto suits = [](PetscInt size) { return size >= 1 && size <= largest_block; };
+  const auto suits = [](PetscInt size) { return size >= 1 && size <= BlockInverses::largest_block; };
   if (!adds_up || !std::all_of(sizes, sizes + count, suits)) return {};
   return {sizes, sizes + count};
 }
@@ -144,8 +78,8 @@ struct PointBlocks {
     const auto rows = static_cast<std::size_t>(mat->rmap->n);
     const auto* const known = attached<Inverses>(pc, Inverses::attached_as);
     if (!known || !known->fits(sizes, rows))
-      attach(pc, Inverses::attached_as, std::make_unique<Inverses>(std::move(sizes), rows));
-    return attached<Inverses>(pc, Inverses::attached_as)->compute(Parts(mat).diagonal());
+      attach(pc, Inverses::attached_as, std::make_unique<Inverses>(context().device, std::move(sizes), rows));
+    return attached<Inverses>(pc, Inverses::attached_as)->take(Parts(mat).diagonal());
   }
 
   static void set_up(PC pc) {
@@ -159,8 +93,7 @@ struct PointBlocks {
 
   template <bool transposed>
   static void apply(PC pc, Vec x, Vec y) {
-    Multiplication multiplication(*current_inverses(pc), transposed);
-    apply_once("PCApply", multiplication, x, y);
+    apply_once("PCApply", prepared_point_blocks(pc, transposed), x, y);
   }
 
   static void view(PC pc, PetscViewer viewer) {
@@ -187,9 +120,12 @@ struct PointBlocks {
 
 }  // namespace
 
-std::unique_ptr<Recordable> offer_point_blocks(const Application& application) {
-  const Inverses* const inverses = current_inverses(application.preconditioner);
-  return inverses ? std::make_unique<Multiplication>(*inverses, application.transposed) : nullptr;
+Prepare prepared_point_blocks(PC pc, bool transposed) {
+  const Inverses* const inverses = current_inverses(pc);
+  if (!inverses) return nullptr;
+  return [inverses, transposed](const Binding& binding) {
+    return inverses->product(engine(), binding.built_in, transposed);
+  };
 }
 
 void register_point_blocks() {

@@ -7,8 +7,6 @@
 
 namespace cudamanaged {
 
-OfferRecordable offer_identity, offer_jacobi, offer_point_blocks, offer_block_jacobi, offer_factors, offer_sor,
-    offer_inner_solver, offer_fused_amg;
 void register_block_jacobi();
 void register_factorisations();
 void register_fused_amg();
@@ -16,37 +14,6 @@ void register_jacobi_set_up();
 void register_multicolor_ordering();
 void register_point_blocks();
 void register_sor();
-
-namespace {
-
-struct Preconditioner {
-  PCType type;
-  OfferRecordable* offer;
-  void (*registration)();  ///< Null for one of PETSc's own that needs no help.
-};
-
-constexpr Preconditioner preconditioners[] = {
-    {PCNONE, offer_identity, nullptr},
-    {PCJACOBI, offer_jacobi, register_jacobi_set_up},
-    {PCPBJACOBI, offer_point_blocks, register_point_blocks},  // That of vpbjacobi too.
-    {PCVPBJACOBI, offer_point_blocks, nullptr},
-    {PCBJACOBI, offer_block_jacobi, register_block_jacobi},
-    {PCILU, offer_factors, register_factorisations},  // Those of ICC and LU too.
-    {PCICC, offer_factors, nullptr},
-    {PCLU, offer_factors, nullptr},
-    {PCSOR, offer_sor, register_sor},
-    {PCFUSEDAMG, offer_fused_amg, register_fused_amg},
-    {PCKSP, offer_inner_solver, nullptr},
-};
-
-}  // namespace
-
-std::unique_ptr<Recordable> recordable_preconditioner(const Application& application) {
-  for (const Preconditioner& each : preconditioners) {
-    if (has_type(application.preconditioner, each.type)) return each.offer(application);
-  }
-  return nullptr;
-}
 
 void wait_if_set_up_is_due(PC pc, std::optional<PutOffWaits>& waits) {
   if (!pc->setupcalled ||
@@ -62,9 +29,12 @@ void set_up_preconditioner(PC pc) {
 
 void register_preconditioners() {
   register_multicolor_ordering();
-  for (const Preconditioner& each : preconditioners) {
-    if (each.registration) each.registration();
-  }
+  register_jacobi_set_up();
+  register_point_blocks();
+  register_block_jacobi();
+  register_factorisations();
+  register_sor();
+  register_fused_amg();
 }
 
 }  // namespace cudamanaged

@@ -1,24 +1,22 @@
-// A preconditioner is one file of this folder, its kernels, and one line of preconditioners.cpp.
+// The preconditioners that the plugin sets up on the device, and what it adds to PETSc's own.
 #pragma once
 
-#include "exec/recordable.hpp"
+#include "exec/binding.hpp"
 
 #include "intrusions/linker_tables.hpp"
+#include "mat/storage/relaxation.hpp"
 
 namespace cudamanaged {
 
-/// How a solver is about to apply its preconditioner.
-struct Application {
-  PC preconditioner;  ///< Set up.
-  bool transposed;
-  Vec in, out;  ///< Two Vecs that it could be applied to. Neither may be changed.
-};
+// Each of these is null unless the set-up has left its result on the device. The object must outlive the operator.
+Prepare prepared_factors(Mat factor, bool transposed);
+Prepare prepared_point_blocks(PC pc, bool transposed);
+Prepare prepared_fused_amg(PC pc, bool transposed);
 
-/// Returns null if this preconditioner cannot be recorded after all, as with some of its options.
-using OfferRecordable = std::unique_ptr<Recordable>(const Application& application);
-
-/// Null unless the preconditioner's type offers a recordable operator.
-std::unique_ptr<Recordable> recordable_preconditioner(const Application& application);
+// These know nothing of a PC that was made before the plugin was loaded.
+/// The Vec that Jacobi multiplies by. Collective.
+Vec jacobi_factors(PC jacobi);
+std::optional<SorSettings> sor_settings_of(PC pc);
 
 /// A set-up may read a matrix unasked, so this suspends the putting off of waits if PCSetUp() has work to do.
 void wait_if_set_up_is_due(PC pc, std::optional<PutOffWaits>& waits);
@@ -27,8 +25,6 @@ void set_up_preconditioner(PC pc);
 
 /// Registers the plugin's own types of PC and of factorisation with PETSc.
 void register_preconditioners();
-/// Has PCMatApply() give all the columns of a dense matrix of ours to a recordable preconditioner at once.
-void redirect_column_applications(Redirections& redirections);
 /// Lets fieldsplit keep its `selfp` matrix, and refill it on the device.
 void redirect_schur_approximation(Redirections& redirections);
 

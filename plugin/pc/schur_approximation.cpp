@@ -64,9 +64,9 @@ struct Approximation {
 void approximate(Mat schur, Mat* result) {
   const Blocks blocks(schur);
   auto* const kept = attached<Approximation>(schur, Approximation::attached_as);
-  if (!blocks.have_kernels()) return call(MatSchurComplementGetPmat(schur, MAT_INITIAL_MATRIX, result));
+  if (!blocks.have_kernels()) return call(onward<MatSchurComplementGetPmat>(schur, MAT_INITIAL_MATRIX, result));
   if (!on_all_ranks(comm_of(schur), kept && kept->stamp == blocks.stamp()) || !kept) {
-    call(MatSchurComplementGetPmat(schur, MAT_INITIAL_MATRIX, result));
+    call(onward<MatSchurComplementGetPmat>(schur, MAT_INITIAL_MATRIX, result));
     return attach(schur, Approximation::attached_as,
                   std::make_unique<Approximation>(Approximation{blocks.stamp(), OwnedMat::share(*result)}));
   }
@@ -82,14 +82,14 @@ PetscErrorCode get_approximation(Mat schur, MatReuse reuse, Mat* result) {
   return guard("MatSchurComplementGetPmat", [&] {
     const bool for_fieldsplit =
         reuse == MAT_INITIAL_MATRIX && !is_users_call(caller) && has_type(schur, MATSCHURCOMPLEMENT);
-    for_fieldsplit ? approximate(schur, result) : call(MatSchurComplementGetPmat(schur, reuse, result));
+    for_fieldsplit ? approximate(schur, result) : call(onward<MatSchurComplementGetPmat>(schur, reuse, result));
   });
 }
 
 }  // namespace
 
 void redirect_schur_approximation(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(MatSchurComplementGetPmat, get_approximation, Callers::petsc));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(MatSchurComplementGetPmat, get_approximation));
 }
 
 }  // namespace cudamanaged

@@ -1,4 +1,4 @@
-// PETSc's SOR preconditioner, with an order by colours, and as a recordable operator.
+// PETSc's SOR preconditioner, with an order by colours.
 #include <petsc/private/pcimpl.h>
 
 #include "intrusions/type_lists.hpp"
@@ -68,17 +68,16 @@ void construct(PC pc) {
 
 }  // namespace
 
-std::unique_ptr<Recordable> offer_sor(const Application& application) {
-  PC pc = application.preconditioner;
+std::optional<SorSettings> sor_settings_of(PC pc) {
   const Choices* const choices = Choices::of(pc);
-  if (!choices || application.transposed) return nullptr;
+  if (!choices) return std::nullopt;
   SorSettings settings;
   settings.shift = choices->shift;
-  settings.by_colours = choices->by_colours;
+  settings.by_colours = choices->by_colours && is_ours(pc->pmat);
   call(PCSORGetOmega(pc, &settings.omega));
   call(PCSORGetSymmetric(pc, &settings.type));
   call(PCSORGetIterations(pc, &settings.its, &settings.local_its));
-  return recordable_sor(pc->pmat, settings);
+  return settings;
 }
 
 void register_sor() {

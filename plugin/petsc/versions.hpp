@@ -68,6 +68,26 @@ inline PetscObjectState& state_at_set_up(PC pc) {
 #endif
 }
 
+/// Gives FGMRES a function that it calls before each application of the preconditioner.
+inline PetscErrorCode set_modification(KSP fgmres,
+                                       PetscErrorCode (*modify)(KSP, PetscInt, PetscInt, PetscReal, void*)) {
+#if PETSC_VERSION_GE(3, 25, 0)
+  return KSPFlexibleSetModifyPC(fgmres, modify, nullptr, nullptr);
+#else
+  return KSPFGMRESSetModifyPC(fgmres, modify, nullptr, nullptr);
+#endif
+}
+
+/// Whether each solve asks the KSP's DM for its right-hand side.
+inline bool computes_right_side(KSP ksp) {
+#if PETSC_VERSION_GE(3, 25, 0)
+  if ((ksp->dmActive & KSP_DMACTIVE_RHS) == 0) return false;
+#endif
+  KSPComputeRHSFn* compute = nullptr;
+  if (ksp->dmActive) call(DMKSPGetComputeRHS(ksp->dm, &compute, nullptr));
+  return compute != nullptr;
+}
+
 /// Classical Gram-Schmidt with no refinement.
 inline bool uses_plain_gram_schmidt(KSP gmres) {
 #if PETSC_VERSION_GE(3, 26, 0)

@@ -54,28 +54,20 @@ class Hook;
 template <auto Function, class Handler, Hooked calls, class... Args>
 class Hook<Function, Handler, calls, PetscErrorCode (*)(Args...)> {
  public:
-  static void add(Redirections& redirections, const char* name) {
-    const auto is_it = [name](const Redirection& each) { return std::string_view(each.function) == name; };
-    auto earlier = std::find_if(redirections.begin(), redirections.end(), is_it);
-    if (earlier == redirections.end()) earlier = redirections.insert(earlier, {name, nullptr, Callers::all});
-    earlier_ =
-        reinterpret_cast<decltype(earlier_)>(std::exchange(earlier->replacement, reinterpret_cast<void (*)()>(run)));
-  }
-
- private:
-  static void next(Args... args) { call(earlier_ ? earlier_(args...) : Function(args...)); }
   static PetscErrorCode run(Args... args) {
     const void* const caller = __builtin_return_address(0);
     bool applies =
         calls == Hooked::all_calls || (calls == Hooked::users_calls ? is_users_call : is_programs_call)(caller);
     if (const PetscErrorCode code = guard(nullptr, [&] { applies = applies && switch_is_on(); })) return code;
-    if (!applies) return earlier_ ? earlier_(args...) : Function(args...);
+    if (!applies) return onward<Function>(args...);
     return guard(nullptr, [&] { Handler::handle(next, args...); });
   }
 
-  static inline PetscErrorCode (*earlier_)(Args...) = nullptr;
+ private:
+  static void next(Args... args) { call(onward<Function>(args...)); }
 };
 
-#define CUDAMANAGED_HOOK(function, Handler, calls) Hook<function, Handler, Hooked::calls>::add(redirections, #function)
+#define CUDAMANAGED_HOOK(function, Handler, calls) \
+  redirections.push_back(CUDAMANAGED_REDIRECTION(function, (Hook<function, Handler, Hooked::calls>::run)))
 
 }  // namespace cudamanaged

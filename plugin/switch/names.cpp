@@ -23,8 +23,8 @@ void switch_names(Redirections& redirections) {
   CUDAMANAGED_HOOK(MatGetVecType, GivesType, programs_calls);
   CUDAMANAGED_HOOK(DMGetVecType, GivesType, programs_calls);
   CUDAMANAGED_HOOK(DMGetMatType, GivesType, programs_calls);
-  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscOptionsPush, entry<push_options>, Callers::all));
-  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscOptionsPop, entry<pop_options>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscOptionsPush, entry<push_options>));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PetscOptionsPop, entry<pop_options>));
 }
 
 }  // namespace cudamanaged

@@ -92,15 +92,17 @@ bool change(const char* name, Vec full, IS indices, Vec reduced, bool from_full,
 
 void axpy(Vec full, IS indices, PetscScalar factor, Vec reduced) {
   if (!reduced || !change("VecISAXPY", full, indices, reduced, false, Change::add, factor))
-    call(VecISAXPY(full, indices, factor, reduced));
+    call(onward<VecISAXPY>(full, indices, factor, reduced));
 }
 
 void set(Vec vec, IS indices, PetscScalar value) {
-  if (!change("VecISSet", vec, indices, nullptr, false, Change::set, value)) call(VecISSet(vec, indices, value));
+  if (!change("VecISSet", vec, indices, nullptr, false, Change::set, value))
+    call(onward<VecISSet>(vec, indices, value));
 }
 
 void shift(Vec vec, IS indices, PetscScalar amount) {
-  if (!change("VecISShift", vec, indices, nullptr, false, Change::add, amount)) call(VecISShift(vec, indices, amount));
+  if (!change("VecISShift", vec, indices, nullptr, false, Change::add, amount))
+    call(onward<VecISShift>(vec, indices, amount));
 }
 
 }  // namespace
@@ -119,14 +121,14 @@ std::size_t fingerprint(IS indices) {
 void copy_indexed(Vec full, IS indices, ScatterMode mode, Vec reduced) {
   const bool is_valid = reduced && (mode == SCATTER_FORWARD || mode == SCATTER_REVERSE);
   if (!is_valid || !change("VecISCopy", full, indices, reduced, mode == SCATTER_REVERSE, Change::set, 1))
-    call(VecISCopy(full, indices, mode, reduced));
+    call(onward<VecISCopy>(full, indices, mode, reduced));
 }
 
 void redirect_index_sets(Redirections& redirections) {
-  redirections.insert(redirections.end(), {CUDAMANAGED_REDIRECTION(VecISCopy, entry<copy_indexed>, Callers::all),
-                                           CUDAMANAGED_REDIRECTION(VecISAXPY, entry<axpy>, Callers::all),
-                                           CUDAMANAGED_REDIRECTION(VecISSet, entry<set>, Callers::all),
-                                           CUDAMANAGED_REDIRECTION(VecISShift, entry<shift>, Callers::all)});
+  redirections.insert(
+      redirections.end(),
+      {CUDAMANAGED_REDIRECTION(VecISCopy, entry<copy_indexed>), CUDAMANAGED_REDIRECTION(VecISAXPY, entry<axpy>),
+       CUDAMANAGED_REDIRECTION(VecISSet, entry<set>), CUDAMANAGED_REDIRECTION(VecISShift, entry<shift>)});
 }
 
 }  // namespace cudamanaged

@@ -20,7 +20,7 @@ struct Placement {
 std::array<std::weak_ptr<Storage>, 4> recent;
 
 void place_array(Vec vec, const PetscScalar* array) {
-  call(VecPlaceArray(vec, array));
+  call(onward<VecPlaceArray>(vec, array));
   for (const std::weak_ptr<Storage>& each : recent) {
     const std::shared_ptr<Storage> storage = each.lock();
     if (!storage || storage->buffer.borrowed() || !storage->buffer.is_with_host(array)) continue;
@@ -32,7 +32,7 @@ void place_array(Vec vec, const PetscScalar* array) {
 }
 
 void reset_array(Vec vec) {
-  call(VecResetArray(vec));
+  call(onward<VecResetArray>(vec));
   auto* const placement = attached<Placement>(vec, attached_as);
   if (placement && placement->vec == vec) placement->hold.reset();
 }
@@ -59,8 +59,8 @@ void KeptPointers::note_pointer_to(const std::shared_ptr<Storage>& storage) {
 }
 
 void hold_arrays_under_placed_vectors(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(VecPlaceArray, entry<place_array>, Callers::all));
-  redirections.push_back(CUDAMANAGED_REDIRECTION(VecResetArray, entry<reset_array>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(VecPlaceArray, entry<place_array>));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(VecResetArray, entry<reset_array>));
 }
 
 void watch_vec_accessors(Redirections& redirections) {

@@ -83,11 +83,56 @@ struct Blocking<Function, place, int (*)(Args...)> {
         buffer = stand_in.emplace(buffer, range, std::get<place + 2>(all), Side::host).array();
     };
     if (guard(nullptr, replace) != PETSC_SUCCESS) return MPI_ERR_OTHER;
-    const int status = std::apply(Function, all);
+    const int status = std::apply(onward<Function>, all);
     if (receives && stand_in) stand_in->copy_back();
     return status;
   }
 };
+
+template <auto Function, class Count>
+int reduce_on_all(const void* from, void* to, Count count, MPI_Datatype type, MPI_Op operation, MPI_Comm comm) {
+  std::optional<StandIn> source;
+  std::optional<StandIn> target;
+  const auto replace = [&] {
+    if (count > 0 && from != MPI_IN_PLACE && is_managed(from))
+      from = source.emplace(from, Range{0, count}, type, Side::host).array();
+    if (count > 0 && is_managed(to)) to = target.emplace(to, Range{0, count}, type, Side::host).array();
+  };
+  if (guard(nullptr, replace) != PETSC_SUCCESS) return MPI_ERR_OTHER;
+  const int status = onward<Function>(from, to, count, type, operation, comm);
+  if (target) target->copy_back();
+  return status;
+}
+
+/// Sends of stand-ins that are still under way. Never destroyed, since MPI may read them until it ends.
+auto& sends() {
+  static auto& all = *new std::list<std::pair<StandIn, MPI_Request>>;
+  return all;
+}
+
+/// Once its array is copied, the send is complete as far as the caller can tell.
+template <auto Function, class Count>
+int start_sending(const void* from, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+                  MPI_Request* request) {
+  const auto replace = [&] {
+    sends().remove_if([](auto& send) {
+      int is_done = 0;
+      call_mpi(MPI_Test(&send.second, &is_done, MPI_STATUS_IGNORE));
+      return is_done != 0;
+    });
+    if (count <= 0 || !is_managed(from)) return;
+    auto& [stand_in, own_request] = sends().emplace_back(StandIn(from, {0, count}, type, Side::host), MPI_REQUEST_NULL);
+    from = stand_in.array();
+    *std::exchange(request, &own_request) = MPI_REQUEST_NULL;
+  };
+  return guard(nullptr, replace) == PETSC_SUCCESS ? onward<Function>(from, count, type, peer, tag, comm, request)
+                                                  : MPI_ERR_OTHER;
+}
+
+void finish_sends() {
+  for (auto& send : sends()) call_mpi(MPI_Wait(&send.second, MPI_STATUS_IGNORE));
+  sends().clear();
+}
 
 /// The roots or the leaves of a star forest.
 class Nodes {
@@ -205,14 +250,19 @@ struct StarForest {
 
 }  // namespace
 
-#define BLOCKING(function, place) CUDAMANAGED_REDIRECTION(function, (Blocking<function, place>::run), Callers::petsc)
+#define BLOCKING(function, place) CUDAMANAGED_REDIRECTION(function, (Blocking<function, place>::run))
 
 void keep_managed_memory_from_mpi([[maybe_unused]] Redirections& redirections) {
 #if !defined(PETSC_HAVE_MPIUNI)
-  redirections.insert(redirections.end(), {BLOCKING(MPI_Send, 0), BLOCKING(MPI_Recv, 0)});
+  redirections.insert(redirections.end(), {BLOCKING(MPI_Send, 0), BLOCKING(MPI_Recv, 0),
+                                           CUDAMANAGED_REDIRECTION(MPI_Allreduce, (reduce_on_all<MPI_Allreduce, int>)),
+                                           CUDAMANAGED_REDIRECTION(MPI_Isend, (start_sending<MPI_Isend, int>))});
 #endif
 #if defined(PETSC_HAVE_MPI_LARGE_COUNT)
-  redirections.insert(redirections.end(), {BLOCKING(MPI_Send_c, 0), BLOCKING(MPI_Recv_c, 0)});
+  redirections.insert(redirections.end(),
+                      {BLOCKING(MPI_Send_c, 0), BLOCKING(MPI_Recv_c, 0),
+                       CUDAMANAGED_REDIRECTION(MPI_Allreduce_c, (reduce_on_all<MPI_Allreduce_c, MPI_Count>)),
+                       CUDAMANAGED_REDIRECTION(MPI_Isend_c, (start_sending<MPI_Isend_c, MPI_Count>))});
 #endif
 #if defined(PETSC_HAVE_MPIIO)
   redirections.insert(redirections.end(), {BLOCKING(MPI_File_write_all, 1), BLOCKING(MPI_File_read_all, 1),
@@ -221,6 +271,7 @@ void keep_managed_memory_from_mpi([[maybe_unused]] Redirections& redirections) {
 }
 
 void keep_managed_memory_from_star_forests() {
+  call(PetscRegisterFinalize(entry<finish_sends>));
   StarForest<0>::register_as(PETSCSFBASIC);
   StarForest<1>::register_as(PETSCSFNEIGHBOR);
   StarForest<2>::register_as(PETSCSFWINDOW);

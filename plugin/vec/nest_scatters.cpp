@@ -54,15 +54,15 @@ Vec either(const OwnedVec& stand_in, Vec vec) { return stand_in ? stand_in.get()
 
 void begin(VecScatter scatter, Vec from, Vec to, InsertMode insertion, ScatterMode mode) {
   StandIns flat{stand_in_for(from), stand_in_for(to)};
-  call(VecScatterBegin(scatter, either(flat.from, from), either(flat.to, to), insertion, mode));
+  call(onward<VecScatterBegin>(scatter, either(flat.from, from), either(flat.to, to), insertion, mode));
   if (flat.from || flat.to) attach(scatter, StandIns::attached_as, std::make_unique<StandIns>(std::move(flat)));
 }
 
 void end(VecScatter scatter, Vec from, Vec to, InsertMode insertion, ScatterMode mode) {
   const bool may_have_nest = scatter && from && to && !(from->petscnative && to->petscnative);
   const auto* const flat = may_have_nest ? attached<StandIns>(scatter, StandIns::attached_as) : nullptr;
-  if (!flat) return call(VecScatterEnd(scatter, from, to, insertion, mode));
-  call(VecScatterEnd(scatter, either(flat->from, from), either(flat->to, to), insertion, mode));
+  if (!flat) return call(onward<VecScatterEnd>(scatter, from, to, insertion, mode));
+  call(onward<VecScatterEnd>(scatter, either(flat->from, from), either(flat->to, to), insertion, mode));
   if (flat->to) copy_parts(to, SCATTER_REVERSE, flat->to);
   call(PetscObjectCompose(object(scatter), StandIns::attached_as, nullptr));
 }
@@ -70,8 +70,8 @@ void end(VecScatter scatter, Vec from, Vec to, InsertMode insertion, ScatterMode
 }  // namespace
 
 void redirect_nest_scatters(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(VecScatterBegin, entry<begin>, Callers::all));
-  redirections.push_back(CUDAMANAGED_REDIRECTION(VecScatterEnd, entry<end>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(VecScatterBegin, entry<begin>));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(VecScatterEnd, entry<end>));
 }
 
 }  // namespace cudamanaged

@@ -21,7 +21,7 @@ bool has_more_than_values(Vec vec) {
 }
 
 void set_type(Vec vec, VecType type) {
-  if (!vec || !type) return call(VecSetType(vec, type));
+  if (!vec || !type) return call(onward<VecSetType>(vec, type));
   const bool to_ours = names_one_of(vec, type, VECCUDAMANAGED, VECMPICUDAMANAGED, VECSEQCUDAMANAGED);
   const VecState* const state = VecState::find(vec);
   if (state && state->local_form) {
@@ -30,7 +30,7 @@ void set_type(Vec vec, VecType type) {
   } else if (!state && to_ours && has_more_than_values(vec)) {
     convert_vec(vec);
   } else {
-    call(VecSetType(vec, type));
+    call(onward<VecSetType>(vec, type));
   }
 }
 
@@ -38,17 +38,17 @@ void set_ghosts(Vec vec, PetscInt count, const PetscInt* ghosts) {
   const bool is_ours = vec && VecState::find(vec);
   if (is_ours) {
     wear_type_name(object(vec), VECMPICUDAMANAGED);  // A Vec that has ghosts already may be named "mpi".
-    call(VecSetType(vec, VECMPI));
+    call(onward<VecSetType>(vec, VECMPI));
   }
-  call(VecMPISetGhost(vec, count, ghosts));
+  call(onward<VecMPISetGhost>(vec, count, ghosts));
   if (is_ours) convert_vec(vec);
 }
 
 }  // namespace
 
 void keep_vectors_through_retyping(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(VecSetType, entry<set_type>, Callers::all));
-  redirections.push_back(CUDAMANAGED_REDIRECTION(VecMPISetGhost, entry<set_ghosts>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(VecSetType, entry<set_type>));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(VecMPISetGhost, entry<set_ghosts>));
 }
 
 }  // namespace cudamanaged

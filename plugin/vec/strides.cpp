@@ -42,17 +42,17 @@ void change(const char* name, Vec vec, Components components, Change how, const 
 }
 
 void set(Vec vec, PetscInt component, PetscScalar value) {
-  if (!is_ours_with(vec, component)) return call(VecStrideSet(vec, component, value));
+  if (!is_ours_with(vec, component)) return call(onward<VecStrideSet>(vec, component, value));
   change("VecStrideSet", vec, {component, 1}, Change::set, &value);
 }
 
 void scale(Vec vec, PetscInt component, PetscScalar factor) {
-  if (!is_ours_with(vec, component)) return call(VecStrideScale(vec, component, factor));
+  if (!is_ours_with(vec, component)) return call(onward<VecStrideScale>(vec, component, factor));
   change("VecStrideScale", vec, {component, 1}, Change::multiply, &factor);
 }
 
 void scale_all(Vec vec, const PetscScalar* factors) {
-  if (!is_ours_with(vec)) return call(VecStrideScaleAll(vec, factors));
+  if (!is_ours_with(vec)) return call(onward<VecStrideScaleAll>(vec, factors));
   change("VecStrideScale", vec, all_of(vec), Change::multiply, factors);
 }
 
@@ -107,22 +107,23 @@ void norms(Vec vec, Components components, NormType type, PetscReal* results) {
 }
 
 void norm(Vec vec, PetscInt component, NormType type, PetscReal* result) {
-  if (!is_ours_with(vec, component) || !is_stride_norm(type)) return call(VecStrideNorm(vec, component, type, result));
+  if (!is_ours_with(vec, component) || !is_stride_norm(type))
+    return call(onward<VecStrideNorm>(vec, component, type, result));
   norms(vec, {component, 1}, type, result);
 }
 
 void norm_all(Vec vec, NormType type, PetscReal* results) {
-  if (!is_ours_with(vec) || !is_stride_norm(type)) return call(VecStrideNormAll(vec, type, results));
+  if (!is_ours_with(vec) || !is_stride_norm(type)) return call(onward<VecStrideNormAll>(vec, type, results));
   norms(vec, all_of(vec), type, results);
 }
 
 void sum(Vec vec, PetscInt component, PetscScalar* result) {
-  if (!is_ours_with(vec, component)) return call(VecStrideSum(vec, component, result));
+  if (!is_ours_with(vec, component)) return call(onward<VecStrideSum>(vec, component, result));
   sums("VecStrideSum", vec, {component, 1}, Term::value, result);
 }
 
 void sum_all(Vec vec, PetscScalar* results) {
-  if (!is_ours_with(vec)) return call(VecStrideSumAll(vec, results));
+  if (!is_ours_with(vec)) return call(onward<VecStrideSumAll>(vec, results));
   sums("VecStrideSum", vec, all_of(vec), Term::value, results);
 }
 
@@ -133,11 +134,12 @@ struct Extreme {
 
   static void of_one(Vec vec, PetscInt component, PetscInt* index, PetscReal* result) {
     if (is_ours_with(vec, component)) return extremes(name, vec, {component, 1}, term, index, result);
-    call(largest ? VecStrideMax(vec, component, index, result) : VecStrideMin(vec, component, index, result));
+    call(largest ? onward<VecStrideMax>(vec, component, index, result)
+                 : onward<VecStrideMin>(vec, component, index, result));
   }
   static void of_all(Vec vec, PetscInt* indices, PetscReal* results) {
     if (is_ours_with(vec) && !indices) return extremes(name, vec, all_of(vec), term, nullptr, results);
-    call(largest ? VecStrideMaxAll(vec, indices, results) : VecStrideMinAll(vec, indices, results));
+    call(largest ? onward<VecStrideMaxAll>(vec, indices, results) : onward<VecStrideMinAll>(vec, indices, results));
   }
 };
 
@@ -202,12 +204,12 @@ void move_all(Way way, Vec whole, Vec* parts, InsertMode mode) {
 
 void gather_all(Vec whole, Vec* parts, InsertMode mode) {
   is_ours_with(whole) && parts ? move_all(Way::gather, whole, parts, mode)
-                               : call(VecStrideGatherAll(whole, parts, mode));
+                               : call(onward<VecStrideGatherAll>(whole, parts, mode));
 }
 
 void scatter_all(Vec* parts, Vec whole, InsertMode mode) {
   is_ours_with(whole) && parts ? move_all(Way::scatter, whole, parts, mode)
-                               : call(VecStrideScatterAll(parts, whole, mode));
+                               : call(onward<VecStrideScatterAll>(parts, whole, mode));
 }
 
 }  // namespace
@@ -220,20 +222,18 @@ void set_stride_ops(_VecOps& ops) {
 }
 
 void redirect_strides(Redirections& redirections) {
-  redirections.insert(redirections.end(),
-                      {CUDAMANAGED_REDIRECTION(VecStrideSet, entry<set>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideScale, entry<scale>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideScaleAll, entry<scale_all>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideNorm, entry<norm>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideNormAll, entry<norm_all>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideSum, entry<sum>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideSumAll, entry<sum_all>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideMax, entry<Extreme<Term::value>::of_one>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideMaxAll, entry<Extreme<Term::value>::of_all>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideMin, entry<Extreme<Term::negated>::of_one>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideMinAll, entry<Extreme<Term::negated>::of_all>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideGatherAll, entry<gather_all>, Callers::all),
-                       CUDAMANAGED_REDIRECTION(VecStrideScatterAll, entry<scatter_all>, Callers::all)});
+  redirections.insert(
+      redirections.end(),
+      {CUDAMANAGED_REDIRECTION(VecStrideSet, entry<set>), CUDAMANAGED_REDIRECTION(VecStrideScale, entry<scale>),
+       CUDAMANAGED_REDIRECTION(VecStrideScaleAll, entry<scale_all>),
+       CUDAMANAGED_REDIRECTION(VecStrideNorm, entry<norm>), CUDAMANAGED_REDIRECTION(VecStrideNormAll, entry<norm_all>),
+       CUDAMANAGED_REDIRECTION(VecStrideSum, entry<sum>), CUDAMANAGED_REDIRECTION(VecStrideSumAll, entry<sum_all>),
+       CUDAMANAGED_REDIRECTION(VecStrideMax, entry<Extreme<Term::value>::of_one>),
+       CUDAMANAGED_REDIRECTION(VecStrideMaxAll, entry<Extreme<Term::value>::of_all>),
+       CUDAMANAGED_REDIRECTION(VecStrideMin, entry<Extreme<Term::negated>::of_one>),
+       CUDAMANAGED_REDIRECTION(VecStrideMinAll, entry<Extreme<Term::negated>::of_all>),
+       CUDAMANAGED_REDIRECTION(VecStrideGatherAll, entry<gather_all>),
+       CUDAMANAGED_REDIRECTION(VecStrideScatterAll, entry<scatter_all>)});
 }
 
 }  // namespace cudamanaged

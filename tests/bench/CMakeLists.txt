@@ -4,7 +4,7 @@ endif()
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(bench ${sources})
-target_link_libraries(bench PRIVATE cavity_simple cudamanagedsim Threads::Threads
+target_link_libraries(bench PRIVATE cavity_simple cudamanagedsim CUDA::cusparse Threads::Threads
                                     $<TARGET_NAME_IF_EXISTS:CUDA::cupti>)
 target_compile_definitions(bench PRIVATE CUDAMANAGED_CUPTI=$<TARGET_EXISTS:CUDA::cupti>)
 

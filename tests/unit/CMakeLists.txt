@@ -1,5 +1,5 @@
-add_executable(unit_tests arena_test.cpp build_check_test.cpp guarded_pages_test.cpp node_ranks_test.cpp pool_test.cpp
-               queue_test.cpp)
+add_executable(unit_tests arena_test.cpp build_check_test.cpp description_test.cpp guarded_pages_test.cpp node_ranks_test.cpp pool_test.cpp
+               queue_test.cpp redirections_test.cpp)
 target_link_libraries(unit_tests PRIVATE cudamanagedsim GTest::gmock GTest::gtest_main)
 add_test(NAME unit/plugin COMMAND unit_tests)
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/amg/cycle_steps.hpp"
+#include "kernels/spmv/blend.hpp"
 #include "kernels/spmv/device_matrix.hpp"
 
 namespace cudamanaged {
@@ -27,9 +28,10 @@ class CycleMatrix {
 
   const DeviceRows& rows() const { return pattern_->rows(); }
   KeptValues values() const { return {narrow_.data(), wide_.data()}; }
-  /// A row with no entries may be skipped, so a matrix that has such rows must be added to `y` in place.
+  /// A row with no entries may be skipped, so a matrix that has such rows must be added to `y` in place. The blend is
+  /// plain.
   void multiply(Gate* gate, const Scalar* v, const Blend& blend) const {
-    const Steered<Blend> step{blend, {}, gate};
+    const Steered<PlainBlend> step{{blend}, {}, gate};
     narrow_.size() > 0 ? pattern_->plan().multiply(narrow_.data(), v, step)
                        : pattern_->plan().multiply(wide_.data(), v, step);
   }

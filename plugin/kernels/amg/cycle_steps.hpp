@@ -1,74 +1,9 @@
-// The kernels of a multigrid cycle.
+// The kernels of multigrid's coarsest level.
 #pragma once
 
 #include "kernels/amg/row_steps.hpp"
-#include "kernels/core/step.hpp"
 
 namespace cudamanaged {
-
-/// y = scale (x_weight x + b_weight b + product_weight A v): a smoothing step, a residual, or a transfer between
-/// levels. A null x or b is zero, and x may be y. Moves the matrix and 2 to 4 words a row.
-struct Blend : StepOf<Gate, 0> {
-  using Loaded = Scalar;
-
-  std::size_t size;
-  Scalar* y;
-  Real product_weight;
-  const Scalar* x = nullptr;
-  Real x_weight = 1;
-  const Scalar* b = nullptr;
-  Real b_weight = 1;
-  const Real* scales = nullptr;  ///< Null if all are 1.
-  bool with_signs = false;       ///< Otherwise the scales' magnitudes.
-
-  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const {
-    return (x ? x_weight * x[i] : 0) + (b ? b_weight * b[i] : 0);
-  }
-  CUDAMANAGED_INLINE void store(std::size_t i, Scalar product, Loaded rest, const Coefficients&, Sums&) const {
-    const Scalar sum = rest + product_weight * product;
-    y[i] = !scales ? sum : (with_signs ? scales[i] : magnitude(scales[i])) * sum;
-  }
-  std::vector<Operand> operands() const {
-    return {writing(y, size), reading(x, size), reading(b, size), reading(scales, size)};
-  }
-};
-
-/// y = weight scale x. Moves 3 words a row.
-struct Rescale : StepOf<Gate, 0> {
-  using Loaded = Scalar;
-
-  std::size_t size;
-  Scalar* y;
-  const Scalar* x;
-  const Real* scales;  ///< Null if all are 1.
-  bool with_signs;
-  Real weight = 1;
-
-  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const {
-    return weight * (!scales ? 1 : with_signs ? scales[i] : magnitude(scales[i])) * x[i];
-  }
-  CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const { y[i] = value; }
-  std::vector<Operand> operands() const { return {writing(y, size), reading(x, size), reading(scales, size)}; }
-};
-
-/// y = x_weight x + weight scale^2 r: a smoothing step on unknowns that are not scaled. A null x is zero.
-struct Correct {
-  std::size_t size;
-  Scalar* y;
-  const Scalar* x;
-  Real x_weight;
-  const Scalar* r;
-  Real weight;
-  const Real* scales;
-
-  CUDAMANAGED_INLINE Scalar load(std::size_t i) const {
-    return (x ? x_weight * x[i] : 0) + weight * scales[i] * (scales[i] * r[i]);
-  }
-  CUDAMANAGED_INLINE void store(std::size_t i, Scalar value) const { y[i] = value; }
-  std::vector<Operand> operands() const {
-    return {writing(y, size), reading(x, size), reading(r, size), reading(scales, size)};
-  }
-};
 
 /// Inverts the scaled matrix of the coarsest level in one block, by Gauss-Jordan elimination along the diagonal. An
 /// unknown whose pivot is noise is left at zero, which solves a singular system. The heaviest come last, so that the

@@ -129,6 +129,7 @@ void Hierarchy::add_level_below(Level& level, const SparseValues& matrix, const 
   DeviceCsr coarse =
       product_pattern(device_, transfer.restriction.matrix.rows(), transfer.matrix_times_interpolation.view());
   levels_.emplace_back(device_, CycleMatrix(device_, std::move(coarse), settings_.full_precision));
+  levels_.back().result = {device_, MemoryKind::device, levels_.back().size()};
 }
 
 Real Hierarchy::estimate_eigenvalue(const Level& level) {
@@ -138,7 +139,7 @@ Real Hierarchy::estimate_eigenvalue(const Level& level) {
   launch_for_each(device_->queue, Noise{{}, size, after, 0});
   for (int step = 0; step < PowerMethod::steps; ++step) {
     std::swap(before, after);
-    level.matrix.multiply(nullptr, before, {{}, size, after, 1, before, -PowerMethod::shift});
+    level.matrix.multiply(nullptr, before, {{}, size, after, {1, -PowerMethod::shift}, before});
   }
   const auto length = [&](const Scalar* v) {
     return std::sqrt(launch_reduce(device_->queue, mailbox_, reduction::SumOfSquares{{size, v}, {}}).at[0]);

@@ -43,12 +43,8 @@ class Hierarchy {
 
   /// Comes between new values and a transposed cycle.
   void prepare_transposes();
-  /// One V-cycle from a guess of zero. It only launches.
-  void cycle(Gate* gate, bool transposed, const Scalar* b, Scalar* x) const;
-  double cycle_flops() const;
   std::vector<LevelSize> sizes() const;
 
- private:
   /// From a level to the next coarser one.
   struct Transfer {
     Transfer(const DevicePtr& device, const DeviceRows& matrix, Coarsening chosen, bool full_precision);
@@ -66,6 +62,7 @@ class Hierarchy {
     std::optional<TransposedMatrix> transposed;
     Array<Real> scales;
     Array<Scalar> b, x, spare;
+    Array<Scalar> result;  ///< Of a cycle from here, unless this is the first level.
     Real largest_eigenvalue = 2;
     bool has_blocks = false;
     Array<std::uint8_t> strong;  ///< If the level was too weakly coupled to coarsen. Otherwise the transfer has them.
@@ -73,6 +70,10 @@ class Hierarchy {
     Array<Scalar> inverse;  ///< Of the coarsest level, if that is small. Otherwise it is only smoothed.
   };
 
+  const std::deque<Level>& levels() const { return levels_; }
+  const MultigridSettings& settings() const { return settings_; }
+
+ private:
   /// The numeric phase. Given a space, it adds each level as it goes.
   RowFindings descend(const Scalar* values, const Real* masses, NearNullSpace* space);
   /// The same, and again in full precision if the values need it.
@@ -81,8 +82,6 @@ class Hierarchy {
   Real estimate_eigenvalue(const Level& level);
   /// Returns the values of the next level's matrix, and sets those of the interpolation, both unscaled.
   Array<Scalar> multiply_down(std::size_t depth, const SparseValues& matrix, Array<Scalar>& interpolation) const;
-  /// Returns where the result is. `last`, if given, gets it in the user's own unknowns.
-  const Scalar* cycle_from(std::size_t depth, Gate* gate, bool transposed, Scalar* last) const;
 
   DevicePtr device_;
   Mailbox& mailbox_;

@@ -28,7 +28,6 @@ template int run_on_gpu(const ForRows<SpreadKeys>&, const Gpu&);
 template int run_on_gpu(const ForRows<JoinAggregates>&, const Gpu&);
 template int run_on_gpu(const ForEach<TransposeValues>&, const Gpu&);
 template int run_on_gpu(const ForEach<GatherMasses>&, const Gpu&);
-template int run_on_gpu(const ForEach<Correct>&, const Gpu&);
 template int run_on_gpu(const ForEach<InterleaveMode>&, const Gpu&);
 template int run_on_gpu(const ForEach<DealKeys>&, const Gpu&);
 template int run_on_gpu(const ForEach<CountRoots>&, const Gpu&);

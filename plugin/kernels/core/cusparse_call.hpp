@@ -11,10 +11,16 @@
 
 namespace cudamanaged::cusparse {
 
+#define CUDAMANAGED_CUSPARSE(name)                                                                         \
+  [] {                                                                                                     \
+    static auto* const function = library_function<decltype(name)>("cusparse", CUSPARSE_VER_MAJOR, #name); \
+    return function;                                                                                       \
+  }()
+
 inline void check(cusparseStatus_t status, const Location& where = {}) {
   if (status == CUSPARSE_STATUS_SUCCESS) return;
   fail({status == CUSPARSE_STATUS_ALLOC_FAILED ? Failure::out_of_memory : Failure::gpu, where},
-       "cuSPARSE failed: ", cusparseGetErrorString(status));
+       "cuSPARSE failed: ", CUDAMANAGED_CUSPARSE(cusparseGetErrorString)(status));
 }
 
 /// Destroyed with the function that it is given.
@@ -32,19 +38,20 @@ Owned<Handle> make(cusparseStatus_t (*create)(Handle*, Parameters...), Destroy d
 inline Owned<cusparseHandle_t> library() {
   static std::weak_ptr<std::remove_pointer_t<cusparseHandle_t>> shared;
   Owned<cusparseHandle_t> handle = shared.lock();
-  if (!handle) shared = handle = make(cusparseCreate, cusparseDestroy);
+  if (!handle) shared = handle = make(CUDAMANAGED_CUSPARSE(cusparseCreate), CUDAMANAGED_CUSPARSE(cusparseDestroy));
   return handle;
 }
 
 inline Owned<cusparseSpMatDescr_t> describe(const DeviceRows& csr, const Scalar* values) {
-  return make(cusparseCreateCsr, cusparseDestroySpMat, csr.rows, csr.columns, csr.entries,
-              const_cast<std::int32_t*>(csr.row_start), const_cast<std::int32_t*>(csr.column),
+  return make(CUDAMANAGED_CUSPARSE(cusparseCreateCsr), CUDAMANAGED_CUSPARSE(cusparseDestroySpMat), csr.rows,
+              csr.columns, csr.entries, const_cast<std::int32_t*>(csr.row_start), const_cast<std::int32_t*>(csr.column),
               const_cast<Scalar*>(values), CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
               scalar_data_type);
 }
 
 inline Owned<cusparseDnVecDescr_t> describe(std::int32_t size, const Scalar* entries) {
-  return make(cusparseCreateDnVec, cusparseDestroyDnVec, size, const_cast<Scalar*>(entries), scalar_data_type);
+  return make(CUDAMANAGED_CUSPARSE(cusparseCreateDnVec), CUDAMANAGED_CUSPARSE(cusparseDestroyDnVec), size,
+              const_cast<Scalar*>(entries), scalar_data_type);
 }
 
 /// cuSPARSE 12 faults on arrays that are not aligned to 16 bytes, such as a slice at an odd offset.

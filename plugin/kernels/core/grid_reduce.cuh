@@ -12,7 +12,7 @@ template <class Rule>
 using RuleValues = Tuple<typename Rule::Value, Rule::width>;
 
 template <class Rule>
-struct Combine {
+struct CombineByRule {
   using Value = typename Rule::Value;
   __device__ Value operator()(const Value& a, const Value& b) const { return Rule::combine(a, b); }
 };
@@ -55,7 +55,7 @@ __device__ typename Rule::Value reduce_block(const RuleValues<Rule>& mine, int c
 #pragma unroll
   for (int k = 0; k < Rule::width; ++k) {
     if (k >= count) break;
-    const Value value = WarpReduce(scratch[warp]).Reduce(mine.at[k], Combine<Rule>());
+    const Value value = WarpReduce(scratch[warp]).Reduce(mine.at[k], CombineByRule<Rule>());
     if (threadIdx.x % warp_threads == 0) by_warp[warp][k] = value;
     __syncwarp();
   }

@@ -1,7 +1,6 @@
 #include "kernels/dense/dense_product.hpp"
 
 #include <cublas_v2.h>
-#include <dlfcn.h>
 
 #include "kernels/core/library_call.hpp"
 #include "runtime/error.hpp"
@@ -31,11 +30,7 @@ struct Blas::Library {
 
   template <class Function>
   static Function* function(const char* name) {
-    static void* const file = dlopen(concat("libcublas.so.", CUBLAS_VER_MAJOR).c_str(), RTLD_NOW);
-    void* const found = file ? dlsym(file, name) : nullptr;
-    require(found != nullptr, Failure::unsupported, "Dense products need cuBLAS ", CUBLAS_VER_MAJOR,
-            ", which could not be loaded. Install it beside the CUDA runtime");
-    return reinterpret_cast<Function*>(found);
+    return library_function<Function>("cublas", CUBLAS_VER_MAJOR, name);
   }
 
   using Gemm = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,

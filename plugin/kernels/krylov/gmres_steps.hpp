@@ -24,6 +24,19 @@ struct Table {
   }
   /// Indexed by a Field; the entry in row j of the rotated Hessenberg matrix is at hessenberg + j.
   CUDAMANAGED_INLINE Scalar* column(int k) const { return entries + size_for(k); }
+
+  /// Finds the weights of the first `count` basis vectors in the correction. Returns false if the triangle is singular.
+  CUDAMANAGED_INLINE bool solve(int count, bool vectors_are_scaled, Scalar* weights) const {
+    for (int k = 0; k < count; ++k) weights[k] = column(k)[right_side];
+    for (int k = count - 1; k >= 0; --k) {
+      const Scalar* const h = column(k) + hessenberg;
+      if (is_zero(h[k])) return false;
+      weights[k] /= h[k];
+      for (int j = 0; j < k; ++j) weights[j] -= h[j] * weights[k];
+      if (!vectors_are_scaled) weights[k] *= column(k)[scale];
+    }
+    return true;
+  }
 };
 
 struct GmresState : KrylovState<Scalars> {
@@ -35,6 +48,19 @@ struct GmresState : KrylovState<Scalars> {
   bool happy = false;
 };
 
+/// out = scale u, for a preconditioner that need not be linear. Moves 2 words a row.
+struct Normalise : StepOf<GmresState, 0> {
+  using Loaded = Scalar;
+
+  std::size_t size;
+  const Scalar* u;
+  Scalar* out;
+
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const { return c.scale * u[i]; }
+  CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const { out[i] = value; }
+  std::vector<Operand> operands() const { return {reading(u, size), writing(out, size)}; }
+};
+
 /// y = scale left A x. Moves the matrix and 3 words a row.
 struct Expand : StepOf<GmresState, 0> {
   using Loaded = Scalar;
@@ -42,10 +68,11 @@ struct Expand : StepOf<GmresState, 0> {
   std::size_t size;
   Scalar* y;
   const Scalar* left;
+  bool x_is_scaled = false;
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients& c) const { return load_or(left, c.row(i), 1); }
   CUDAMANAGED_INLINE void store(std::size_t i, Scalar product, Loaded factor, const Coefficients& c, Sums&) const {
-    y[i] = c.scale * factor * product;
+    y[i] = (x_is_scaled ? Real(1) : c.scale) * factor * product;
   }
   std::vector<Operand> operands() const { return {writing(y, size), reading(left, size)}; }
 };
@@ -110,6 +137,15 @@ struct Project : StepOf<GmresState, Width>, Basis {
   CUDAMANAGED_INLINE EnterProjections<Width> conclusion() const { return {first, vectors}; }
   std::vector<Operand> operands() const { return operands_with(reading(w, size)); }
 };
+
+/// Calls `visit` with the width of the Project that takes so many vectors, as a constant.
+template <class Visit>
+void with_width_for(int vectors, const Visit& visit) {
+  vectors <= 4    ? visit(std::integral_constant<int, 4>())
+  : vectors <= 8  ? visit(std::integral_constant<int, 8>())
+  : vectors <= 16 ? visit(std::integral_constant<int, 16>())
+                  : visit(std::integral_constant<int, batch>());
+}
 
 /// Concludes Subtract: after the last batch, finishes the column with Givens rotations and records the norm.
 struct RotateColumn {

@@ -18,6 +18,8 @@ enum class Halt : std::int32_t {
   indefinite_preconditioner,
   indefinite_matrix,
   null_rotation,
+  long_step,    ///< The solution would grow beyond its bound, unless the test ends the solve.
+  eigenvector,  ///< The right-hand side is lost in the rounding of A x, unless the test ends the solve.
 };
 
 CUDAMANAGED_INLINE bool is_finite(Real x) { return x - x == 0; }  // NOLINT(misc-redundant-expression): NaN otherwise
@@ -37,6 +39,7 @@ struct Progress {
   Real above = 0;
   Real below = 0;
   Index limit = 0;
+  Real relative = 0;  ///< For a solve that no host steers: `above` rises to this share of the first norm.
 
   CUDAMANAGED_INLINE Real norm_at(Index iteration) const { return norms[iteration % kept_norms]; }
 };
@@ -53,6 +56,8 @@ struct KrylovState {
     coefficients.stopped = true;
   }
   CUDAMANAGED_INLINE void record_norm(Real norm) {
+    if (progress.iterations == 0 && progress.relative > 0)
+      progress.above = std::fmax(progress.above, progress.relative * norm);
     progress.measured = progress.iterations;
     progress.norms[progress.iterations % Progress::kept_norms] = norm;
     if (!(norm > progress.above && norm < progress.below && progress.iterations < progress.limit)) stop(Halt::test);
@@ -105,6 +110,21 @@ struct StartResidual : StepOf<StartState, 1> {
     return {reading(b, size),     reading(ax, size), reading(left, size),
             reading(right, size), writing(r, size),  writing(copy, size)};
   }
+};
+
+/// A ForEach body that starts an inner solve, which runs only if the outer gate is open.
+template <class State>
+struct Restart : NoLoad {
+  std::size_t size;
+  State fresh;
+  State* state;
+  const Gate* outer;  ///< May be null.
+
+  CUDAMANAGED_INLINE void store(std::size_t, int) const {
+    *state = fresh;
+    state->coefficients.stopped = outer && outer->coefficients.stopped;
+  }
+  std::vector<Operand> operands() const { return {scratch(state, 1), reading(outer, 1)}; }
 };
 
 /// A ForEach body that carries a state to the device in its own arguments.

@@ -3,6 +3,7 @@
 #include "kernels/sparse/blocks.hpp"
 #include "kernels/sparse/matrix_edits.hpp"
 #include "kernels/sparse/matrix_product.hpp"
+#include "kernels/sparse/rearranging.hpp"
 
 namespace cudamanaged {
 
@@ -26,5 +27,8 @@ template int run_on_gpu(const ForEach<AssembleBlocks>&, const Gpu&);
 template int run_on_gpu(const ForEach<KeyInBlocks>&, const Gpu&);
 template int run_on_gpu(const ForEach<ExpandRows>&, const Gpu&);
 template int run_on_gpu(const ForEach<ExpandOrder>&, const Gpu&);
+template int run_on_gpu(const ForEach<ShiftIndices>&, const Gpu&);
+template int run_on_gpu(const ForEach<ListRows>&, const Gpu&);
+template int run_on_gpu(const ForEach<KeyRows>&, const Gpu&);
 
 }  // namespace cudamanaged

@@ -19,7 +19,7 @@ void CusparseMatrix::multiply(const Scalar* values, const Scalar* x, const AddTo
   const DeviceRows& csr = csr_.view();
   const auto on_gpu = [&] {
     if (!handles_) handles_ = std::make_shared<Handles>(Handles{library(), describe(csr, values), std::nullopt});
-    check(cusparseSpMatSetValues(handles_->matrix.get(), const_cast<Scalar*>(values)));
+    check(CUDAMANAGED_CUSPARSE(cusparseSpMatSetValues)(handles_->matrix.get(), const_cast<Scalar*>(values)));
     const auto in = describe(csr.columns, x);
     const auto out = describe(csr.rows, result.y);
     const Scalar alpha(result.sign);
@@ -30,10 +30,10 @@ void CusparseMatrix::multiply(const Scalar* values, const Scalar* x, const AddTo
     };
     if (!handles_->workspace) {
       std::size_t bytes = 0;
-      with_arguments(cusparseSpMV_bufferSize, &bytes);
+      with_arguments(CUDAMANAGED_CUSPARSE(cusparseSpMV_bufferSize), &bytes);
       handles_->workspace.emplace(device_, MemoryKind::device, bytes);
     }
-    with_arguments(cusparseSpMV, handles_->workspace->data());
+    with_arguments(CUDAMANAGED_CUSPARSE(cusparseSpMV), handles_->workspace->data());
   };
   const auto twin = [=] {
     multiply_serial(CsrOf<std::int32_t>{csr.rows, csr.columns, csr.row_start, csr.column}, values, x, result);

@@ -56,12 +56,6 @@ bool SpmvPlan::lend_offsets(RowsForColumns& rows) const {
   return true;
 }
 
-void SpmvPlan::multiply_gated(const Scalar* values, Gate* gate, const Scalar* x, Scalar* y) const {
-  const std::size_t size = static_cast<std::size_t>(rows_) * block_;
-  if (blocks_) return multiply_blocks(values, x, {{}, size, nullptr, y}, gate, nullptr);
-  multiply(values, x, Steered<GatedProduct>{{{}, size, y}, {}, gate});
-}
-
 void SpmvPlan::multiply_blocks(const Scalar* values, const Scalar* x, const AddToBase& result, const Gate* gate,
                                Mailbox* mailbox) const {
   BlockProduct kernel{{{blocks_.value().view(), block_}}, values, x, result, gate};

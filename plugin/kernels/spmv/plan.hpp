@@ -11,6 +11,12 @@ namespace cudamanaged {
 /// The product kernel that the user asks for. A matrix that does not allow that kernel gets another.
 enum class SpmvRequest { automatic, offsets16, csr, cusparse };
 
+/// A number that is never given again, for something whose addresses a later one might come to have.
+inline std::uint64_t next_serial_number() {
+  static std::uint64_t latest = 0;
+  return ++latest;
+}
+
 /// One sparsity pattern in the layout of the kernel that suits it. Serves values of any type.
 class SpmvPlan {
  public:
@@ -20,8 +26,10 @@ class SpmvPlan {
   std::string describe() const;
   /// Whether one kernel hands every row to a step, each from the same thread every time.
   bool takes_any_step() const;
-  /// Whether the product can stand behind a gate.
-  bool can_be_recorded() const { return takes_any_step() || blocks_; }
+  bool has_blocks() const { return blocks_.has_value(); }
+  std::uint64_t serial_number() const { return serial_number_; }
+  bool uses_cusparse() const { return cusparse_ != nullptr; }
+  std::size_t rows() const { return static_cast<std::size_t>(rows_) * block_; }
   /// Where rows repeat a few sets of offsets, gives those to a product with columns, and returns true.
   bool lend_offsets(RowsForColumns& rows) const;
 
@@ -39,8 +47,9 @@ class SpmvPlan {
     multiply(values, x, step);
   }
 
-  /// Queues y = A x, unless the gate is shut. Only if can_be_recorded().
-  void multiply_gated(const Scalar* values, Gate* gate, const Scalar* x, Scalar* y) const;
+  /// Queues the product unless the gate is shut. Only if has_blocks().
+  void multiply_blocks(const Scalar* values, const Scalar* x, const AddToBase& result, const Gate* gate,
+                       Mailbox* mailbox = nullptr) const;
 
   /// Queues the product, and hands its rows to the step. Only if takes_any_step().
   template <class Value, class Step>
@@ -86,8 +95,6 @@ class SpmvPlan {
   }
 
   Choice choose_kernel(const DeviceCsr& pattern, SpmvRequest request);
-  void multiply_blocks(const Scalar* values, const Scalar* x, const AddToBase& result, const Gate* gate,
-                       Mailbox* mailbox) const;
   /// Sets y to the base, for kernels that can only add to y.
   AddToBase start_from_base(AddToBase result) const;
 
@@ -101,6 +108,7 @@ class SpmvPlan {
   std::optional<PatternLayout> patterns_;
   TileLayout tiles_;
   std::unique_ptr<CusparseMatrix> cusparse_;
+  std::uint64_t serial_number_ = next_serial_number();
 };
 
 }  // namespace cudamanaged

@@ -6,6 +6,5 @@ namespace cudamanaged {
 
 template int run_on_gpu(const ColumnsProduct<AddToBase>&, const Gpu&);
 CUDAMANAGED_INSTANTIATE_PRODUCTS(Scalar, AddToBase);
-CUDAMANAGED_INSTANTIATE_PRODUCTS(Scalar, GatedProduct);
 
 }  // namespace cudamanaged

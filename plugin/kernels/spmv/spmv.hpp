@@ -22,20 +22,6 @@ struct AddToBase : StepOf<Stateless, 0> {
   std::vector<Operand> operands() const { return {reading(base, size), writing(y, size)}; }
 };
 
-/// y = A x, unless the gate is shut.
-struct GatedProduct : StepOf<Gate, 0> {
-  using Loaded = int;
-
-  std::size_t size;
-  Scalar* y;
-
-  CUDAMANAGED_INLINE static int load(std::size_t, const Coefficients&) { return 0; }
-  CUDAMANAGED_INLINE void store(std::size_t row, Scalar product, int, const Coefficients&, Sums&) const {
-    y[row] = product;
-  }
-  std::vector<Operand> operands() const { return {writing(y, size)}; }
-};
-
 /// The matrix's values may be of a narrower type than the vectors', in which the sums are made.
 template <class Value>
 struct Multiplicands {

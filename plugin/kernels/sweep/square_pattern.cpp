@@ -19,9 +19,8 @@ std::optional<SquarePattern> SquarePattern::of(const DevicePtr& device, DeviceCs
   return SquarePattern(std::move(indices), std::move(value_index), std::move(diagonal));
 }
 
-std::optional<SquarePattern> SquarePattern::permuted(const DevicePtr& device, const DeviceCsr& matrix,
-                                                     const Order& rows, const Order& columns, bool mirrors) {
-  if (rows.size() == 0 && columns.size() == 0 && !mirrors) return of(device, matrix);
+RearrangedPattern permute(const DevicePtr& device, const DeviceCsr& matrix, const Order& rows, const Order& columns,
+                          bool mirrors) {
   const DeviceRows& pattern = matrix.view();
   const std::size_t keys = static_cast<std::size_t>(pattern.entries) * (mirrors ? 2 : 1);
   require(keys <= std::numeric_limits<std::int32_t>::max(), Failure::unsupported,
@@ -40,7 +39,14 @@ std::optional<SquarePattern> SquarePattern::permuted(const DevicePtr& device, co
                                              entries.keys.data(),
                                              entries.numbers.data()});
   MappedPattern sorted = sort_into_pattern(device, std::move(entries));
-  return of(device, std::move(sorted.pattern), std::move(sorted.map.source));
+  return {std::move(sorted.pattern), std::move(sorted.map.source)};
+}
+
+std::optional<SquarePattern> SquarePattern::permuted(const DevicePtr& device, const DeviceCsr& matrix,
+                                                     const Order& rows, const Order& columns, bool mirrors) {
+  if (rows.size() == 0 && columns.size() == 0 && !mirrors) return of(device, matrix);
+  RearrangedPattern made = permute(device, matrix, rows, columns, mirrors);
+  return of(device, std::move(made.pattern), std::move(made.value_index));
 }
 
 SquarePattern SquarePattern::transposed(const DevicePtr& device) const {

@@ -2,9 +2,15 @@
 
 #include <optional>
 
+#include "kernels/sparse/keyed_entries.hpp"
 #include "kernels/sweep/orders.hpp"
 
 namespace cudamanaged {
+
+/// Empty orders are the identity. With `mirrors`, the lower triangle is the image of the upper one. The result has no
+/// index of values if those keep their order.
+RearrangedPattern permute(const DevicePtr& device, const DeviceCsr& matrix, const Order& rows, const Order& columns,
+                          bool mirrors);
 
 /// A pattern that sweeps can follow, made from that of a matrix.
 class SquarePattern {
@@ -13,7 +19,6 @@ class SquarePattern {
   /// An empty `value_index` says that the entries are in the matrix's order.
   static std::optional<SquarePattern> of(const DevicePtr& device, DeviceCsr indices,
                                          Array<std::int32_t> value_index = {});
-  /// Empty orders are the identity. With `mirrors`, the lower triangle is the image of the upper one.
   static std::optional<SquarePattern> permuted(const DevicePtr& device, const DeviceCsr& matrix, const Order& rows,
                                                const Order& columns, bool mirrors);
 

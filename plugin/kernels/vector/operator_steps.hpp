@@ -1,23 +1,62 @@
-// The kernels of the simplest recordable operators: a diagonal scaling, and the removal of a null space.
+// The kernels of the simplest operators: moves between a vector and its parts, and the removal of a null space.
 #pragma once
 
 #include "kernels/core/step.hpp"
+#include "kernels/vector/elementwise.hpp"
 
 namespace cudamanaged {
 
-/// y = diagonal x, where a null diagonal is the identity. Moves 3 words a row.
-struct ScaleByDiagonal : StepOf<Gate, 0> {
+/// Some entries of a vector, by their indices. A negative index stands for no entry, and a null list for all in order.
+struct Selection {
+  const std::int32_t* index;
+  std::size_t count;
+  std::size_t extent;  ///< The vector's length.
+
+  static Selection all(std::size_t size) { return {nullptr, size, size}; }
+  CUDAMANAGED_INLINE std::int64_t operator[](std::size_t i) const {
+    return index ? index[i] : static_cast<std::int64_t>(i);
+  }
+};
+
+/// out[to] = weight diagonal (in[from] - less), or that is added. `to` has no entry twice, and a null `diagonal` or
+/// `less` is left out.
+struct Move : StepOf<Gate, 0> {
   using Loaded = Scalar;
 
   std::size_t size;
-  const Scalar *diagonal, *x;
-  Scalar* y;
+  const Scalar* in;
+  Selection from;
+  Scalar* out;
+  Selection to;
+  const Scalar *less = nullptr, *diagonal = nullptr;
+  Scalar weight = 1;
+  bool adds = false;
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const {
-    return diagonal ? diagonal[i] * x[i] : x[i];
+    Scalar value = from[i] < 0 ? Scalar(0) : in[from[i]];
+    if (less) value -= less[i];
+    if (diagonal) value *= diagonal[i];
+    return adds && to[i] >= 0 ? out[to[i]] + weight * value : weight * value;
   }
-  CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const { y[i] = value; }
-  std::vector<Operand> operands() const { return {reading(diagonal, size), reading(x, size), writing(y, size)}; }
+  CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const {
+    if (to[i] >= 0) out[to[i]] = value;
+  }
+  std::vector<Operand> operands() const {
+    return {reading(in, from.extent), reading(from.index, size), writing(out, to.extent),
+            reading(to.index, size),  reading(less, size),       reading(diagonal, size)};
+  }
+};
+
+/// Assemble, behind a gate.
+struct Collect : StepOf<Gate, 0> {
+  using Loaded = Scalar;
+
+  std::size_t size;
+  Assemble sums;
+
+  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const { return sums.load(i); }
+  CUDAMANAGED_INLINE void store(std::size_t i, Loaded sum, const Coefficients&, Sums&) const { sums.store(i, sum); }
+  std::vector<Operand> operands() const { return sums.operands(); }
 };
 
 namespace null_space {

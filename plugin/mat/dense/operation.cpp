@@ -57,21 +57,20 @@ void DenseOperation::finish(double flops) {
   }
 }
 
-void apply_to_columns(const char* name, Recordable& recordable, Mat x, Mat y) {
+void apply_to_columns(const char* name, const Prepare& prepare, Mat x, Mat y, Uses uses) {
   OwnedMat copy;
   if (x == y) call(MatDuplicate(x, MAT_COPY_VALUES, copy.out()));
-  DenseOperation operation(name, {{copy ? copy.get() : x, Access::read}, {y, Access::write}}, recordable.uses(),
+  DenseOperation operation(name, {{copy ? copy.get() : x, Access::read}, {y, Access::write}}, std::move(uses),
                            Side::device);
   const Panel &in = operation[0], &out = operation[1];
   const std::size_t together = std::min(out.columns, columns_at_once(std::max(in.stride, out.stride)));
   BuiltIn unused;
-  recordable.bind(*operation, unused);
-  recordable.make_room(static_cast<int>(together), unused);
+  const OperatorPtr bound = prepare({*operation, unused, static_cast<int>(together)});
   for (std::size_t first = 0; first < out.columns && out.rows > 0; first += together) {
-    recordable.apply_to_columns({static_cast<int>(std::min(together, out.columns - first)), in.part(first, 1).at,
-                                 in.stride, out.part(first, 1).at, out.stride});
+    bound->apply_to_columns({static_cast<int>(std::min(together, out.columns - first)), in.part(first, 1).at, in.stride,
+                             out.part(first, 1).at, out.stride});
   }
-  operation.finish(recordable.flops() * static_cast<double>(out.columns));
+  operation.finish(bound->flops * static_cast<double>(out.columns));
 }
 
 }  // namespace cudamanaged

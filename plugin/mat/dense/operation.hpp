@@ -4,7 +4,7 @@
 #include <list>
 #include <vector>
 
-#include "exec/recordable.hpp"
+#include "exec/binding.hpp"
 #include "kernels/dense/dense_product.hpp"
 #include "mat/dense/array.hpp"
 
@@ -53,7 +53,7 @@ class DenseOperation {
 Use use_of(const DenseUse& use);
 /// The operation is on the device.
 inline void multiply(const DenseProduct& product) { context().blas.multiply(context().device->queue, product); }
-/// Applies an operator to each column of x, on the device. x may be y.
-void apply_to_columns(const char* name, Recordable& recordable, Mat x, Mat y);
+/// Applies an operator to each column of x, on the device. x may be y. `uses` are the Vecs that the operator reads.
+void apply_to_columns(const char* name, const Prepare& prepare, Mat x, Mat y, Uses uses = {});
 
 }  // namespace cudamanaged

@@ -12,7 +12,7 @@ namespace {
 
 template <auto Stock, auto Get, class Entry>
 void get(Mat mat, Entry** array) {
-  if (!mat || !is_our_dense(mat)) return call(Stock(mat, array));
+  if (!mat || !is_our_dense(mat)) return call(onward<Stock>(mat, array));
   PetscMemType type = PETSC_MEMTYPE_HOST;
   call(Get(mat, array, &type));
   require(PetscMemTypeDevice(type) || !*array, Failure::wrong_state,
@@ -21,23 +21,21 @@ void get(Mat mat, Entry** array) {
 
 template <auto Stock, auto Ours, class... Args>
 void either(Mat mat, Args... args) {
-  call(mat && is_our_dense(mat) ? Ours(mat, args...) : Stock(mat, args...));
+  call(mat && is_our_dense(mat) ? Ours(mat, args...) : onward<Stock>(mat, args...));
 }
 
 /// The array is cudaMalloc()'s.
 void replace(Mat mat, const PetscScalar* array) {
-  if (!mat || !is_our_dense(mat)) return call(MatDenseCUDAReplaceArray(mat, array));
+  if (!mat || !is_our_dense(mat)) return call(onward<MatDenseCUDAReplaceArray>(mat, array));
   DenseArray::of(mat).replace(const_cast<PetscScalar*>(array), [](void* given) { static_cast<void>(cudaFree(given)); });
 }
 
 }  // namespace
 
-#define GET(kind, Entry)                                                                                       \
-  CUDAMANAGED_REDIRECTION(MatDenseCUDAGetArray##kind,                                                          \
-                          (entry<get<MatDenseCUDAGetArray##kind, MatDenseGetArray##kind##AndMemType, Entry>>), \
-                          Callers::all)
-#define EITHER(stock, ours, Argument) \
-  CUDAMANAGED_REDIRECTION(stock, (entry<either<stock, ours, Argument>>), Callers::all)
+#define GET(kind, Entry)                              \
+  CUDAMANAGED_REDIRECTION(MatDenseCUDAGetArray##kind, \
+                          (entry<get<MatDenseCUDAGetArray##kind, MatDenseGetArray##kind##AndMemType, Entry>>))
+#define EITHER(stock, ours, Argument) CUDAMANAGED_REDIRECTION(stock, (entry<either<stock, ours, Argument>>))
 
 void redirect_stock_dense_accessors(Redirections& redirections) {
   redirections.insert(
@@ -47,9 +45,8 @@ void redirect_stock_dense_accessors(Redirections& redirections) {
        EITHER(MatDenseCUDARestoreArrayRead, MatDenseRestoreArrayReadAndMemType, const PetscScalar**),
        EITHER(MatDenseCUDARestoreArrayWrite, MatDenseRestoreArrayWriteAndMemType, PetscScalar**),
        EITHER(MatDenseCUDAPlaceArray, MatDensePlaceArray, const PetscScalar*),
-       CUDAMANAGED_REDIRECTION(MatDenseCUDAResetArray, (entry<either<MatDenseCUDAResetArray, MatDenseResetArray>>),
-                               Callers::all),
-       CUDAMANAGED_REDIRECTION(MatDenseCUDAReplaceArray, entry<replace>, Callers::all)});
+       CUDAMANAGED_REDIRECTION(MatDenseCUDAResetArray, (entry<either<MatDenseCUDAResetArray, MatDenseResetArray>>)),
+       CUDAMANAGED_REDIRECTION(MatDenseCUDAReplaceArray, entry<replace>)});
 }
 #else
 void redirect_stock_dense_accessors(Redirections&) {}

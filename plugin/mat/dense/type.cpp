@@ -148,7 +148,7 @@ OwnedMat create_unallocated(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt glob
 void create_from_vec_type(MPI_Comm comm, VecType type, PetscInt m, PetscInt n, PetscInt global_m, PetscInt global_n,
                           PetscInt lda, PetscScalar* array, Mat* result) {
   if (!names_our_type(type))
-    return call(MatCreateDenseFromVecType(comm, type, m, n, global_m, global_n, lda, array, result));
+    return call(onward<MatCreateDenseFromVecType>(comm, type, m, n, global_m, global_n, lda, array, result));
   call(PetscSplitOwnership(comm, &m, &global_m));
   call(PetscSplitOwnership(comm, &n, &global_n));
   const auto rows = static_cast<std::size_t>(m);
@@ -157,7 +157,7 @@ void create_from_vec_type(MPI_Comm comm, VecType type, PetscInt m, PetscInt n, P
     return;
   }
   type = context().device->queue.has_peer() && PetscDefined(HAVE_CUDA) ? VECCUDA : VECSTANDARD;
-  call(MatCreateDenseFromVecType(comm, type, m, n, global_m, global_n, lda, array, result));
+  call(onward<MatCreateDenseFromVecType>(comm, type, m, n, global_m, global_n, lda, array, result));
 }
 
 }  // namespace
@@ -177,7 +177,7 @@ void register_dense_types() {
 }
 
 void redirect_dense_functions(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(MatCreateDenseFromVecType, entry<create_from_vec_type>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(MatCreateDenseFromVecType, entry<create_from_vec_type>));
   redirect_stock_dense_accessors(redirections);
 }
 

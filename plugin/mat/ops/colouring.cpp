@@ -8,20 +8,21 @@ namespace {
 
 /// Colouring overwrites every entry, and touches its Vecs on the host between most operations on them.
 void difference(Mat jacobian, MatFDColoring colouring, Vec x, void* argument) {
-  if (!jacobian || !colouring || !is_ours(jacobian)) return call(MatFDColoringApply(jacobian, colouring, x, argument));
+  if (!jacobian || !colouring || !is_ours(jacobian))
+    return call(onward<MatFDColoringApply>(jacobian, colouring, x, argument));
   const bool will_run = colouring->matid == id_of(jacobian) && colouring->f && colouring->setupcalled;
   if (will_run && jacobian->assembled) {
     const HostWork work(jacobian, "MatFDColoringApply", Touch::overwrites);
     expect_refill(jacobian);
   }
   const HostPreference preference(true);
-  call(MatFDColoringApply(jacobian, colouring, x, argument));
+  call(onward<MatFDColoringApply>(jacobian, colouring, x, argument));
 }
 
 }  // namespace
 
 void redirect_colouring(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(MatFDColoringApply, entry<difference>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(MatFDColoringApply, entry<difference>));
 }
 
 }  // namespace cudamanaged

@@ -19,7 +19,7 @@ struct Factorising<Function, PetscErrorCode (*)(Mat, Mat, Args...)> {
   static void run(Mat factor, Mat mat, Args... args) {
     std::optional<HostWork> work;
     if (factor && mat && is_ours(mat) && !has_type(factor, MATSOLVERCUDAMANAGED)) work.emplace(mat, "factorisation");
-    call(Function(factor, mat, args...));
+    call(onward<Function>(factor, mat, args...));
     if (work) drop_our_functions(factor);  // ILU(0) copies the matrix's.
   }
 };
@@ -37,7 +37,7 @@ void multiply(Mat result) {
     if (Phase == MatProductNumeric) dense.emplace_back(result, Access::update, "matrix product");
   }
   if (Phase == MatProductNumeric && result && result->product) replace_column_loop(result);
-  call(Phase(result));
+  call(onward<Phase>(result));
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ void mark_host_product(Mat result, bool on_host) {
   call(PetscObjectCompose(object(result), host_product, nullptr));
 }
 
-#define FACTORISING(function) CUDAMANAGED_REDIRECTION(function, entry<Factorising<function>::run>, Callers::all)
+#define FACTORISING(function) CUDAMANAGED_REDIRECTION(function, entry<Factorising<function>::run>)
 
 void announce_host_readers(Redirections& redirections) {
   redirections.insert(
@@ -55,8 +55,8 @@ void announce_host_readers(Redirections& redirections) {
       {FACTORISING(MatLUFactorSymbolic), FACTORISING(MatILUFactorSymbolic), FACTORISING(MatLUFactorNumeric),
        FACTORISING(MatCholeskyFactorSymbolic), FACTORISING(MatICCFactorSymbolic), FACTORISING(MatCholeskyFactorNumeric),
        FACTORISING(MatQRFactorSymbolic), FACTORISING(MatQRFactorNumeric),
-       CUDAMANAGED_REDIRECTION(MatProductSymbolic, entry<multiply<MatProductSymbolic>>, Callers::all),
-       CUDAMANAGED_REDIRECTION(MatProductNumeric, entry<multiply<MatProductNumeric>>, Callers::all)});
+       CUDAMANAGED_REDIRECTION(MatProductSymbolic, entry<multiply<MatProductSymbolic>>),
+       CUDAMANAGED_REDIRECTION(MatProductNumeric, entry<multiply<MatProductNumeric>>)});
 }
 
 }  // namespace cudamanaged

@@ -74,7 +74,7 @@ void multiply(Mat maij, Vecs... vecs) {
 
 /// PETSc gives the two parts of a parallel one a negative number of components.
 void create(Mat inner, PetscInt components, Mat* result) {
-  call(MatCreateMAIJ(inner, components, result));
+  call(onward<MatCreateMAIJ>(inner, components, result));
   if (components <= 1 || !is_maij(*result)) return;
   attach(*result, Expansion::attached_as, std::make_unique<Expansion>(*result, components));
   _MatOps& ops = *(*result)->ops;
@@ -94,7 +94,7 @@ Mat expanded(Mat mat) {
 }
 
 void redirect_maij(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(MatCreateMAIJ, entry<create>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(MatCreateMAIJ, entry<create>));
 }
 
 }  // namespace cudamanaged

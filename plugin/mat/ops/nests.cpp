@@ -11,7 +11,7 @@ void reuse_block(Mat nest, IS rows, IS columns, Mat* result) {
   Mat block = *result;
   const bool was_known = MatState::find(block) && MatState::find(block)->watch.is_expected(block);
   const PetscObjectState before = state_number(block);
-  call(MatCreateSubMatrix(nest, rows, columns, MAT_REUSE_MATRIX, result));
+  call(onward<MatCreateSubMatrix>(nest, rows, columns, MAT_REUSE_MATRIX, result));
   if (was_known && *result == block && is_ours(block) && state_number(block) == before + 1)
     MatState::find(block)->watch.expect(block, 0);
 }
@@ -20,7 +20,7 @@ void create_submatrix(Mat mat, IS rows, IS columns, MatReuse reuse, Mat* result)
   const bool is_our_nest = mat && names_our_type(mat->defaultvectype) && has_type(mat, MATNEST);
   if (is_our_nest && reuse == MAT_REUSE_MATRIX && result && *result && is_ours(*result))
     return reuse_block(mat, rows, columns, result);
-  call(MatCreateSubMatrix(mat, rows, columns, reuse, result));
+  call(onward<MatCreateSubMatrix>(mat, rows, columns, reuse, result));
   if (!is_our_nest || !is_plain_aij(*result)) return;
   MatInfo info;
   call(MatGetInfo(*result, MAT_GLOBAL_SUM, &info));
@@ -30,7 +30,7 @@ void create_submatrix(Mat mat, IS rows, IS columns, MatReuse reuse, Mat* result)
 }  // namespace
 
 void redirect_nests(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(MatCreateSubMatrix, entry<create_submatrix>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(MatCreateSubMatrix, entry<create_submatrix>));
 }
 
 }  // namespace cudamanaged

@@ -58,9 +58,9 @@ void copy_values(Mat from, Mat to, MatStructure) {
 void copy_from_any(Mat from, Mat to, MatStructure structure) {
   const bool is_to_our_dense = from && to && is_our_dense(to) && is_dense(from);
   if (!is_to_our_dense && (!from || !to || !is_ours(to) || !are_twins(from, to, structure)))
-    return call(MatCopy(from, to, structure));
+    return call(onward<MatCopy>(from, to, structure));
   const auto parents = std::exchange(from->ops->copy, is_to_our_dense ? entry<copy_dense> : entry<copy_values>);
-  const PetscErrorCode code = MatCopy(from, to, structure);
+  const PetscErrorCode code = onward<MatCopy>(from, to, structure);
   from->ops->copy = parents;
   call(code);
 }
@@ -74,7 +74,7 @@ bool copy_to_plain_twin(Mat from, Mat to, MatStructure structure) {
 }
 
 void redirect_copies(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(MatCopy, entry<copy_from_any>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(MatCopy, entry<copy_from_any>));
 }
 
 }  // namespace cudamanaged

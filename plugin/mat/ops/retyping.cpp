@@ -37,15 +37,15 @@ bool retype_dense(Mat mat, std::string_view asked) {
 }
 
 void set_type(Mat mat, MatType type) {
-  if (!mat || !type || mat->factortype != MAT_FACTOR_NONE) return call(MatSetType(mat, type));
+  if (!mat || !type || mat->factortype != MAT_FACTOR_NONE) return call(onward<MatSetType>(mat, type));
   if (retype_dense(mat, type)) return;
   const TypeNames& names = names_of(parent_of(mat));
   const std::string_view asked = type;
   const bool to_ours = is_plain(mat) && (asked == names.our_root || asked == names.ours);
   const bool from_ours = is_ours(mat) && (asked == names.plain_root || asked == names.plain);
-  if (!to_ours && !from_ours) return call(MatSetType(mat, type));
+  if (!to_ours && !from_ours) return call(onward<MatSetType>(mat, type));
   if (!end_collecting(mat)) {
-    call(MatSetType(mat, type));
+    call(onward<MatSetType>(mat, type));
     return collect_entries_again(mat);
   }
   if (to_ours) return take_over(mat);
@@ -56,7 +56,7 @@ void set_type(Mat mat, MatType type) {
 }  // namespace
 
 void keep_matrices_through_retyping(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(MatSetType, entry<set_type>, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(MatSetType, entry<set_type>));
 }
 
 }  // namespace cudamanaged

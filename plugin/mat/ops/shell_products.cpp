@@ -28,11 +28,11 @@ template <class Symbolic, class Numeric, class Destroy>
 struct Registration<PetscErrorCode(Mat, MatProductType, Symbolic, Numeric, Destroy, MatType, MatType)> {
   static void run(Mat shell, MatProductType product, Symbolic symbolic, Numeric numeric, Destroy destroy,
                   MatType factor, MatType result) {
-    call(MatShellSetMatProductOperation(shell, product, symbolic, numeric, destroy, factor, result));
+    call(onward<MatShellSetMatProductOperation>(shell, product, symbolic, numeric, destroy, factor, result));
     const char* const ours = our_form_of(factor);
     if (ours)
-      call(MatShellSetMatProductOperation(shell, product, symbolic, numeric, destroy, ours,
-                                          our_form_of(result) ? our_form_of(result) : result));
+      call(onward<MatShellSetMatProductOperation>(shell, product, symbolic, numeric, destroy, ours,
+                                                  our_form_of(result) ? our_form_of(result) : result));
   }
 };
 
@@ -40,8 +40,7 @@ struct Registration<PetscErrorCode(Mat, MatProductType, Symbolic, Numeric, Destr
 
 void redirect_shell_products(Redirections& redirections) {
   redirections.push_back(CUDAMANAGED_REDIRECTION(MatShellSetMatProductOperation,
-                                                 entry<Registration<decltype(MatShellSetMatProductOperation)>::run>,
-                                                 Callers::all));
+                                                 entry<Registration<decltype(MatShellSetMatProductOperation)>::run>));
 }
 
 }  // namespace cudamanaged

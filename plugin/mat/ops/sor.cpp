@@ -1,67 +1,27 @@
-// MatSOR() on the device. A sweep from a guess is a residual, and then a sweep from zero that is added to the guess.
+// MatSOR() on the device.
 #include "mat/ops/sor.hpp"
 
 #include "kernels/sweep/relaxation_steps.hpp"
 #include "kernels/vector/formulas.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/storage/parts.hpp"
+#include "solver/relaxation.hpp"
 
 namespace cudamanaged {
 namespace {
 
-class Sor final : public Recordable {
- public:
-  Sor(SeqMatrix& matrix, std::shared_ptr<Relaxation> relaxation, const SorSettings& settings)
-      : matrix_(matrix),
-        relaxation_(std::move(relaxation)),
-        settings_(settings),
-        size_(matrix.mat()->rmap->n),
-        sweeps_(relaxation_->has_inodes() ? settings.its : settings.its * settings.local_its) {}  // As in `aij`.
-
-  void bind(Operation& operation, BuiltIn& built_in) override {
-    built_in.add(relaxation_->serial_number(), settings_.omega, settings_.shift, settings_.type, sweeps_);
-    if (sweeps_ == 1 && settings_.has(SOR_ZERO_INITIAL_GUESS)) return;
-    product_ = matrix_.multiplier(operation, false);
-    residual_ = relaxation_->scratch();
-    built_in.add(product_->values());
+OperatorPtr bind_sor(const Binding& binding, SeqMatrix& matrix, Relaxation& relaxation, const SorSettings& settings) {
+  const Relaxing relaxing = settings.relaxing(relaxation.has_inodes());
+  binding.built_in.add(relaxation.serial_number(), settings.omega, settings.shift, settings.type, relaxing.sweeps);
+  if (relaxing.sweeps == 1 && settings.has(SOR_ZERO_INITIAL_GUESS)) {
+    if (binding.columns > 1) binding.built_in.add(relaxation.make_room(binding.columns));
+    return relaxation_by(engine(), relaxation.sweeps(), relaxing, nullptr, nullptr);
   }
-
-  void apply(Gate* gate, const Scalar* b, Scalar* x) const override {
-    for (PetscInt k = 0; k < sweeps_; ++k) {
-      const bool has_guess = k > 0 || !settings_.has(SOR_ZERO_INITIAL_GUESS);
-      if (has_guess) product_.value().multiply(x, AddToBase{{}, size_, b, residual_, -1});
-      if (has_guess && settings_.shift != 0) {
-        launch_for_each(context().device->queue,
-                        Map<formula::Axpy>{size_, residual_, {{x, residual_}}, {{}, Scalar(-settings_.shift)}});
-      }
-      relaxation_->sweep(settings_, Columns::one(gate, has_guess ? residual_ : b, x), has_guess);
-    }
-  }
-
-  void make_room(int columns, BuiltIn& built_in) override {
-    if (!product_) built_in.add(relaxation_->make_room(columns));
-  }
-
-  void apply_to_columns(const Columns& columns) const override {
-    product_ ? Recordable::apply_to_columns(columns) : relaxation_->sweep(settings_, columns, false);
-  }
-
-  /// PETSc's count, in which a triangle has half of the entries.
-  double flops() const override {
-    const double from_zero = settings_.goes_forward() && settings_.goes_backward() ? 2 : 1;
-    const double with_guess = static_cast<double>(sweeps_ - (settings_.has(SOR_ZERO_INITIAL_GUESS) ? 1 : 0));
-    return (static_cast<double>(sweeps_) * from_zero + with_guess) * static_cast<double>(matrix_.entries());
-  }
-
- private:
-  SeqMatrix& matrix_;
-  std::shared_ptr<Relaxation> relaxation_;
-  SorSettings settings_;
-  std::size_t size_;
-  PetscInt sweeps_;
-  std::optional<DeviceMatrix<Scalar>> product_;
-  Scalar* residual_ = nullptr;
-};
+  DeviceMatrix<Scalar> product = matrix.multiplier(binding.operation, false);
+  binding.built_in.add(product.values());
+  return relaxation_by(engine(), relaxation.sweeps(), relaxing,
+                       product_with(engine(), std::move(product), relaxation.scratch()), relaxation.scratch());
+}
 
 bool is_on_device(Vec vec) {
   const VecState* const state = VecState::find(vec);
@@ -97,12 +57,14 @@ void apply_eisenstat(Operation& operation, SeqMatrix& matrix, Relaxation& relaxa
   const Scalar* const b = operation.array(0);
   Scalar* const x = operation.array(1);
   Scalar* const rest = relaxation.scratch();
-  relaxation.sweep(from_zero(settings, SOR_BACKWARD_SWEEP), Columns::one(nullptr, b, x), false);
+  sweep_once(relaxation.sweeps(), from_zero(settings, SOR_BACKWARD_SWEEP).relaxing(), Columns::one(nullptr, b, x),
+             false);
   MultiplyBlocks product = diagonal_product(operation, matrix, relaxation, x, rest);
   product.weight = 1 - 2 / settings.omega;
   product.base = b;
   operation.for_each(product);
-  relaxation.sweep(from_zero(settings, SOR_FORWARD_SWEEP), Columns::one(nullptr, rest, x), true);
+  sweep_once(relaxation.sweeps(), from_zero(settings, SOR_FORWARD_SWEEP).relaxing(), Columns::one(nullptr, rest, x),
+             true);
 }
 
 /// The Vecs may be parallel ones, of which this is the diagonal part.
@@ -137,11 +99,10 @@ void relax(Mat mat, Vec b, PetscReal omega, MatSORType type, PetscReal shift, Pe
     apply_eisenstat(operation, *matrix, *relaxation, settings);
     return operation.finish(6 * static_cast<double>(mat->rmap->n) + 2 * entries);
   }
-  Sor sor(*matrix, relaxation, settings);
   BuiltIn unused;
-  sor.bind(operation, unused);
-  sor.apply(nullptr, operation.array(0), operation.array(1));
-  operation.finish(sor.flops());
+  const OperatorPtr sor = bind_sor({operation, unused}, *matrix, *relaxation, settings);
+  sor->improve(nullptr, operation.array(0), has_guess ? operation.array(1) : nullptr, operation.array(1));
+  operation.finish(sor->flops + (has_guess ? entries : 0));
 }
 
 /// result = b + sign * the off-diagonal part times x. Collective.
@@ -209,15 +170,13 @@ void relax_parallel(Mat mat, Vec b, PetscReal omega, MatSORType type, PetscReal 
 
 }  // namespace
 
-std::unique_ptr<Recordable> recordable_sor(Mat mat, const SorSettings& settings) {
-  if (!is_ours(mat) || bound_to_host(mat) || !mat->assembled || mat->factorerrortype) return nullptr;
-  if (has_replaced_ops(mat)) return nullptr;
-  if (settings.its <= 0 || settings.local_its <= 0 || distribution_of(mat) == Distribution::parallel) return nullptr;
-  if (settings.has(~(SOR_SYMMETRIC_SWEEP | SOR_LOCAL_SYMMETRIC_SWEEP | SOR_ZERO_INITIAL_GUESS))) return nullptr;
+Prepare prepared_sor(Mat mat, const SorSettings& settings) {
   SeqMatrix& matrix = SeqMatrix::of(mat).catch_up();
-  std::shared_ptr<Relaxation> relaxation = Relaxation::of(matrix, settings);
-  return relaxation ? std::make_unique<Sor>(matrix, std::move(relaxation), from_zero(settings, settings.type))
-                    : nullptr;
+  const std::shared_ptr<Relaxation> relaxation = Relaxation::of(matrix, settings);
+  if (!relaxation) return nullptr;
+  return [&matrix, relaxation, settings](const Binding& binding) {
+    return bind_sor(binding, matrix, *relaxation, from_zero(settings, settings.type));
+  };
 }
 
 void set_sor_ops(_MatOps& ops, Distribution distribution) {

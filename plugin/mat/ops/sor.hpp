@@ -8,7 +8,7 @@ namespace cudamanaged {
 /// While it lives, MatSOR() takes the rows colour by colour.
 using SorByColours = MarkedScope<struct SorByColoursTag>;
 
-/// MatSOR() from a guess of zero. Null unless the matrix is a sequential one of ours that can be relaxed on the device.
-std::unique_ptr<Recordable> recordable_sor(Mat mat, const SorSettings& settings);
+/// MatSOR() of a sequential matrix of ours, from a guess of zero. Null unless that can run on the device.
+Prepare prepared_sor(Mat mat, const SorSettings& settings);
 
 }  // namespace cudamanaged

@@ -29,6 +29,8 @@ class Pattern {
     CachedIndices positions;  ///< Where the subset's entries are; empty for an equal pattern.
   };
 
+  std::uint64_t serial_number() const { return serial_number_; }
+
   /// Takes indices that are on the device already, which spares their upload.
   void adopt(const DeviceCsr& indices);
   /// The pattern on the device, with its product planned.
@@ -60,6 +62,7 @@ class Pattern {
   std::vector<std::int32_t> find_diagonal(const Csr& csr) const;
 
   std::int32_t block_;
+  std::uint64_t serial_number_ = next_serial_number();
   std::shared_ptr<DevicePattern> on_device_;
   std::optional<Transposed> transposed_;
   std::list<Subset> subsets_;

@@ -46,13 +46,4 @@ Relaxation::Relaxation(SeqMatrix& matrix, bool by_colours, bool by_inodes) : has
   if (sweeps_->sweeps().has_narrow_levels()) device->counters.narrow_levels["SOR"] = sweeps_->sweeps().levels();
 }
 
-void Relaxation::sweep(const SorSettings& settings, const Columns& columns, bool adds) const {
-  if (settings.goes_forward() && settings.goes_backward())
-    return sweeps_.value().solve_both(columns, 2 - settings.omega, adds);
-  for (int k = 0; k < columns.count; ++k) {
-    const Columns one = columns.only(k);
-    sweeps_.value().solve(settings.goes_forward() ? Half::lower : Half::upper, one.gates, one.x, one.y, adds);
-  }
-}
-
 }  // namespace cudamanaged

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "exec/recordable.hpp"
+#include "exec/binding.hpp"
 #include "kernels/sweep/scaled_sweeps.hpp"
 #include "mat/storage/seq_matrix.hpp"
+#include "solver/settings.hpp"
 
 namespace cudamanaged {
 
@@ -18,6 +19,10 @@ struct SorSettings {
   bool has(int flags) const { return (type & flags) != 0; }
   bool goes_forward() const { return has(SOR_FORWARD_SWEEP | SOR_LOCAL_FORWARD_SWEEP); }
   bool goes_backward() const { return has(SOR_BACKWARD_SWEEP | SOR_LOCAL_BACKWARD_SWEEP); }
+  /// With inodes, `aij` ignores the local iterations.
+  Relaxing relaxing(bool has_inodes = false) const {
+    return {goes_forward(), goes_backward(), omega, shift, has_inodes ? its : its * local_its};
+  }
 };
 
 /// A sequential matrix's triangles as SOR's sweeps take them. The matrix keeps it while its pattern lasts.
@@ -30,11 +35,9 @@ class Relaxation {
   /// or cannot be inverted. PETSc's own SOR then says what is wrong.
   static std::shared_ptr<Relaxation> of(SeqMatrix& matrix, const SorSettings& settings);
 
-  /// y = M x, or y += M x, where M is one sweep from a guess of zero. It only launches. Several columns need
-  /// make_room() first.
-  void sweep(const SorSettings& settings, const Columns& columns, bool adds) const;
+  const ScaledSweeps& sweeps() const { return sweeps_.value(); }
   const void* make_room(int columns) { return sweeps_.value().make_room(columns); }
-  /// Room for a Vec, which sweep() leaves alone.
+  /// Room for a Vec, which the sweeps leave alone.
   Scalar* scratch() { return scratch_.on(context().device, Side::device, rows().rows); }
   /// Null unless the matrix has been laid out.
   const SquareRows* laid_out() const { return sweeps_ ? &sweeps_->rows() : nullptr; }

@@ -222,7 +222,7 @@ void SeqMatrix::multiply(Operation& operation, const Scalar* x, const AddToBase&
 std::optional<RowsForColumns> SeqMatrix::rows_for_columns(Operation& operation, bool transposed) {
   const DeviceMatrix<Scalar> matrix = multiplier(operation, transposed);
   const SpmvPlan& plan = matrix.pattern()->plan();
-  if (!plan.can_be_recorded()) return std::nullopt;
+  if (!plan.takes_any_step() && !plan.has_blocks()) return std::nullopt;
   RowsForColumns made{{}, matrix.values()};
   const bool has_offsets = plan.lend_offsets(made);
   made.pattern = {{transposed    ? pattern_->transposed_rows(csr_)

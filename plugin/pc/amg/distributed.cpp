@@ -3,9 +3,13 @@
 #include "kernels/amg/smoother.hpp"
 #include "kernels/vector/formulas.hpp"
 #include "kernels/vector/reductions.hpp"
+#include "mat/storage/halo_product.hpp"
 #include "mat/storage/parts.hpp"
 #include "pc/amg/multigrid.hpp"
 #include "petsccudamanaged.h"
+#include "solver/amg/v_cycle.hpp"
+#include "solver/cycle.hpp"
+#include "solver/polynomial.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -28,22 +32,13 @@ OwnedMat make_mat(Mat like, PetscLayout columns, std::vector<PetscInt> row, std:
   return mat;
 }
 
-/// y = base + sign op(A) x. Returns the flops.
-double multiply(Operation& operation, Mat mat, bool transposed, const Scalar* x, const Scalar* base, Real sign,
-                Scalar* y) {
-  const Parts parts(mat);
-  parts.halo->multiply(
-      operation, x, {{}, static_cast<std::size_t>((transposed ? mat->cmap : mat->rmap)->n), base, y, sign}, transposed);
-  return 2 * static_cast<double>(parts.entries());
-}
-
 class Distributed final : public Multigrid {
  public:
   explicit Distributed(const MultigridRecipe& recipe) : recipe_(recipe) {}
 
   RowFindings build(Mat mat, const Real* masses, NearNullSpace space) override {
     size_ = mat->rmap->n;
-    for (Array<Scalar>* array : {&scales_, &residual_}) *array = on_device(size_);
+    for (Array<Scalar>* array : {&scales_, &residual_, &x_, &spare_, &diagonal_}) *array = on_device(size_);
     if (is_finest()) {
       call(MatDuplicate(mat, MAT_DO_NOT_COPY_VALUES, a_.out()));
       call(MatCreateVecs(mat, nullptr, signs_.out()));
@@ -81,30 +76,24 @@ class Distributed final : public Multigrid {
     return findings;
   }
 
-  double cycle(Operation& operation, bool transposed, const Scalar* b, Scalar* x) override {
-    const int degree = recipe_.settings.degree_for(own_size_.entries);
-    Scalar* const r = residual_.data();
-    double flops = 0;
-    const auto smooth = [&](int step, bool has_guess) {
-      if (has_guess) flops += multiply(operation, a_, transposed, x, b, -1, r);
-      operation.for_each(Correct{size_, x, has_guess ? x : nullptr, 1, has_guess ? r : b,
-                                 smoothing_weight(largest_eigenvalue_, step, degree), scales_.data()});
-    };
-    const auto turn_signs = [&](const Scalar* from, Scalar* to) {
-      operation.for_each(Map<formula::Multiply>{size_, to, {{from, kept_signs_.data()}}, {}});
-      return to;
-    };
-    if (is_finest() && !transposed) b = turn_signs(b, signed_b_.data());
-    for (int step = 0; step < degree; ++step) smooth(step, step > 0);
+  OperatorPtr cycle(const Binding& binding, bool transposed) override {
+    const OperatorPtr matrix = halo_product(binding.operation, a_, transposed);
+    const OperatorPtr smoother =
+        polynomial_of({matrix, scaling_by(engine(), size_, diagonal_.data()),
+                       smoothing_steps(largest_eigenvalue_, recipe_.settings.degree_for(own_size_.entries)),
+                       spare_.data(), residual_.data()});
+    CycleParts parts{matrix, smoother, smoother, x_.data(), residual_.data()};
     if (coarser_) {
-      flops += multiply(operation, a_, transposed, x, b, -1, r);
-      flops += multiply(operation, interpolation_, true, r, nullptr, 1, coarse_b_.data());
-      flops += coarser_->cycle(operation, transposed, coarse_b_.data(), coarse_x_.data());
-      flops += multiply(operation, interpolation_, false, coarse_x_.data(), x, 1, x);
+      parts.restriction = halo_product(binding.operation, interpolation_, true);
+      parts.interpolation = halo_product(binding.operation, interpolation_, false);
+      parts.coarser = coarser_->cycle(binding, transposed);
+      parts.coarse_b = coarse_b_.data();
+      parts.coarse_x = coarse_x_.data();
     }
-    for (int step = 0; step < degree; ++step) smooth(step, true);
-    if (is_finest() && transposed) turn_signs(x, x);
-    return flops;
+    OperatorPtr whole = cycle_of(std::move(parts));
+    if (!is_finest()) return whole;
+    const OperatorPtr signs = scaling_by(engine(), size_, kept_signs_.data());
+    return transposed ? chain_of(whole, signs, signed_b_.data()) : chain_of(signs, whole, signed_b_.data());
   }
 
   std::vector<LevelSize> sizes() const override {
@@ -122,6 +111,8 @@ class Distributed final : public Multigrid {
                     WeighRows{OverRows(rows), true, false, masses, scales_.data(), findings.data(),
                               recipe_.settings.threshold_at(recipe_.depth), has_blocks_, cuts,
                               coarsening_ ? coarsening_->strong.data() : nullptr});
+    launch_for_each(context().device->queue,
+                    Map<formula::Multiply>{size_, diagonal_.data(), {{scales_.data(), scales_.data()}}, {}});
   }
 
   Array<Real> gather_masses(const Real* masses) const {
@@ -152,11 +143,12 @@ class Distributed final : public Multigrid {
   Real estimate_eigenvalue(Operation& operation) const {
     const Array<Scalar> vector = on_device(size_);
     Scalar* const v = vector.data();
+    const OperatorPtr matrix = halo_product(operation, a_, false);
     std::array<Real, 2> squares{};
     operation.for_each(Noise{{}, size_, v, static_cast<std::size_t>(a_->rmap->rstart)});
     for (int step = 0; step < PowerMethod::steps; ++step) {
-      multiply(operation, a_, false, v, nullptr, 1, residual_.data());
-      operation.for_each(Correct{size_, v, v, -PowerMethod::shift, residual_.data(), 1, scales_.data()});
+      matrix->blend(nullptr, v, {{}, size_, v, {1, -PowerMethod::shift}, v, nullptr, nullptr, diagonal_.data()},
+                    residual_.data());
       if (step + 2 >= PowerMethod::steps)
         squares[step + 2 - PowerMethod::steps] = operation.reduce(reduction::SumOfSquares{{size_, v}, {}}).at[0];
     }
@@ -232,7 +224,8 @@ class Distributed final : public Multigrid {
   LevelSize own_size_{};
   OwnedMat a_, tentative_, smoother_, interpolation_, coarse_;
   OwnedVec signs_;
-  Array<Scalar> kept_signs_, signed_b_, scales_, residual_, coarse_b_, coarse_x_;
+  Array<Scalar> kept_signs_, signed_b_, scales_, residual_, x_, spare_, coarse_b_, coarse_x_;
+  Array<Scalar> diagonal_;  ///< What the smoother multiplies by: the squares of the scales.
   Real largest_eigenvalue_ = 2;
   bool has_blocks_ = false;
   std::optional<Coarsening> coarsening_;

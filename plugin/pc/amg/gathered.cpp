@@ -15,6 +15,7 @@ class Gathered final : public Multigrid {
  public:
   Gathered(Mat mat, const MultigridRecipe& recipe)
       : recipe_(recipe),
+        own_rows_(mat->rmap->n),
         size_(rank_in(comm_of(mat)) == 0 ? mat->rmap->N : 0),
         sf_(sf_to_first_rank(mat)),
         exchange_(sf_),
@@ -51,11 +52,14 @@ class Gathered final : public Multigrid {
     return sum_over_ranks(comm_of(mat), inner_ ? inner_->take_values(*whole_, all_masses.data()) : RowFindings{});
   }
 
-  double cycle(Operation& operation, bool transposed, const Scalar* b, Scalar* x) override {
-    exchange_.run(operation, Direction::to_copies, b, b_.data(), Merge::insert);
-    const double flops = inner_ ? inner_->cycle(operation, transposed, b_.data(), x_.data()) : 0;
-    exchange_.run(operation, Direction::to_owners, x_.data(), x, Merge::insert);
-    return flops;
+  OperatorPtr cycle(const Binding& binding, bool transposed) override {
+    const OperatorPtr inner = inner_ ? inner_->cycle(binding, transposed) : nullptr;
+    return operator_of(engine(), own_rows_, inner ? inner->flops : 0,
+                       [this, inner, &operation = binding.operation](const Columns& one) {
+                         exchange_.run(operation, Direction::to_copies, one.x, b_.data(), Merge::insert);
+                         if (inner) inner->apply(nullptr, b_.data(), x_.data());
+                         exchange_.run(operation, Direction::to_owners, x_.data(), one.y, Merge::insert);
+                       });
   }
 
   std::vector<LevelSize> sizes() const override { return sizes_; }
@@ -91,6 +95,7 @@ class Gathered final : public Multigrid {
   }
 
   MultigridRecipe recipe_;
+  std::size_t own_rows_;
   PetscInt size_;  ///< Zero on all ranks but the first.
   OwnedSF sf_;
   Exchange exchange_;

@@ -2,27 +2,10 @@
 
 #include "kernels/amg/aggregation_steps.hpp"
 #include "mat/storage/parts.hpp"
+#include "solver/amg/v_cycle.hpp"
 
 namespace cudamanaged {
 namespace {
-
-class Cycle final : public Recordable {
- public:
-  Cycle(Hierarchy& hierarchy, std::uintptr_t serial_number, bool transposed)
-      : hierarchy_(hierarchy), serial_number_(serial_number), transposed_(transposed) {}
-
-  void bind(Operation&, BuiltIn& built_in) override {
-    if (transposed_) hierarchy_.prepare_transposes();
-    built_in.add(serial_number_, transposed_, hierarchy_.has_full_precision());
-  }
-  void apply(Gate* gate, const Scalar* x, Scalar* y) const override { hierarchy_.cycle(gate, transposed_, x, y); }
-  double flops() const override { return hierarchy_.cycle_flops(); }
-
- private:
-  Hierarchy& hierarchy_;
-  std::uintptr_t serial_number_;
-  bool transposed_;
-};
 
 class OnOneRank final : public Multigrid {
  public:
@@ -51,16 +34,12 @@ class OnOneRank final : public Multigrid {
     return findings;
   }
 
-  double cycle(Operation&, bool transposed, const Scalar* b, Scalar* x) override {
-    if (transposed) hierarchy_.prepare_transposes();
-    hierarchy_.cycle(nullptr, transposed, b, x);
-    return hierarchy_.cycle_flops();
+  OperatorPtr cycle(const Binding& binding, bool transposed) override {
+    binding.built_in.add(serial_number_, transposed, hierarchy_.has_full_precision());
+    return v_cycle_of(engine(), hierarchy_, transposed);
   }
 
   std::vector<LevelSize> sizes() const override { return hierarchy_.sizes(); }
-  std::unique_ptr<Recordable> recordable(bool transposed) override {
-    return std::make_unique<Cycle>(hierarchy_, serial_number_, transposed);
-  }
 
  private:
   Hierarchy hierarchy_;

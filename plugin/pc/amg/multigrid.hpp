@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/recordable.hpp"
+#include "exec/binding.hpp"
 #include "kernels/amg/hierarchy.hpp"
 
 namespace cudamanaged {
@@ -23,11 +23,9 @@ class Multigrid {
   // are on the device, and null for the finest level.
   virtual RowFindings build(Mat mat, const Real* masses, NearNullSpace space) = 0;
   virtual RowFindings take_values(Mat mat, const Real* masses) = 0;
-  /// One V-cycle from a guess of zero, on the device. Returns this rank's flops.
-  virtual double cycle(Operation& operation, bool transposed, const Scalar* b, Scalar* x) = 0;
+  /// One V-cycle from a guess of zero. On several ranks its application is collective, and no graph can hold it.
+  virtual OperatorPtr cycle(const Binding& binding, bool transposed) = 0;
   virtual std::vector<LevelSize> sizes() const = 0;
-  /// Null on several ranks. This must outlive the result.
-  virtual std::unique_ptr<Recordable> recordable(bool) { return nullptr; }
 };
 
 std::unique_ptr<Multigrid> make_gathered_multigrid(Mat mat, const MultigridRecipe& recipe);

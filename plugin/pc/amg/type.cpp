@@ -123,7 +123,10 @@ void apply(PC pc, Vec b, Vec x) {
   call(VecSetErrorIfLocked(x, 3));
   Operation operation("PCApply", {revisits(reads(b)), revisits(writes(x))}, Side::device);
   operation.require_disjoint(0, 1);
-  operation.finish(self.multigrid->cycle(operation, transposed, operation.array(0), operation.array(1)));
+  BuiltIn unused;
+  const OperatorPtr cycle = self.multigrid->cycle({operation, unused}, transposed);
+  cycle->apply(nullptr, operation.array(0), operation.array(1));
+  operation.finish(cycle->flops);
 }
 
 void watch_iterations(PC pc, KSP ksp, Vec, Vec) {
@@ -242,9 +245,10 @@ FusedAmgShape fused_amg_shape(PC pc) {
   return shape;
 }
 
-std::unique_ptr<Recordable> offer_fused_amg(const Application& application) {
-  const FusedAmg& self = FusedAmg::of(application.preconditioner);
-  return self.multigrid ? self.multigrid->recordable(application.transposed) : nullptr;
+Prepare prepared_fused_amg(PC pc, bool transposed) {
+  Multigrid* const multigrid = FusedAmg::of(pc).multigrid.get();
+  if (!multigrid) return nullptr;
+  return [multigrid, transposed](const Binding& binding) { return multigrid->cycle(binding, transposed); };
 }
 
 void register_fused_amg() { call(PCRegister(PCFUSEDAMG, entry<construct>)); }

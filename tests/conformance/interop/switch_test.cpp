@@ -350,7 +350,9 @@ TEST(Switch, FusesSolversUnderTheirOwnNames) {
       const std::string view = view_of(solver.ksp);
       const std::size_t line = view.rfind("fused: ");  // An earlier one is an estimator's.
       EXPECT_EQ(line != std::string::npos, fuses);
-      EXPECT_EQ(view.find("PETSc's own solver", line), std::string::npos);
+      const bool is_left =
+          fuses && type == KSPCHEBYSHEV && world_size() == 1 && context().options.spmv == SpmvRequest::cusparse;
+      EXPECT_EQ(view.find("PETSc's own solver", line) != std::string::npos, is_left);
       return solver.outcome();
     };
     const Outcome expected = run("", false);

@@ -18,7 +18,7 @@ OwnedMat matrix_for(const std::string& method, const char* type, bool regular = 
     }
   };
   return make_mat(type, uneven(n), uneven(n), regular ? stencil(20) : mirrored,
-                  method == "cg" ? Symmetry::symmetric : Symmetry::none);
+                  method == "cg" || method == "minres" ? Symmetry::symmetric : Symmetry::none);
 }
 
 /// Rounding errors grow as the residual falls, so only the start of a history must match closely.
@@ -62,15 +62,16 @@ class Fused : public testing::TestWithParam<std::string> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Methods, Fused, testing::Values("cg", "bcgs", "gmres"),
+INSTANTIATE_TEST_SUITE_P(Methods, Fused, testing::Values("cg", "bcgs", "gmres", "fgmres", "minres"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(Fused, FollowsSeededOptions) {
-  const bool cg = GetParam() == "cg";
+  const char* const other_norm = GetParam() == "cg"       ? "-ksp_norm_type natural"
+                                 : GetParam() == "minres" ? ""
+                                                          : "-ksp_pc_side right";
   const std::vector<std::vector<const char*>> choices{
       {"-pc_type none", "-pc_type jacobi", "-pc_type jacobi", "-pc_type bjacobi"},
-      {"", "-ksp_norm_type unpreconditioned", cg ? "-ksp_norm_type natural" : "-ksp_pc_side right",
-       "-ksp_norm_type none -ksp_max_it 13"},
+      {"", "-ksp_norm_type unpreconditioned", other_norm, "-ksp_norm_type none -ksp_max_it 13"},
       {"", "-ksp_initial_guess_nonzero"},
       {"", "", "-ksp_max_it 5", "-ksp_max_it 7 -ksp_converged_maxits", "-ksp_rtol 0.1 -ksp_min_it 9",
        "-ksp_rtol 0 -ksp_atol 0.01"},
@@ -89,9 +90,11 @@ TEST_P(Fused, FollowsSeededOptions) {
 
 TEST_P(Fused, LeavesRareOptionsToPETSc) {
   const bool cg = GetParam() == "cg";
-  const bool gmres = GetParam() == "gmres";
+  const bool gmres = GetParam() == "gmres" || GetParam() == "fgmres";
   for (const auto& [options, is_rare] : {std::pair("", false),
                                          {"-ksp_max_it 0", true},
+                                         {"-ksp_minres_qlp", GetParam() == "minres"},
+                                         {"-ksp_fgmres_modifypcksp", GetParam() == "fgmres"},
                                          {"-ksp_check_norm_iteration 3", true},
                                          {"-ksp_monitor_singular_value ascii:/dev/null", true},
                                          {"-ksp_cg_single_reduction -ksp_gmres_modifiedgramschmidt", cg || gmres},
@@ -171,7 +174,9 @@ TEST_P(Fused, ASolveWithANullSpaceIsAGraph) {
                                                                          null_space_like(solver.b, constants, count)));
         };
         const std::string path = compare(concat(options, " -ksp_max_it 5"), attach, true, transposed);
-        if (!transposed) EXPECT_THAT(path, HasSubstr(can_record() ? "graphs on the device" : "steered by the host"));
+        const bool is_fused = GetParam() != "minres" || !std::strstr(options, "unpreconditioned");
+        if (!transposed && is_fused)
+          EXPECT_THAT(path, HasSubstr(can_record() ? "graphs on the device" : "steered by the host"));
       }
     }
   }
@@ -194,6 +199,7 @@ TEST_P(Fused, AGraphFollowsAChangeOfNullSpace) {
 }
 
 TEST_P(Fused, ANullSpaceWithItsOwnFunctionIsLeftToPETSc) {
+  if (GetParam() == "fgmres") GTEST_SKIP() << "A preconditioner on the right has no null space removed";
   const auto attach = [](Mat mat, const Solver& solver) {
     const auto space = null_space_like(solver.b, true, 0);
     call(MatNullSpaceSetFunction(space, [](MatNullSpace, Vec vec, void*) { return VecScale(vec, 0.5); }, nullptr));
@@ -272,7 +278,8 @@ TEST(FusedChebyshev, SmoothsAsPETScDoesAlsoUnderGamg) {
     const auto [actual, path] = run(MATAIJCUDAMANAGED, before + "fusedchebyshev " + after, regular);
     const Outcome expected = run(MATAIJ, before + "chebyshev " + after, regular).first;
     EXPECT_TRUE(agree_in_detail(actual, expected)) << after;
-    EXPECT_THAT(path, HasSubstr("one kernel a step")) << after;
+    if (context().options.spmv != SpmvRequest::cusparse)
+      EXPECT_THAT(path, HasSubstr("launches that the host does not wait for")) << after;
   };
   for (const int steps : {1, 2, 3, 6}) {
     for (const char* guess : {"", "-ksp_initial_guess_nonzero"}) {
@@ -295,7 +302,8 @@ TEST(FusedChebyshev, LaunchesOneKernelAStep) {
       solver.solve();
       const Activity activity;
       solver.solve();
-      EXPECT_EQ(activity.launches(), steps + (*guess ? 0 : 1)) << guess;  // KSPSolve() zeroes the solution.
+      // KSPSolve() zeroes the solution. A guess is moved aside if the first step would overwrite it.
+      EXPECT_EQ(activity.launches(), steps + (*guess ? steps % 2 : 1)) << guess;
     }
   }
 }

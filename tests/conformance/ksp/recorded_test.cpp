@@ -117,7 +117,7 @@ TEST(RecordedPreconditioners, LeaveAnInnerSolverThatIsWatchedOrTests) {
                             "-sub_ksp_type chebyshev -sub_ksp_norm_type preconditioned", "-sub_ksp_type cg"}) {
     const Solver solver(mat, concat("-ksp_type fusedgmres -ksp_max_it 2 -pc_type bjacobi ", inner));
     solver.solve();
-    EXPECT_THAT(solver.view(), HasSubstr("the preconditioner cannot be recorded")) << inner;
+    EXPECT_THAT(solver.view(), HasSubstr("steered by the host, because an inner ")) << inner;
   }
 }
 
@@ -130,7 +130,7 @@ TEST(FusedChebyshev, SmoothsWithSorAndANullSpace) {
                       "chebyshev -ksp_max_it 4 -ksp_norm_type none -pc_type sor -ksp_chebyshev_eigenvalues 0.1,1.1 ",
                       guess));
       solver.solve();
-      if (*prefix && has_graphs()) EXPECT_THAT(solver.view(), HasSubstr("the preconditioner and one kernel a step"));
+      if (*prefix && has_graphs()) EXPECT_THAT(solver.view(), HasSubstr("launches that the host does not wait for"));
       return values_of(solver.x);
     };
     EXPECT_TRUE(agree(run(MATAIJCUDAMANAGED, "fused"), run(MATAIJ, ""), 100)) << guess;

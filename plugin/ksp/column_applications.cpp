@@ -1,8 +1,10 @@
 // PCMatApply() on dense matrices of ours.
 #include <petsc/private/pcimpl.h>
 
+#include "ksp/register.hpp"
 #include "mat/dense/operation.hpp"
 #include "pc/preconditioners.hpp"
+#include "supply/described.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -20,17 +22,14 @@ bool suits(PC pc, Mat x, Mat y) {
 bool apply_together(PC pc, Mat x, Mat y) {
   set_up_preconditioner(pc);
   call(PCSetUpOnBlocks(pc));
-  Vec in = nullptr;
-  Vec out = nullptr;
-  call(MatDenseGetColumnVecRead(x, 0, &in));
-  call(MatDenseGetColumnVecWrite(y, 0, &out));
-  const std::unique_ptr<Recordable> recordable =
-      on_all_ranks(comm_of(pc), !pc->failedreason) ? recordable_preconditioner({pc, false, in, out}) : nullptr;
-  call(MatDenseRestoreColumnVecWrite(y, 0, &out));
-  call(MatDenseRestoreColumnVecRead(x, 0, &in));
-  if (!on_all_ranks(comm_of(pc), recordable != nullptr)) return false;
+  constexpr const char* attached_as = "cudamanaged_described";
+  if (!attached<Described>(pc, attached_as)) attach(pc, attached_as, std::make_unique<Described>());
+  Described& described = *attached<Described>(pc, attached_as);
+  described.prepare([&](const Reader& reader) { described.preconditioner = reader.preconditioner(pc, false); },
+                    pc->pmat->rmap->n);
+  if (!on_all_ranks(comm_of(pc), static_cast<bool>(described.preconditioner))) return false;
   call(PetscLogEventBegin(PC_MatApply, pc, x, y, nullptr));
-  apply_to_columns("PCMatApply", *recordable, x, y);
+  apply_to_columns("PCMatApply", described.binder(described.preconditioner), x, y, described.uses());
   call(PetscLogEventEnd(PC_MatApply, pc, x, y, nullptr));
   return true;
 }
@@ -39,13 +38,13 @@ bool apply_together(PC pc, Mat x, Mat y) {
 PetscErrorCode apply(PC pc, Mat x, Mat y) {
   bool is_done = false;
   const PetscErrorCode code = guard("PCMatApply", [&] { is_done = suits(pc, x, y) && apply_together(pc, x, y); });
-  return is_done || code != PETSC_SUCCESS ? code : PCMatApply(pc, x, y);
+  return is_done || code != PETSC_SUCCESS ? code : onward<PCMatApply>(pc, x, y);
 }
 
 }  // namespace
 
 void redirect_column_applications(Redirections& redirections) {
-  redirections.push_back(CUDAMANAGED_REDIRECTION(PCMatApply, apply, Callers::all));
+  redirections.push_back(CUDAMANAGED_REDIRECTION(PCMatApply, apply));
 }
 
 }  // namespace cudamanaged

@@ -1,0 +1,52 @@
+#include "pc/factor_record.hpp"
+
+namespace cudamanaged {
+
+namespace {
+
+constexpr const char* attached_as = "cudamanaged_factor_record";
+
+void record(Mat factor, IS rows, IS columns, const MatFactorInfo* info) {
+  if (!factor || !info) return;
+  attach(factor, attached_as,
+         std::make_unique<FactorRecord>(FactorRecord{OwnedIS::share(rows), OwnedIS::share(columns), *info}));
+}
+
+template <auto Function>
+void analyse(Mat factor, Mat mat, IS rows, IS columns, const MatFactorInfo* info) {
+  call(onward<Function>(factor, mat, rows, columns, info));
+  record(factor, rows, columns, info);
+}
+
+template <auto Function>
+void analyse_symmetric(Mat factor, Mat mat, IS order, const MatFactorInfo* info) {
+  call(onward<Function>(factor, mat, order, info));
+  record(factor, order, order, info);
+}
+
+/// The shift may be changed between two factorisations of one pattern.
+template <auto Function>
+void compute(Mat factor, Mat mat, const MatFactorInfo* info) {
+  call(onward<Function>(factor, mat, info));
+  auto* const known = attached<FactorRecord>(factor, attached_as);
+  if (!known || !info) return;
+  const PetscReal levels = known->info.levels;
+  known->info = *info;
+  known->info.levels = levels;
+}
+
+}  // namespace
+
+const FactorRecord* FactorRecord::of(Mat factor) { return attached<FactorRecord>(factor, attached_as); }
+
+#define RECORDING(function, phase) CUDAMANAGED_REDIRECTION(function, entry<phase<function>>)
+
+void record_factorisations(Redirections& redirections) {
+  redirections.insert(
+      redirections.end(),
+      {RECORDING(MatLUFactorSymbolic, analyse), RECORDING(MatILUFactorSymbolic, analyse),
+       RECORDING(MatCholeskyFactorSymbolic, analyse_symmetric), RECORDING(MatICCFactorSymbolic, analyse_symmetric),
+       RECORDING(MatLUFactorNumeric, compute), RECORDING(MatCholeskyFactorNumeric, compute)});
+}
+
+}  // namespace cudamanaged

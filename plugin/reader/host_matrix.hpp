@@ -1,0 +1,52 @@
+#pragma once
+
+#include <petscmat.h>
+#include "kernels/sparse/scalar_rows.hpp"
+#include "petsc/handles.hpp"
+#include "reader/outlet.hpp"
+#include "solver/description.hpp"
+
+namespace cudamanaged {
+
+/// This rank's rows of one of PETSc's own AIJ, BAIJ, SBAIJ or MAIJ matrices, as single rows with sorted columns.
+class HostMatrix {
+ public:
+  /// Whether the matrix has one of those types. It must also be assembled.
+  static bool takes(Mat mat);
+  /// The sequential matrices that hold the values. The second may be null.
+  static std::array<Mat, 2> parts_of(Mat mat);
+  /// A hash of a part's values. PETSc's object state would miss a write through a pointer.
+  static Hash checksum(Mat part);
+
+  explicit HostMatrix(Mat mat);
+
+  std::size_t rows() const { return static_cast<std::size_t>(own_.pattern.rows()) * components_; }
+  std::size_t entries() const;
+  /// Whether only the upper triangle is stored.
+  bool is_upper() const { return is_upper_; }
+
+  /// The end of each row, where the first starts at `start`.
+  void send_row_ends(Outlet<std::int32_t>& outlet, std::size_t start) const;
+  /// The global columns, with `shift` added.
+  void send_columns(Outlet<std::int32_t>& outlet, std::size_t shift) const;
+  void send_values(Outlet<Scalar>& outlet) const;
+
+ private:
+  struct Part {
+    HostRows pattern{};
+    const Scalar* values = nullptr;
+  };
+
+  static Part read_part(Mat part);
+  /// Calls `visit` with each entry's column and the address of its value.
+  template <class Visit>
+  void for_each_entry(const Visit& visit) const;
+
+  Part own_, others_;
+  const PetscInt* ghosts_ = nullptr;
+  PetscInt first_column_ = 0;
+  PetscInt components_ = 1;
+  bool is_upper_ = false;
+};
+
+}  // namespace cudamanaged

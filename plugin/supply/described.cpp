@@ -1,0 +1,81 @@
+#include "supply/described.hpp"
+
+namespace cudamanaged {
+
+void Described::read(const Read& set_parts, bool merges, bool joins_blocks) {
+  sources_ = {};
+  is_supplied_ = false;
+  if (joins_blocks) cache_.drop_unused();
+  matrix = preconditioner = removal = {};
+  set_parts({sources_, merges, joins_blocks});
+}
+
+void Described::prepare(const Read& set_parts, std::size_t rows) {
+  Group alone;
+  for (const bool joins_blocks : {true, false}) {
+    read(set_parts, false, joins_blocks);
+    const bool is_described = static_cast<bool>(preconditioner);
+    supply(alone, rows);
+    if (preconditioner || !is_described || !sources_.has_joined_blocks) return;
+  }
+}
+
+std::vector<Node> Described::trees() {
+  std::vector<Node> all;
+  for (const Part* part : parts()) {
+    if (*part) all.push_back(part->tree);
+  }
+  return all;
+}
+
+void Described::supply(Group& group, std::size_t rows) {
+  rows_ = rows;
+  try {
+    supplier_.update(trees(), sources_, group);
+  } catch (const Refusal& refusal) {
+    for (Part* part : parts()) {
+      if (*part) part->obstacle = refusal.reason;
+    }
+    return;
+  }
+  is_supplied_ = true;
+  for (Part* part : parts()) {
+    if (!*part || diagonal(*part)) continue;
+    try {
+      group.on_leader([&] {
+        const Uses all = uses();
+        Operation operation("KSPSolve", all.data(), all.size(), Side::device);
+        BuiltIn unused;
+        const OperatorPtr built = bind(*part, {operation, unused});
+        part->flops = built->flops;
+        part->takes_any_step = built->matrix() != nullptr;
+        operation.finish(0);
+      });
+      group.agree();
+    } catch (const Refusal& refusal) {
+      part->obstacle = refusal.reason;
+    }
+  }
+}
+
+std::optional<Vec> Described::diagonal(const Part& part) const {
+  if (part && part.tree.as<node::Identity>()) return nullptr;
+  const auto* const scaling = part ? part.tree.as<node::Diagonal>() : nullptr;
+  if (scaling && is_supplied_) return supplier_.vec_of(scaling->factors);
+  if (!scaling || scaling->factors.pieces.size() > 1) return std::nullopt;
+  return std::get<Vec>(sources_[scaling->factors.pieces.front()]);
+}
+
+Mat Described::own_matrix(const Part& part) const {
+  const auto* const product = part ? part.tree.as<node::Product>() : nullptr;
+  return product ? supplier_.own_matrix(product->matrix) : nullptr;
+}
+
+OperatorPtr Described::bind(const Part& part, const Binding& binding) {
+  Supplier::Bound supply(supplier_, binding);
+  Builder builder{engine(), supply, cache_, binding.built_in, binding.columns};
+  builder.places = static_cast<std::uint64_t>(&part == &matrix ? 1 : 0) << 32U;
+  return builder.build(part.tree, rows_);
+}
+
+}  // namespace cudamanaged

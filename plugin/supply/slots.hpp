@@ -1,0 +1,61 @@
+// A description's data on the device, with the pieces of all blocks and ranks joined.
+#pragma once
+
+#include "reader/sources.hpp"
+#include "solver/builder.hpp"
+#include "solver/rearranged_matrix.hpp"
+#include "supply/group.hpp"
+
+namespace cudamanaged {
+
+/// This rank's pieces of one Data.
+template <class Source>
+using Pieces = std::vector<Source>;
+
+// Each fill() is collective, and gives the leader the data. It throws a Refusal on all ranks if they cannot be joined.
+
+class JoinedMatrix {
+ public:
+  void fill(Group& group, const Pieces<Mat>& pieces, bool has_new_pattern);
+  DeviceMatrix<Scalar> multiplier(bool transposed);
+  Supply::Entries entries() const { return {whole().pattern()->indices(), whole().values()}; }
+  bool has_several_blocks() const { return blocks_ > 1; }
+
+ private:
+  void join_ours(const Pieces<Mat>& pieces, bool has_new_pattern);
+  void gather_pattern(Group& group, const Pieces<Mat>& pieces);
+  void start(DeviceCsr pattern);
+  const DeviceMatrix<Scalar>& whole() const { return mirrored_ ? mirrored_->matrix() : stored_.value(); }
+
+  std::vector<std::size_t> entries_by_rank_;
+  std::size_t blocks_ = 0;
+  std::uint64_t fills_ = 0;
+  std::optional<DeviceMatrix<Scalar>> stored_;
+  std::optional<RearrangedMatrix> mirrored_;  ///< Set if only the upper triangle is stored.
+  std::optional<RearrangedMatrix> transposed_;
+};
+
+struct JoinedValues {
+  void fill(Group& group, const Pieces<Vec>& pieces);
+  OwnedVec vec;
+};
+
+struct JoinedIndices {
+  void fill(Group& group, const Pieces<IndexSource>& pieces);
+  Selection selection() const { return {list.data(), list.size(), extent}; }
+
+  Array<std::int32_t> list;
+  std::size_t extent = 0;
+};
+
+/// The entries of a sequential matrix of ours, with an index for each.
+Supply::Entries entries_of(Mat ours, Operation& operation);
+
+/// Moves the ranks' parts of some host Vecs, end to end, into the leader's Vec or out of it. Collective.
+void gather_vecs(Group& group, const std::vector<std::size_t>& counts, const Pieces<Vec>& parts, Vec joined,
+                 const char* reason);
+void scatter_vec(Group& group, const std::vector<std::size_t>& counts, Vec joined, Vec part, const char* reason);
+/// A sequential Vec of ours, whose entries are not set.
+OwnedVec create_joined_vec(std::size_t size);
+
+}  // namespace cudamanaged
