@@ -1,11 +1,13 @@
 #include "ksp/register.hpp"
 #include "exec/memory_types.hpp"
+#include "exec/sharing.hpp"
 #include "exec/signal_handlers.hpp"
 #include "intrusions/parent_names.hpp"
 #include "intrusions/slepc_bases.hpp"
 #include "mat/dense/type.hpp"
 #include "mat/ops/type.hpp"
 #include "mat/storage/kept_values.hpp"
+#include "merge/solves.hpp"
 #include "pc/factor_record.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsc/build_check.hpp"
@@ -36,6 +38,7 @@ void redirect_petsc() {
   record_factorisations(redirections);
   shadow_solves(redirections);
   redirect_column_solves(redirections);
+  merge_solves(redirections);
   redirect_column_applications(redirections);
   let_chebyshev_be_left(redirections);
   hold_arrays_under_placed_vectors(redirections);
@@ -53,6 +56,7 @@ void redirect_petsc() {
   redirect_shell_products(redirections);
   redirect_schur_approximation(redirections);
   watch_slepc_bases(redirections);
+  switch_gpu_arrays(redirections);
   switch_vectors(redirections);
   switch_matrices(redirections);
   switch_dms(redirections);
@@ -99,10 +103,13 @@ PetscErrorCode PetscCUDAManagedInitializePackage() {
 PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_petsccudamanaged() {
   return guard(__func__, [] {
     call(PetscCUDAManagedInitializePackage());
+    bool is_on_every_rank = false;
     for (const char* option : {"-dll_append", "-dll_prepend"}) {
       std::array<char, PETSC_MAX_PATH_LEN> libraries{};
       call(PetscOptionsGetString(nullptr, nullptr, option, libraries.data(), libraries.size(), nullptr));
-      if (std::strstr(libraries.data(), VECCUDAMANAGED)) note_loaded_on(PETSC_COMM_WORLD);
+      is_on_every_rank = is_on_every_rank || std::strstr(libraries.data(), VECCUDAMANAGED);
     }
+    if (is_on_every_rank) note_loaded_on(PETSC_COMM_WORLD);
+    if (is_on_every_rank && switch_is_on()) Sharing::compare_ranks();
   });
 }

@@ -2,7 +2,13 @@
 
 #include <limits>
 
+#include "exec/sharing.hpp"
 #include "exec/vec_state.hpp"
+#include "mat/dense/array.hpp"
+#include "mat/dense/type.hpp"
+#include "mat/ops/type.hpp"
+#include "mat/storage/identity.hpp"
+#include "vec/type.hpp"
 
 namespace cudamanaged {
 
@@ -19,8 +25,17 @@ inline void require_matrix_size(PetscInt rows, PetscInt columns) {
 
 inline const char* type_name_of(Mat mat) { return object(mat)->type_name ? object(mat)->type_name : "(none yet)"; }
 
+// Where ranks merge, the switch takes an object only when the program asks for what ours alone can give.
+
+inline void take_if_merging(Mat mat) {
+  if (!mat || !merges_ranks()) return;
+  if (is_plain(mat)) take_over(mat);
+  if (is_plain_dense(mat)) take_over_dense(mat);
+}
+
 inline VecState& our_vec(Vec vec) {
   require_given(vec, "The Vec");
+  if (is_standard(vec) && vec->data && merges_ranks()) convert_vec(vec);
   return VecState::of(vec);
 }
 

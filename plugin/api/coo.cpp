@@ -14,6 +14,7 @@ PetscErrorCode MatCUDAManagedSetPreallocationCOOBlocked(Mat A, PetscInt bs, Pets
                                                         const PetscInt i[], const PetscInt j[]) {
   return guard(__func__, [&] {
     require_given(A, "The Mat");
+    take_if_merging(A);
     require(is_ours(A) && has_blocks(A), Failure::wrong_type, "The Mat has type ", type_name_of(A),
             ", not " MATBAIJCUDAMANAGED ". Use -mat_type " MATBAIJCUDAMANAGED ", or MatSetType()");
     require(order == PETSC_CUDAMANAGED_COLUMN_MAJOR || order == PETSC_CUDAMANAGED_ROW_MAJOR, Failure::out_of_range,

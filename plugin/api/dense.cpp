@@ -23,6 +23,7 @@ PetscErrorCode MatDenseCUDAManagedCreateColumnVec(Mat A, PetscInt column, Vec* v
   return guard(__func__, [&] {
     require_given(A, "The Mat");
     require_given(v, "The address for the new Vec");
+    take_if_merging(A);
     require(is_our_dense(A), Failure::wrong_type, "The Mat has type ", type_name_of(A),
             ", not " MATDENSECUDAMANAGED ". Use MatCreateDenseFromVecType(), or MatConvert()");
     require(column >= 0 && column < A->cmap->N, Failure::out_of_range, "Column ", column, " is outside the matrix's ",

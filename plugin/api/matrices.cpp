@@ -12,6 +12,7 @@ namespace {
 
 void require_our_type(Mat mat) {
   require_given(mat, "The Mat");
+  take_if_merging(mat);
   require(is_our_aij(mat), Failure::wrong_type, "The Mat has type ", type_name_of(mat),
           ", not aijcudamanaged. Use -mat_type aijcudamanaged, or MatConvert()");
 }

@@ -2,8 +2,10 @@
 
 #include <petsc/private/petscimpl.h>
 #include <petscdevice.h>
+#include <future>
 
 #include "exec/report.hpp"
+#include "exec/sharing.hpp"
 #include "exec/solve_log.hpp"
 #include "intrusions/object_layout.hpp"
 #include "intrusions/parent_names.hpp"
@@ -29,21 +31,23 @@ Context* current = nullptr;
 bool view_at_exit = false;
 bool on_every_rank = false;
 
-PetscInt selected_gpu() {
-  PetscInt id = PETSC_DECIDE;
-  call(PetscOptionsGetInt(nullptr, nullptr, "-device_select", &id, nullptr));
-  call(PetscOptionsGetInt(nullptr, nullptr, "-device_select_cuda", &id, nullptr));
-  return id;
+std::future<void>& head_start() {
+  static auto& future = *new std::future<void>;
+  return future;
 }
 
+/// The count that a glance gave may be wrong.
 int dealt_gpu(int count) {
-  return selected_gpu() == PETSC_DECIDE ? NodeRanks::of_this_process().gpu_among(count)
-                                        : static_cast<int>(selected_gpu());
+  if (selected_gpu() != PETSC_DECIDE) return static_cast<int>(selected_gpu());
+  return count == driver().glance().count || merges_ranks() ? Sharing::of_this_rank().gpu % count
+                                                            : NodeRanks::of_this_process().gpu_among(count);
 }
 
 #if defined(PETSC_HAVE_CUDA)
-/// PETSc's own streams and arrays are on the GPU that it has chosen, so ours must be too.
-std::unique_ptr<Runtime> open_gpu(int) {
+/// PETSc's own streams and arrays are on the GPU that it has chosen, so ours must be too. A leader's objects are on the
+/// host.
+std::unique_ptr<Runtime> open_gpu(int dealt) {
+  if (merges_ranks() && !PetscDeviceInitialized(PETSC_DEVICE_CUDA)) return make_cuda_runtime(dealt);
   PetscDeviceContext petsc_context = nullptr;
   PetscDevice device = nullptr;
   PetscInt id = 0;
@@ -56,8 +60,8 @@ std::unique_ptr<Runtime> open_gpu(int) {
 constexpr auto open_gpu = make_cuda_runtime;
 #endif
 
-Driver& driver() {
-  static Driver chosen{count_gpus, open_gpu};
+Driver& chosen_driver() {
+  static Driver chosen{count_gpus, open_gpu, glance_at_gpus, warm_up_gpu};
   return chosen;
 }
 
@@ -82,6 +86,7 @@ void stop_pointer_checks() {
 }
 
 void start() {
+  if (head_start().valid()) head_start().get();
   require_same_object_layout();
   require_working_redirections();
   require_working_parent_names();
@@ -93,9 +98,7 @@ void start() {
   inform(nullptr, "Running on ", platform.name, " with ", memory_name(options.device), " memory, because ",
          options.memory_reason);
   stop_pointer_checks();
-  const bool are_dealt = platform.platform_class != Platform::Class::host && selected_gpu() == PETSC_DECIDE;
-  options.device.sharers = NodeRanks::of_this_process().sharers_among(are_dealt ? driver().count_gpus().count : 1);
-
+  options.device.sharers = merges_ranks() ? 1 : Sharing::of_this_rank().sharers;
   const bool managed = options.device.mirror.value_or(options.device.kind) == MemoryKind::managed;
   if (managed && platform.limited() && driver().count_gpus().count > 1 &&
       !std::getenv("CUDA_MANAGED_FORCE_DEVICE_ALLOC")) {
@@ -119,9 +122,11 @@ void start() {
 }
 
 void stop() {
+  if (head_start().valid()) head_start().get();
   const std::unique_ptr<Context> ending(std::exchange(current, nullptr));
   print_report(view_at_exit ? describe_run(ending.get(), PetscGlobalRank) : "", std::exchange(on_every_rank, false));
   solve_log() = {};
+  Sharing::forget();
 }
 
 }  // namespace
@@ -140,6 +145,11 @@ Context& context() {
   return *current;
 }
 
+void start_gpu_ahead() {
+  if (current || head_start().valid() || !driver().warm_up || read_options().backend == Backend::host) return;
+  head_start() = std::async(std::launch::async, driver().warm_up, Sharing::of_this_rank().gpu);
+}
+
 Context* existing_context() { return current; }
 
 std::unique_lock<std::recursive_mutex> lock_host_access() {
@@ -154,6 +164,11 @@ void prepare_context() {
 
 void note_loaded_on(MPI_Comm comm) { on_every_rank = on_every_rank || size_of(comm) == PetscGlobalSize; }
 
-void override_driver(Driver stand_in) { driver() = std::move(stand_in); }
+const Driver& driver() { return chosen_driver(); }
+
+void override_driver(Driver stand_in) {
+  chosen_driver() = std::move(stand_in);
+  Sharing::forget();
+}
 
 }  // namespace cudamanaged

@@ -8,6 +8,7 @@
 #include "kernels/dense/dense_product.hpp"
 #include "petsc/options.hpp"
 #include "runtime/cuda_backend.hpp"
+#include "runtime/cuda_glance.hpp"
 
 namespace cudamanaged {
 
@@ -25,6 +26,8 @@ struct Context {
 
 /// Chooses the GPU and reads the options on the first call.
 Context& context();
+/// Starts the GPU on a thread, unless that has begun, so that context() has less to wait for.
+void start_gpu_ahead();
 /// Null until then.
 Context* existing_context();
 
@@ -39,8 +42,12 @@ void note_loaded_on(MPI_Comm comm);
 struct Driver {
   std::function<GpuCensus()> count_gpus;
   std::function<std::unique_ptr<Runtime>(int gpu)> open;
+  std::function<VisibleGpus()> glance;
+  std::function<void(int gpu)> warm_up = nullptr;
   const Stream* peer_stream = nullptr;  ///< Stands in for that of a PETSc built with CUDA.
 };
+
+const Driver& driver();
 
 /// Makes later contexts find their GPUs through `stand_in`, in place of CUDA. Tests use this.
 void override_driver(Driver stand_in);

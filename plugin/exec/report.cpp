@@ -5,6 +5,7 @@
 
 #include "exec/advice.hpp"
 #include "exec/context.hpp"
+#include "exec/sharing.hpp"
 #include "exec/solve_log.hpp"
 #include "petsc/handles.hpp"
 #include "petsc/memory_choice.hpp"
@@ -21,6 +22,23 @@ void list(std::ostream& out, const char* title, const std::map<Name, Counters::C
 void list(std::ostream& out, const char* title, const Counters::Traffic& traffic) {
   out << "  " << title << ": " << traffic.to_device << " to the device, " << traffic.to_host << " to the host\n";
   for (const auto& [name, bytes] : traffic.by_cause) out << "    " << name << ": " << bytes << "\n";
+}
+
+void list_merged_solves(std::ostream& out) {
+  const SolveLog& log = solve_log();
+  out << "  merged solves: " << log.whole << " whole, " << log.preconditioner_only << " preconditioner only, "
+      << log.on_cpu << " on the CPU\n";
+  for (const auto& [reason, count] : log.not_whole) out << "    " << reason << ": " << count << "\n";
+  if (log.inner > 0) out << "    inner solves that were merged on their own: " << log.inner << "\n";
+}
+
+/// A leader speaks for the ranks that share its GPU.
+std::string name_ranks(int rank) {
+  const std::vector<int>& ranks = Sharing::of_this_rank().ranks;
+  if (!merges_ranks() || ranks.size() < 2 || ranks.front() != rank) return concat("rank ", rank);
+  if (ranks.back() - rank + 1 == static_cast<int>(ranks.size())) return concat("ranks ", rank, " to ", ranks.back());
+  return std::accumulate(ranks.begin() + 1, ranks.end(), concat("ranks ", rank),
+                         [](const std::string& list, int next) { return concat(list, ", ", next); });
 }
 
 /// The ranks' texts in order on the first rank, and nothing on the others.
@@ -48,10 +66,14 @@ void print_report(const std::string& text, bool on_every_rank) {
 
 std::string describe_run(const Context* context, int rank) {
   std::ostringstream out;
-  out << "cudamanaged, rank " << rank << "\n";
+  const SolveLog& log = solve_log();
+  if (merges_ranks() && !Sharing::of_this_rank().leads && !context && !log.has_led) return "";
+  out << "cudamanaged, " << name_ranks(rank) << "\n";
+  if (merges_ranks() || log.whole + log.preconditioner_only > 0) list_merged_solves(out);
   if (!context) {
-    out << (switch_is_on() ? "  not used: each object was under -cudamanaged_min_rows, or had another type\n"
-                           : "  not used: add -cudamanaged, or start the program with cudamanaged-run\n");
+    out << (merges_ranks()   ? "  the GPU was not used\n"
+            : switch_is_on() ? "  not used: each object was under -cudamanaged_min_rows, or had another type\n"
+                             : "  not used: add -cudamanaged, or start the program with cudamanaged-run\n");
     return out.str();
   }
   const Device& device = *context->device;

@@ -8,7 +8,13 @@
 namespace cudamanaged {
 
 struct SolveLog {
-  std::map<std::string, std::uint64_t> by_path;
+  std::map<std::string, std::uint64_t> by_path;  ///< Fused solves.
+
+  // The outermost solves on PETSc's own types, under the switch.
+  std::uint64_t whole = 0, preconditioner_only = 0, on_cpu = 0;
+  std::map<std::string, std::uint64_t> not_whole;  ///< By the solver, and why.
+  std::uint64_t inner = 0;                         ///< Merged solves inside those that were not whole.
+  bool has_led = false;                            ///< This rank was the first of one of those solves.
 };
 
 SolveLog& solve_log();

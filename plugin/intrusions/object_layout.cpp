@@ -86,6 +86,13 @@ bool has_programs_op(const _MatOps& ops) {
   return any_is_programs(table.data(), table.size());
 }
 
+bool has_programs_op(const _VecOps& ops) {
+  _VecOps working = ops;
+  working.view = working.load = nullptr;
+  const Table<_VecOps> table = as_table(working);
+  return any_is_programs(table.data(), table.size());
+}
+
 bool has_all_ops(const _VecOps& ops, const _VecOps& wanted) {
   const Table<_VecOps> table = as_table(ops);
   const Table<_VecOps> needed = as_table(wanted);

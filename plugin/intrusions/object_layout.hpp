@@ -19,6 +19,7 @@ void restore_replaced_ops(_MatOps& ops, const _MatOps& before, const _MatOps& pa
 void restore_replaced_ops(_VecOps& ops, const _VecOps& before);
 /// Whether an entry is a function of the program's. One that only views or loads does not count.
 bool has_programs_op(const _MatOps& ops);
+bool has_programs_op(const _VecOps& ops);
 /// Whether the table has every entry that `wanted` has.
 bool has_all_ops(const _VecOps& ops, const _VecOps& wanted);
 

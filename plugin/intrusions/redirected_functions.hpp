@@ -40,6 +40,8 @@ inline constexpr RedirectedFunctions redirected_functions[] = {
     {Callers::all,
      "DMCreateGlobalVector DMCreateLocalVector DMCreateMatrix DMCreateInterpolation "
      "DMCreateRestriction DMSetVecType DMSetMatType"},
+    // An object that stays PETSc's own is given an array that is on the GPU.
+    {Callers::all, "MatSetValuesCOO VecSetPreallocationCOO VecSetValuesCOO"},
     // A change of type keeps what the object has.
     {Callers::all, "VecSetType VecMPISetGhost MatSetType KSPSetType BVSetType"},
     // The program may keep a pointer that it gets, and PETSc does not.
@@ -71,6 +73,7 @@ inline constexpr RedirectedFunctions redirected_functions[] = {
     {Callers::all, "KSPSolve KSPSolveTranspose KSPMatSolve KSPMatSolveTranspose PCSetUp"},
     // A solve that is set up may go to the ranks' leader.
     {Callers::petsc, "PCPreSolve"},
+    {Callers::all, "KSPReset"},
     // MPI is given no managed memory.
     {Callers::petsc,
      "MPI_Allreduce MPI_Allreduce_c MPI_Isend MPI_Isend_c "

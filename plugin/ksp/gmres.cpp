@@ -60,6 +60,14 @@ class Gmres final : public KrylovMethod {
     return plots ? "the Krylov vectors are plotted" : nullptr;
   }
 
+  void copy_settings(KSP from, KSP to) const override {
+    PetscInt restart = 0;
+    call(KSPGMRESGetRestart(from, &restart));
+    call(KSPGMRESSetRestart(to, restart));
+    of<Gmres>(to).happy_tolerance_ = happy_tolerance_;
+    of<Gmres>(to).breakdown_tolerance_ = breakdown_tolerance_;
+  }
+
   bool needs_parent_set_up() const override { return false; }
 
   std::size_t work_vectors(KSP ksp) const override { return (is_flexible_ ? 2 : 1) * restart_of(ksp) + std::size_t{3}; }

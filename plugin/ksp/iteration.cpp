@@ -25,7 +25,7 @@ PetscErrorCode reject_dot(KSP ksp) {
 }  // namespace
 
 Iteration::Iteration(Systems& solved)
-    : System(solved.ksp, solved.work(0), solved.described(), false),
+    : System(solved.ksp, solved.work(0), solved.described()),
       systems(solved),
       graphs_(solved.graphs()),
       expected_iterations_(graphs_.latest_iterations) {

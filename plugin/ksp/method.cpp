@@ -47,6 +47,7 @@ struct Method::Ops {
   static void solve(KSP ksp) {
     Method& method = of(ksp);
     const HostPreference none(false);  // A fused product has no form for the host.
+    method.has_merged_ = false;
     const bool has_our_vecs = VecState::find(ksp->vec_sol) != nullptr;
     method.has_met_our_vecs_ = method.has_met_our_vecs_ || has_our_vecs;
     if (method.by_switch_ && !method.has_met_our_vecs_) return solve_as_parent(ksp);
@@ -76,7 +77,7 @@ struct Method::Ops {
   static void view(KSP ksp, PetscViewer viewer) {
     const Method& method = of(ksp);
     if (method.parent.view) call(method.parent.view(ksp, viewer));
-    if (method.by_switch_ && !method.has_met_our_vecs_) return;
+    if (method.by_switch_ && !method.has_met_our_vecs_ && !method.has_merged_) return;
     if (has_type(viewer, PETSCVIEWERASCII)) call(PetscViewerASCIIPrintf(viewer, "  fused: %s\n", method.path.c_str()));
   }
 
@@ -116,6 +117,14 @@ void Method::uninstall(KSP ksp) {
   if (!method || method->by_switch_) return;
   *ksp->ops = method->parent;
   call(PetscObjectCompose(object(ksp), attached_as, nullptr));
+}
+
+const char* Method::why_not_copied(KSP ksp) { return Ops::unsupported(ksp); }
+
+void Method::note_merged_solve(std::string how) {
+  path = std::move(how);
+  has_merged_ = true;
+  parent_solves_ = false;
 }
 
 bool Method::may_fuse(KSP ksp) {

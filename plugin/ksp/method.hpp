@@ -40,6 +40,14 @@ class Method {
   static Kind& of(KSP ksp) {
     return static_cast<Kind&>(*attached<Method>(ksp, attached_as));
   }
+  /// Null if a new KSP of the fused type, given copy_settings(), would solve as this one does. Otherwise why not.
+  /// Collective.
+  static const char* why_not_copied(KSP ksp);
+  /// The method's own settings.
+  virtual void copy_settings(KSP /*from*/, KSP /*to*/) const {}
+  /// The latest solve ran elsewhere, in this way.
+  void note_merged_solve(std::string how);
+
   virtual ~Method() = default;
 
  protected:
@@ -70,6 +78,7 @@ class Method {
 
   bool by_switch_ = false;
   bool has_met_our_vecs_ = false;
+  bool has_merged_ = false;
   bool parent_is_set_up_ = false;
   bool parent_solves_ = false;
 };

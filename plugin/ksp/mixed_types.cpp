@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "exec/context.hpp"
+#include "exec/sharing.hpp"
 #include "exec/vec_state.hpp"
 #include "ksp/register.hpp"
 #include "mat/storage/identity.hpp"
@@ -23,7 +24,7 @@ bool is_sparse_on_host(Mat mat) {
 
 void warn_of_mixed_types(KSP ksp) {
   Mat mat = ksp->pc ? ksp->pc->mat : nullptr;
-  if (!mat || !existing_context() || context().has_warned_of_mixed_types) return;
+  if (!mat || !existing_context() || context().has_warned_of_mixed_types || merges_ranks()) return;
   const bool has_host_vec = is_ours(mat) && (is_standard(ksp->vec_sol) || is_standard(ksp->vec_rhs));
   const bool has_host_mat = is_sparse_on_host(mat) && (VecState::find(ksp->vec_sol) || VecState::find(ksp->vec_rhs));
   if (!has_host_vec && !has_host_mat) return;

@@ -4,6 +4,8 @@
 
 namespace cudamanaged {
 
+constexpr const char* given_as = "cudamanaged_given_operators";
+
 void read_system(const Reader& reader, KSP ksp, Described& described) {
   const bool transposed = ksp->transpose_solve;
   Mat matrix = ksp->pc->mat;
@@ -11,17 +13,25 @@ void read_system(const Reader& reader, KSP ksp, Described& described) {
   described.preconditioner = reader.preconditioner(ksp->pc, transposed);
   // PETSc removes the null space from a preconditioner's result, and only from one on the left.
   MatNullSpace space = transposed ? matrix->transnullsp : matrix->nullsp;
-  if (space && ksp->pc_side == PC_LEFT) described.removal = reader.null_space(space, comm_of(ksp));
+  if (space && ksp->pc_side == PC_LEFT) described.removal = reader.null_space(space, ksp->pc->mat);
 }
 
-System::System(KSP solver, Vec spare, Described& described, bool are_given)
+static Described* given_operators(KSP ksp) {
+  Described* const* const given = attached<Described*>(ksp, given_as);
+  return given ? *given : nullptr;
+}
+
+void give_operators(KSP ksp, Described& described) { attach(ksp, given_as, std::make_unique<Described*>(&described)); }
+
+System::System(KSP solver, Vec spare, Described& own)
     : ksp(solver),
       size(static_cast<std::size_t>(spare->map->n)),
-      described_(described),
+      described_(given_operators(solver) ? *given_operators(solver) : own),
       parallel_(size_of(comm_of(solver)) > 1),
       has_device_vecs_(is_on_device(ksp->vec_sol) && is_on_device(ksp->vec_rhs) && is_on_device(spare)) {
+  Described& described = described_;
   const auto read = [&](const Reader& reader) { read_system(reader, ksp, described); };
-  if (!are_given) has_device_vecs_ ? described.prepare(read, size) : described.read(read, false);
+  if (&described == &own) has_device_vecs_ ? described.prepare(read, size) : described.read(read, nullptr);
   const std::optional<Vec> factors =
       described.removal.tree ? std::nullopt : described.diagonal(described.preconditioner);
   folds_preconditioner_ = factors.has_value();

@@ -11,15 +11,18 @@ namespace cudamanaged {
 /// Sets a KSP's matrix, preconditioner and the removal of a null space from that one's result.
 void read_system(const Reader& reader, KSP ksp, Described& described);
 
+/// Has a KSP solve with these operators, in place of reading its own. They have been supplied, and outlast it.
+void give_operators(KSP ksp, Described& described);
+
 /// A KSP's linear system for the length of one solve, and the running of steps on it.
 ///
 /// A step normally gets its arrays, runs, and is concluded by the host, so that any PETSc call may follow it.
 /// Inside hold() the arrays are got once for many steps, which only launch.
 class System {
  public:
-  /// `spare` is a work vector, whose contents are kept. The operators are read into `described`, unless they
-  /// `are_given`.
-  System(KSP solver, Vec spare, Described& described, bool are_given);
+  /// `spare` is a work vector, whose contents are kept. The operators are read into `own`, unless the KSP has been
+  /// given some.
+  System(KSP solver, Vec spare, Described& own);
 
   /// The preconditioner is `diagonal`, or the identity if that is null, and steps apply it in passing.
   bool folds_preconditioner() const { return folds_preconditioner_; }

@@ -20,6 +20,8 @@ FusedAmgShape fused_amg_shape(PC pc) {
   refuse(pc);
   return {};
 }
+bool has_led_multigrid(PC) { return false; }
+
 Prepare prepared_fused_amg(PC, bool) { return nullptr; }
 void register_fused_amg() { call(PCRegister(PCFUSEDAMG, entry<refuse>)); }
 #endif

@@ -12,6 +12,8 @@ namespace cudamanaged {
 Prepare prepared_factors(Mat factor, bool transposed);
 Prepare prepared_point_blocks(PC pc, bool transposed);
 Prepare prepared_fused_amg(PC pc, bool transposed);
+/// Whether the first rank has all of a `fusedamg`. Its operator then takes the joined vectors.
+bool has_led_multigrid(PC pc);
 
 // These know nothing of a PC that was made before the plugin was loaded.
 /// The Vec that Jacobi multiplies by. Collective.

@@ -8,9 +8,11 @@ struct NodeRanks {
   /// one node.
   static NodeRanks of_this_process();
 
-  int gpu_among(int gpus) const { return rank % gpus; }
-  /// The ranks that gpu_among() gives the same GPU.
-  int sharers_among(int gpus) const { return (size - 1 - gpu_among(gpus)) / gpus + 1; }
+  /// GPUs go to runs of ranks, whose rows are then next to each other.
+  int gpu_among(int gpus) const { return size <= gpus ? rank : rank * gpus / size; }
+  /// The first of the ranks that gpu_among() gives this GPU.
+  int first_on(int gpu, int gpus) const { return size <= gpus ? gpu : (gpu * size + gpus - 1) / gpus; }
+  int sharers_among(int gpus) const { return first_on(gpu_among(gpus) + 1, gpus) - first_on(gpu_among(gpus), gpus); }
 
   int rank;
   int size;

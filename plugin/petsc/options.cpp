@@ -10,6 +10,8 @@ namespace {
 
 constexpr const char* the_switch = "-cudamanaged";
 constexpr const char* min_rows = "-cudamanaged_min_rows";
+constexpr const char* merge_ranks = "-cudamanaged_merge_ranks";
+constexpr std::array merge_names{"auto", "always", "never"};
 /// Below this, a CPU core ends an iteration before the GPU's launches do.
 constexpr PetscInt64 default_min_rows_a_rank = 10'000;
 
@@ -36,6 +38,7 @@ PetscErrorCode read_into(Options* options) {
   PetscInt pool_mebibytes = PETSC_DECIDE;
   PetscInt rows = PETSC_DECIDE;
   bool is_on = false;
+  MergeRequest merging = MergeRequest::automatic;
   constexpr PetscInt most_mebibytes = PetscInt{1} << 30;
 
   PetscFunctionBegin;
@@ -44,6 +47,8 @@ PetscErrorCode read_into(Options* options) {
       flag(PetscOptionsObject, the_switch, "Give every Vec, Mat and DM these types, and fuse the solvers", &is_on));
   PetscCall(PetscOptionsBoundedInt(min_rows, "Smaller objects stay PETSc's; -1 is 10000 for each rank", nullptr, rows,
                                    &rows, nullptr, PETSC_DECIDE));
+  PetscCall(choose(PetscOptionsObject, merge_ranks, "Whether ranks that share a GPU solve from one of them",
+                   merge_names, &merging));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_memory", "Kind of memory for arrays",
                    std::array{"auto", "managed", "pinned", "device", "mirrored"}, &options->memory));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_backend", "Where kernels run", std::array{"auto", "cuda", "host"},
@@ -68,6 +73,7 @@ PetscErrorCode read_into(Options* options) {
 struct SwitchSettings {
   PetscBool is_on = PETSC_FALSE;
   PetscInt least_rows = PETSC_DECIDE;
+  PetscInt merging = 0;
 };
 
 bool is_disabled = false;
@@ -92,7 +98,18 @@ PetscInt read_least_rows() {
   return rows;
 }
 
+PetscInt read_merging() {
+  PetscInt merging = inherited().merging;
+  call(PetscOptionsGetEList(nullptr, nullptr, merge_ranks, merge_names.data(), merge_names.size(), &merging, nullptr));
+  return merging;
+}
+
 }  // namespace
+
+MergeRequest merge_request() {
+  const auto asked = static_cast<MergeRequest>(read_merging());
+  return asked == MergeRequest::automatic && read_least_rows() == 0 ? MergeRequest::always : asked;
+}
 
 // The linear solver server needs its arrays in memory that ranks share.
 bool switch_is_on() { return read_switch() && !PCMPIServerActive && !is_disabled; }
@@ -105,7 +122,7 @@ std::int64_t switch_min_rows(int ranks) {
 }
 
 void push_options(PetscOptions options) {
-  const SwitchSettings now{read_switch(), read_least_rows()};
+  const SwitchSettings now{read_switch(), read_least_rows(), read_merging()};
   call(PetscOptionsPush(options));
   covered().push_back(now);
 }

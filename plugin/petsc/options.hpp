@@ -12,6 +12,8 @@ namespace cudamanaged {
 enum class Backend { automatic, cuda, host };
 enum class MemoryRequest { automatic, managed, pinned, device, mirrored };
 
+enum class MergeRequest { automatic, always, never };
+
 struct Options {
   DeviceSettings device;  ///< What follows from the memory request is filled in by choose_memory().
   MemoryRequest memory = MemoryRequest::automatic;
@@ -29,7 +31,10 @@ void disable_switch();
 /// The global size from which the switch takes an object that is spread over so many ranks.
 std::int64_t switch_min_rows(int ranks);
 
-// Stand in for PetscOptionsPush() and PetscOptionsPop(). A database that does not name the switch or its least size
+/// -cudamanaged_merge_ranks, which is read at each use too. With no least size, `auto` is `always`.
+MergeRequest merge_request();
+
+// Stand in for PetscOptionsPush() and PetscOptionsPop(). A database that does not name the switch or its settings
 // inherits them from the one that it covers.
 void push_options(PetscOptions options);
 void pop_options();

@@ -28,6 +28,7 @@ std::vector<Field> fields_of(const Reader& reader, PC pc, bool is_schur) {
     call(PCFieldSplitGetISByIndex(pc, static_cast<PetscInt>(fields.size()), &set));
     if (!set || !sets.insert(set).second || size_of(comm_of(solver)) != size_of(comm_of(pc))) return {};
     fields.push_back({solver, reader.indices(set, pc->pmat->rmap)});
+    if (!fields.back().rows) return {};
     rows += solver->pc->pmat->rmap->N;
   }
   return is_schur && rows != pc->pmat->rmap->N ? std::vector<Field>() : fields;

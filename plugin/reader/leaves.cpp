@@ -1,5 +1,6 @@
 // The preconditioners that work on a rank's own rows, and have no solver inside.
 #include <numeric>
+#include "gather/host_matrix.hpp"
 #include "intrusions/object_layout.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/ops/sor.hpp"
@@ -10,7 +11,6 @@
 #include "pc/preconditioners.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
-#include "reader/host_matrix.hpp"
 #include "reader/reader.hpp"
 #include "vec/type.hpp"
 
@@ -193,7 +193,8 @@ Node read_sor_iterations(const Reader& reader, PC sor, PetscInt iterations, bool
 }
 
 Node read_fused_amg(const Reader& reader, PC pc, bool transposed) {
-  if (reader.merges || size_of(comm_of(pc)) > 1) return on_host(several_ranks);
+  const bool is_led = has_led_multigrid(pc);
+  if (reader.merges != is_led || (!is_led && size_of(comm_of(pc)) > 1)) return on_host(PCFUSEDAMG " runs on each rank");
   Prepare cycle = prepared_fused_amg(pc, transposed);
   return cycle ? prepared(reader, std::move(cycle)) : on_host("the set-up of " PCFUSEDAMG " has failed");
 }

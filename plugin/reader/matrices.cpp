@@ -1,7 +1,7 @@
+#include "gather/host_matrix.hpp"
 #include "intrusions/object_layout.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/storage/identity.hpp"
-#include "reader/host_matrix.hpp"
 #include "reader/reader.hpp"
 
 namespace cudamanaged {
@@ -9,6 +9,20 @@ namespace cudamanaged {
 namespace {
 
 constexpr const char* replaced = "the program has replaced an operation of a matrix";
+
+/// Across several devices, each rank's rows multiply a copy of its own entries and of its ghosts.
+Node with_ghosts(const Reader& reader, Mat mat, const node::Product& product) {
+  const HostMatrix rows(mat, true);
+  if (rows.is_upper()) return on_host("an SBAIJ matrix is spread over several GPUs");
+  const auto list = [rows, layout = mat->cmap](const auto& put) {
+    for (PetscInt column = layout->rstart; column < layout->rend; ++column) put(column);
+    for (const PetscInt column : rows.ghosts()) put(column);
+  };
+  const std::array<Mat, 2> parts = HostMatrix::parts_of(mat);
+  const Node fetch = reader.fetch(mix(id_of(mat), mat->nonzerostate, id_of(parts[1]), parts[1]->nonzerostate),
+                                  {rows.columns(), 0, true, list}, mat->cmap, product.transposed);
+  return product.transposed ? node::Chain{product, fetch} : node::Chain{fetch, product};
+}
 
 // NOLINTBEGIN(misc-no-recursion): a block may have blocks
 Node read_nest(const Reader& reader, Mat nest, bool transposed) {
@@ -26,6 +40,7 @@ Node read_nest(const Reader& reader, Mat nest, bool transposed) {
       if (!blocks[i][j]) continue;
       node::Stage stage{reader.indices(column_sets[j], nest->cmap), reader.indices(row_sets[i], nest->rmap),
                         reader.matrix(blocks[i][j], transposed)};
+      if (!stage.from || !stage.to) stage.solver = on_host("a nest names rows of other ranks");
       if (transposed) std::swap(stage.from, stage.to);
       sum.stages.push_back(std::move(stage));
     }
@@ -73,7 +88,8 @@ Node Reader::matrix(Mat mat, bool transposed) const {
     if (!merges) mat = expanded(mat);
   }
   if (const std::string why = why_not_stored(mat); !why.empty()) return on_host(why);
-  return node::Product{stored(mat), transposed};
+  const node::Product product{stored(mat), transposed};
+  return is_split(comm_of(mat)) ? with_ghosts(*this, mat, product) : product;
 }
 // NOLINTEND(misc-no-recursion)
 

@@ -53,10 +53,10 @@ Node Reader::preconditioner(PC pc, bool transposed) const {
   return on_host("the preconditioner ", object(pc)->type_name, " cannot be recorded");
 }
 
-Node Reader::null_space(MatNullSpace space, MPI_Comm comm) const {
-  if (!reaches(comm)) return on_host(several_ranks);
+Node Reader::null_space(MatNullSpace space, Mat mat) const {
+  if (!reaches(comm_of(mat))) return on_host(several_ranks);
   if (space->remove) return on_host("a null space has a function of its own");
-  node::NullSpace removal{space->has_cnst == PETSC_TRUE};
+  node::NullSpace removal{space->has_cnst == PETSC_TRUE, {}, is_split(comm_of(mat)) ? mat->rmap->N : 0};
   for (PetscInt k = 0; k < space->n; ++k) {
     if (!is_standard(space->vecs[k]) && (merges || !VecState::find(space->vecs[k])))
       return on_host("a null space has a Vec of another type");
@@ -68,12 +68,44 @@ Node Reader::null_space(MatNullSpace space, MPI_Comm comm) const {
 node::Indices Reader::indices(IS set, PetscLayout layout) const {
   PetscInt count = 0;
   call(ISGetLocalSize(set, &count));
-  const auto list = [set](const auto& put) {
+  const bool is_local = is_split(layout->comm);
+  if (is_local) {
+    PetscInt least = 0;
+    PetscInt most = 0;
+    call(ISGetMinMax(set, &least, &most));
+    if (!on_all_ranks(layout->comm, count == 0 || (least >= layout->rstart && most < layout->rend))) return {};
+  }
+  const auto list = [set, first = is_local ? layout->rstart : 0](const auto& put) {
     const IndexList all(set);
-    std::for_each(all.data(), all.data() + all.size(), put);
+    std::for_each(all.data(), all.data() + all.size(), [&](PetscInt index) { put(index - first); });
   };
-  return indices(stamp_of(set), {static_cast<std::size_t>(count), static_cast<std::size_t>(layout->N),
-                                 size_of(layout->comm) > 1, list});
+  return indices(stamp_of(set),
+                 {static_cast<std::size_t>(count), static_cast<std::size_t>(is_local ? layout->n : layout->N),
+                  !is_local && size_of(layout->comm) > 1, list});
+}
+
+Node Reader::fetch(Hash stamp, const IndexSource& list, PetscLayout layout, bool returns) const {
+  const auto located = [&numbers = group->numbers(), list, layout](bool wants_owner) {
+    return [=, &numbers](const auto& put) {
+      std::vector<PetscInt> rows_so_far(numbers.size());
+      std::vector<PetscInt> shifts;  // From a rank's global rows to its group's.
+      for (std::size_t rank = 0; rank < numbers.size(); ++rank) {
+        shifts.push_back(rows_so_far[numbers[rank]] - layout->range[rank]);
+        rows_so_far[numbers[rank]] += layout->range[rank + 1] - layout->range[rank];
+      }
+      list.list([&](PetscInt index) {
+        const auto rank =
+            std::upper_bound(layout->range, layout->range + numbers.size() + 1, index) - layout->range - 1;
+        put(index < 0 ? -1 : wants_owner ? numbers[rank] : index + shifts[rank]);
+      });
+    };
+  };
+  std::size_t own_rows = 0;
+  const std::vector<int>& numbers = group->numbers();
+  for (std::size_t rank = 0; rank < numbers.size(); ++rank)
+    own_rows += numbers[rank] == numbers[rank_in(layout->comm)] ? layout->range[rank + 1] - layout->range[rank] : 0;
+  return node::Fetch{indices(mix(stamp, 1), {list.count, 0, true, located(true)}),
+                     indices(mix(stamp, 2), {list.count, own_rows, true, located(false)}), returns};
 }
 
 }  // namespace cudamanaged

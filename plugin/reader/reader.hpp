@@ -14,7 +14,7 @@ namespace cudamanaged {
 /// rank.
 struct Reader {
   Node matrix(Mat mat, bool transposed) const;
-  Node null_space(MatNullSpace space, MPI_Comm comm) const;
+  Node null_space(MatNullSpace space, Mat mat) const;
   /// PCApply(), after a set-up if one is due.
   Node preconditioner(PC pc, bool transposed) const;
   /// KSPSolve(), after a set-up if one is due. Unless it `may_have_guess`, the solver must ignore what its result held.
@@ -26,14 +26,20 @@ struct Reader {
   node::Indices indices(Hash stamp, IndexSource list) const {
     return sources.indices(stamp, std::move(list), is_absent);
   }
-  /// The entries of a Vec with this layout that an index set names.
+  /// The entries of a Vec with this layout that an index set names. If it is_split(), nothing unless they are this
+  /// rank's.
   node::Indices indices(IS set, PetscLayout layout) const;
+  /// Takes the listed global entries of a Vec with this layout from their devices, or adds to them.
+  Node fetch(Hash stamp, const IndexSource& list, PetscLayout layout, bool returns) const;
+  /// Whether an object on this communicator has rows on several devices.
+  bool is_split(MPI_Comm comm) const { return group && group->is_one_of_several() && size_of(comm) > 1; }
   /// Whether the tree can reach all the rows of an object on this communicator.
   bool reaches(MPI_Comm comm) const { return merges || size_of(comm) == 1; }
 
   Sources& sources;
-  bool merges = false;       ///< Each rank reads its pieces, for a leader to join.
-  bool joins_blocks = true;  ///< Like blocks become one block-diagonal solver.
+  const Group* group = nullptr;
+  bool joins_blocks = true;        ///< Like blocks become one block-diagonal solver.
+  bool merges = group != nullptr;  ///< Each rank reads its pieces, for a leader to join.
   bool wants_data =
       merges;  ///< The tree is to be joined, so it must not rest on what an object has set up on the device.
   bool is_absent = false;  ///< Another rank gives the data of this part.

@@ -31,7 +31,7 @@ bool tests_norms(KSP ksp) { return ksp->normtype != KSP_NORM_NONE && ksp->conver
 Node preconditioning(const Reader& reader, KSP ksp, bool transposed) {
   Node plain = reader.preconditioner(ksp->pc, transposed);
   MatNullSpace space = transposed ? ksp->pc->mat->transnullsp : ksp->pc->mat->nullsp;
-  return space && ksp->pc_side == PC_LEFT ? node::Chain{plain, reader.null_space(space, comm_of(ksp))} : plain;
+  return space && ksp->pc_side == PC_LEFT ? node::Chain{plain, reader.null_space(space, ksp->pc->mat)} : plain;
 }
 
 Node read_richardson(const Reader& reader, KSP ksp, bool transposed) {
@@ -87,7 +87,10 @@ Node read_method(const Reader& reader, KSP ksp, bool transposed) {
   const PetscInt most = is_krylov ? Krylov::most_iterations : most_steps;
   if (ksp->max_it < 1 || ksp->max_it > most)
     return on_host("an inner ", type, " may take more than ", most, " iterations, or none");
-  if (is_krylov) return reader.reaches(comm_of(ksp)) ? read_krylov(reader, ksp, transposed) : on_host(several_ranks);
+  if (is_krylov)
+    return reader.reaches(comm_of(ksp)) && !reader.is_split(comm_of(ksp))
+               ? read_krylov(reader, ksp, transposed)
+               : on_host("an inner ", type, " makes sums over several devices");
   if (!is_chebyshev) return read_richardson(reader, ksp, transposed);
   KSPChebyshevKind kind = KSP_CHEBYSHEV_FIRST;
   call(KSPChebyshevGetKind(ksp, &kind));
@@ -127,7 +130,7 @@ Node Reader::solver(KSP ksp, bool transposed, bool may_have_guess) const {
     return on_host("the set-up of an inner solver has failed");
   // KSPSolve() takes the transpose's null space out of the right-hand side.
   MatNullSpace space = transposed ? ksp->pc->mat->nullsp : ksp->pc->mat->transnullsp;
-  return space ? node::Chain{null_space(space, comm_of(ksp)), method} : method;
+  return space ? node::Chain{null_space(space, ksp->pc->mat), method} : method;
 }
 
 }  // namespace cudamanaged

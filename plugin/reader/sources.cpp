@@ -1,8 +1,8 @@
 #include "reader/sources.hpp"
 #include "exec/array_requests.hpp"
+#include "gather/host_matrix.hpp"
 #include "mat/storage/identity.hpp"
 #include "mat/storage/parts.hpp"
-#include "reader/host_matrix.hpp"
 
 namespace cudamanaged {
 
@@ -24,20 +24,13 @@ Hash checksum(Vec vec) {
 
 Hash stamp_of(IS set) { return set ? mix(id_of(set), state_number(set)) : 0; }
 
-bool is_on_device(Vec vec) {
-  const VecState* const state = vec ? VecState::find(vec) : nullptr;
-  return !vec || (state && !state->wants_host());
+node::Data Sources::piece(Hash identity, Source source, Hash stamp) {
+  const auto [place, is_new] = by_identity_.emplace(mix(identity, source.index()), node::Piece{all_.size()});
+  if (is_new) all_.emplace_back(std::move(source), stamp);
+  return {{place->second}};
 }
 
-node::Data Sources::piece(Hash identity, Source source, const std::function<std::pair<Hash, Hash>()>& stamp) {
-  identity = mix(identity, source.index());
-  if (const auto known = by_identity_.find(identity); known != by_identity_.end()) return {{known->second}};
-  const auto [pattern, values] = stamp();
-  all_.push_back(std::move(source));
-  return {{by_identity_[identity] = {all_.size() - 1, pattern, values}}};
-}
-
-std::pair<Hash, Hash> Sources::stamps_of(Mat mat) {
+Sources::Stamps Sources::stamps_of(Mat mat) const {
   if (is_ours(mat)) {
     const SeqMatrix& matrix = Parts(mat).diagonal();
     const Hash pattern = matrix.pattern()->serial_number();
@@ -54,29 +47,28 @@ std::pair<Hash, Hash> Sources::stamps_of(Mat mat) {
   return {pattern, mix(pattern, values)};
 }
 
-node::Matrix Sources::matrix(Mat mat, bool is_absent) {
-  return {piece(address_of(mat), Source(is_absent ? Mat() : mat),
-                [&] { return is_absent ? std::pair<Hash, Hash>() : stamps_of(mat); })};
+Sources::Stamps Sources::stamps(const node::Piece& piece) const {
+  const auto& [source, given] = all_[piece.id];
+  if (const Mat* const mat = std::get_if<Mat>(&source); mat && *mat) return stamps_of(*mat);
+  const Vec* const vec = std::get_if<Vec>(&source);
+  if (!vec || !*vec) return {given, given};
+  return {static_cast<Hash>((*vec)->map->n),
+          is_on_device(*vec) ? mix(id_of(*vec), state_number(*vec)) : checksum(*vec)};
 }
 
-node::Values Sources::values(Vec vec, bool is_absent) {
-  return {piece(address_of(vec), Source(is_absent ? Vec() : vec), [&]() -> std::pair<Hash, Hash> {
-    if (is_absent) return {};
-    return {vec->map->n, is_on_device(vec) ? mix(id_of(vec), state_number(vec)) : checksum(vec)};
-  })};
-}
+node::Matrix Sources::matrix(Mat mat, bool is_absent) { return {piece(address_of(mat), is_absent ? Mat() : mat)}; }
+
+node::Values Sources::values(Vec vec, bool is_absent) { return {piece(address_of(vec), is_absent ? Vec() : vec)}; }
 
 node::Indices Sources::indices(Hash stamp, IndexSource list, bool is_absent) {
   const Hash whole = mix(stamp, list.count, list.extent);
-  return {piece(stamp, is_absent ? IndexSource{} : std::move(list), [&] { return std::pair(whole, whole); })};
+  return {piece(stamp, is_absent ? IndexSource{} : std::move(list), whole)};
 }
 
 node::SetUp Sources::set_up(PC pc, Hash stamp) {
-  return {piece(address_of(pc), std::monostate(), [&] { return std::pair<Hash, Hash>(0, mix(id_of(pc), stamp)); })};
+  return {piece(address_of(pc), std::monostate(), mix(id_of(pc), stamp))};
 }
 
-node::Ready Sources::ready(Prepare prepare) {
-  return {piece(all_.size(), std::move(prepare), [] { return std::pair<Hash, Hash>(); })};
-}
+node::Ready Sources::ready(Prepare prepare) { return {piece(all_.size(), std::move(prepare))}; }
 
 }  // namespace cudamanaged

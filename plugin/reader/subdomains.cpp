@@ -8,8 +8,8 @@ namespace {
 
 enum List : Hash { block_rows = 11, taken, given };
 
-/// Gives the stage for the blocks from `first` up to `end`, all but its solver.
-using Placing = std::function<node::Stage(PetscInt first, PetscInt end)>;
+/// Gives the rows of the blocks from `first` up to `end` to their solver, and takes its result.
+using Placing = std::function<node::Stage(PetscInt first, PetscInt end, Node solver)>;
 
 /// One block-diagonal solver if the blocks are alike, and otherwise one stage for each.
 Node read_blocks(const Reader& reader, PC pc, PetscInt count, KSP* solvers, bool transposed, const Placing& place) {
@@ -23,8 +23,7 @@ Node read_blocks(const Reader& reader, PC pc, PetscInt count, KSP* solvers, bool
     return blocks;
   };
   const auto placed = [&](Node solver) -> Node {
-    node::Stage stage = place(0, count);
-    stage.solver = std::move(solver);
+    const node::Stage stage = place(0, count, std::move(solver));
     return stage.from ? node::Stages{{stage}} : stage.solver;
   };
   if (count == 1 && !is_spread) return placed(read_all(false).front());
@@ -44,16 +43,15 @@ Node read_blocks(const Reader& reader, PC pc, PetscInt count, KSP* solvers, bool
   node::Stages stages;
   for (const Node& block : read_all(false)) {
     const auto k = static_cast<PetscInt>(stages.stages.size());
-    stages.stages.push_back(place(k, k + 1));
-    stages.stages.back().solver = block;
+    stages.stages.push_back(place(k, k + 1, block));
   }
   return stages;
 }
 
 /// The rows of some subdomains, one after another. A row is left out if it is another rank's and `only_own`, or is not
 /// among a subdomain's `inner` rows.
-node::Indices list_subdomains(const Reader& reader, PC pc, List which, PetscInt first, PetscInt end, bool only_own,
-                              const IS* inner) {
+std::pair<Hash, IndexSource> list_subdomains(PC pc, List which, PetscInt first, PetscInt end, bool only_own,
+                                             const IS* inner) {
   const IS* const sets = static_cast<const PC_ASM*>(pc->data)->is;
   PetscLayout layout = pc->pmat->rmap;
   IndexSource list{0, static_cast<std::size_t>(layout->N), size_of(comm_of(pc)) > 1};
@@ -79,7 +77,7 @@ node::Indices list_subdomains(const Reader& reader, PC pc, List which, PetscInt 
       });
     }
   };
-  return reader.indices(stamp, std::move(list));
+  return {stamp, list};
 }
 
 }  // namespace
@@ -95,18 +93,19 @@ Node read_block_jacobi(const Reader& reader, PC pc, bool transposed) {
   if (count == 1) call(KSPSetReusePreconditioner(solvers[0], pc->reusepreconditioner));  // As PCApply() does.
   const auto rows_of = [solvers](PetscInt k) { return solvers[k]->pc->pmat->rmap->n; };
   PetscInt next_row = 0;
-  return read_blocks(reader, pc, count, solvers, transposed, [&](PetscInt first, PetscInt end) -> node::Stage {
-    if (end - first == count) return {};
-    const PetscInt rows = rows_of(first);
-    const PetscInt start = std::exchange(next_row, next_row + rows);
-    const auto list = [=](const auto& put) {
-      for (PetscInt row = start; row < start + rows; ++row) put(row);
-    };
-    const node::Indices range =
-        reader.indices(mix(block_rows, id_of(solvers[first]), start),
-                       {static_cast<std::size_t>(rows), static_cast<std::size_t>(pc->pmat->rmap->n), false, list});
-    return {range, range, {}};
-  });
+  return read_blocks(
+      reader, pc, count, solvers, transposed, [&](PetscInt first, PetscInt end, Node solver) -> node::Stage {
+        if (end - first == count) return {{}, {}, solver};
+        const PetscInt rows = rows_of(first);
+        const PetscInt start = std::exchange(next_row, next_row + rows);
+        const auto list = [=](const auto& put) {
+          for (PetscInt row = start; row < start + rows; ++row) put(row);
+        };
+        const node::Indices range =
+            reader.indices(mix(block_rows, id_of(solvers[first]), start),
+                           {static_cast<std::size_t>(rows), static_cast<std::size_t>(pc->pmat->rmap->n), false, list});
+        return {range, range, solver};
+      });
 }
 
 // Restricted additive Schwarz, and its variants (Cai and Sarkis, SIAM J. Sci. Comput. 21, 1999).
@@ -118,13 +117,19 @@ Node read_schwarz(const Reader& reader, PC pc, bool transposed) {
   const PCASMType takes_overlap = transposed ? PC_ASM_INTERPOLATE : PC_ASM_RESTRICT;
   const PCASMType gives_overlap = transposed ? PC_ASM_RESTRICT : PC_ASM_INTERPOLATE;
   const IS* const inner = schwarz.lprolongation && schwarz.type != gives_overlap ? schwarz.is_local : nullptr;
-  return read_blocks(reader, pc, schwarz.n_local_true, schwarz.ksp, transposed, [&](PetscInt first, PetscInt end) {
-    node::Stage stage{list_subdomains(reader, pc, taken, first, end, (schwarz.type & takes_overlap) == 0, nullptr),
-                      list_subdomains(reader, pc, given, first, end, (schwarz.type & gives_overlap) == 0, inner),
-                      {}};
-    stage.to_repeats = true;
-    return stage;
-  });
+  return read_blocks(
+      reader, pc, schwarz.n_local_true, schwarz.ksp, transposed,
+      [&](PetscInt first, PetscInt end, Node solver) -> node::Stage {
+        const auto [from_stamp, from] =
+            list_subdomains(pc, taken, first, end, (schwarz.type & takes_overlap) == 0, nullptr);
+        const auto [to_stamp, to] = list_subdomains(pc, given, first, end, (schwarz.type & gives_overlap) == 0, inner);
+        if (reader.is_split(comm_of(pc)))
+          return {{},
+                  {},
+                  node::Chain{reader.fetch(from_stamp, from, pc->pmat->rmap, false),
+                              node::Chain{solver, reader.fetch(to_stamp, to, pc->pmat->rmap, true)}}};
+        return {reader.indices(from_stamp, from), reader.indices(to_stamp, to), solver, {}, 1, false, true};
+      });
 }
 
 // Every rank has the whole system, and the first one's copy serves.
@@ -136,7 +141,15 @@ Node read_redundant(const Reader& reader, PC pc, bool transposed) {
     return on_host("a copy of redundant spans several ranks");
   Reader of_copy = reader;
   of_copy.is_absent = reader.is_absent || rank_in(comm_of(pc)) > 0;
-  return of_copy.solver(inner, transposed);
+  Node copy = of_copy.solver(inner, transposed);
+  if (!reader.is_split(comm_of(pc))) return copy;
+  const PetscInt rows = of_copy.is_absent ? 0 : pc->pmat->rmap->N;
+  const IndexSource all{static_cast<std::size_t>(rows), 0, true, [rows](const auto& put) {
+                          for (PetscInt row = 0; row < rows; ++row) put(row);
+                        }};
+  const Hash stamp = mix(block_rows, id_of(pc));
+  return node::Chain{reader.fetch(stamp, all, pc->pmat->rmap, false),
+                     node::Chain{copy, reader.fetch(stamp, all, pc->pmat->rmap, true)}};
 }
 
 }  // namespace cudamanaged

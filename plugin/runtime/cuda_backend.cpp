@@ -364,6 +364,8 @@ GpuCensus count_gpus() {
   return none_because("CUDA did not start: ", cudaGetErrorString(status), " (check nvidia-smi)");
 }
 
+void warm_up_gpu(int device) { succeeded(cudaSetDevice(device)); }
+
 std::unique_ptr<Runtime> make_cuda_runtime(int device) { return std::make_unique<CudaRuntime>(device); }
 
 }  // namespace cudamanaged

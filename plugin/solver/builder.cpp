@@ -10,6 +10,8 @@ static OperatorPtr build(const node::Host&, Site&) { throw Refusal{"a part of th
 static OperatorPtr build(const node::Identity&, Site& site) { return scaling_by(site.engine, site.size, nullptr); }
 static OperatorPtr build(const node::Prepared& prepared, Site& site) { return site.supply.ready(prepared.ready); }
 
+static OperatorPtr build(const node::Fetch& fetch, Site& site) { return site.supply.fetching(fetch); }
+
 static OperatorPtr build(const node::Diagonal& diagonal, Site& site) {
   const Scalar* const factors = site.supply.values(diagonal.factors);
   site.built_in.add(factors);

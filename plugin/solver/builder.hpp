@@ -38,6 +38,13 @@ class Supply {
   virtual const Scalar* values(const node::Values& values) = 0;
   virtual Selection indices(const node::Indices& indices) = 0;
   virtual OperatorPtr ready(const node::Ready& ready) = 0;
+
+  // These are for a system that is spread over several devices.
+  virtual OperatorPtr fetching(const node::Fetch&) { throw Refusal{"no other device is known"}; }
+  /// Gives what replaces some numbers on the device by their sums over all devices. Unless `has_terms`, ours count as
+  /// zero.
+  using AddUp = std::function<void(Scalar* numbers, int count, bool has_terms)>;
+  virtual AddUp adding_up() { throw Refusal{"no other device is known"}; }
 };
 
 /// What builds keep on the device.

@@ -55,11 +55,9 @@ class Node {
 
 namespace node {
 
-/// Something of the program's, by a number that the supplier of the data understands. A stamp changes when it does.
+/// Something of the program's, by a number that the supplier of the data understands.
 struct Piece {
   std::uint64_t id;
-  std::uint64_t pattern_stamp = 0;
-  std::uint64_t values_stamp = 0;
 };
 
 /// Pieces that are laid end to end, or along the diagonal.
@@ -149,7 +147,8 @@ struct Relaxation {
 struct NullSpace {
   bool has_constant;
   std::vector<Values> vectors = {};
-  auto fields() { return std::tie(has_constant, vectors); }
+  Index spread_rows = 0;  ///< If other devices have rows too, the rows of all.
+  auto fields() { return std::tie(has_constant, vectors, spread_rows); }
 };
 
 /// y = second (first x). A guess is for the second.
@@ -162,6 +161,14 @@ struct Chain {
 struct Select {
   Indices entries;
   auto fields() { return std::tie(entries); }
+};
+
+/// Select where other devices have rows too, or with `returns` its transpose. It sends messages, so no graph can hold
+/// it.
+struct Fetch {
+  Indices owners, places;  ///< Each entry's device, and its place there. The places' extent is this device's rows.
+  bool returns = false;
+  auto fields() { return std::tie(owners, places, returns); }
 };
 
 /// y[to] += weight solver (x[from] - coupling y). No indices means all, and a negative one stands for no entry.
@@ -215,7 +222,7 @@ struct Cycle {
 };
 
 using Any = std::variant<Host, Identity, Prepared, Product, Diagonal, PointBlocks, Factors, Relaxation, NullSpace,
-                         Chain, Select, Stages, Polynomial, Krylov, Cycle>;
+                         Chain, Select, Fetch, Stages, Polynomial, Krylov, Cycle>;
 
 }  // namespace node
 

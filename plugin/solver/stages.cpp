@@ -42,7 +42,7 @@ class Stages final : public Operator {
 
     if (stage.b) engine.run(gate, Move{{}, size, x, stage.from, stage.b, Selection::all(size), less});
     const std::size_t count = stage.to.count;
-    if (count > 0) stage.solver->apply(gate, stage.b ? stage.b : x, stage.solution);
+    stage.solver->apply(gate, stage.b ? stage.b : x, stage.solution);
     if (!stage.sums)
       return engine.run(
           gate,

@@ -2,18 +2,18 @@
 
 namespace cudamanaged {
 
-void Described::read(const Read& set_parts, bool merges, bool joins_blocks) {
+void Described::read(const Read& set_parts, const Group* group, bool joins_blocks) {
   sources_ = {};
   is_supplied_ = false;
   if (joins_blocks) cache_.drop_unused();
   matrix = preconditioner = removal = {};
-  set_parts({sources_, merges, joins_blocks});
+  set_parts({sources_, group, joins_blocks});
 }
 
 void Described::prepare(const Read& set_parts, std::size_t rows) {
   Group alone;
   for (const bool joins_blocks : {true, false}) {
-    read(set_parts, false, joins_blocks);
+    read(set_parts, nullptr, joins_blocks);
     const bool is_described = static_cast<bool>(preconditioner);
     supply(alone, rows);
     if (preconditioner || !is_described || !sources_.has_joined_blocks) return;

@@ -26,8 +26,9 @@ class Described {
 
   /// read(), and supply() on this rank alone. Blocks that fail as one are taken one by one.
   void prepare(const Read& set_parts, std::size_t rows);
-  void read(const Read& set_parts, bool merges, bool joins_blocks = true);
-  /// Sends the parts' data and builds them once, which may show an obstacle. `rows` are those of all ranks. Collective.
+  /// Given a group, every rank of its communicator reads its own pieces.
+  void read(const Read& set_parts, const Group* group, bool joins_blocks = true);
+  /// Sends the parts' data and builds them once, which may show an obstacle. `rows` are those of the group. Collective.
   void supply(Group& group, std::size_t rows);
 
   /// The factors of a part that multiplies entry by entry. They are a null Vec for the identity. Before supply() they

@@ -1,6 +1,7 @@
 #include "supply/supplier.hpp"
 #include "mat/storage/identity.hpp"
 #include "mat/storage/parts.hpp"
+#include "vec/exchange.hpp"
 
 namespace cudamanaged {
 
@@ -55,26 +56,24 @@ void Supplier::update(const std::vector<Node>& trees, const Sources& sources, Gr
   numbers_ = number_data(trees, [&](const node::Data& data, std::size_t number) {
     if (number < distinct.size()) return;
     distinct.push_back(&data);
-    Hash pattern = mix(group.rank(), sources[data.pieces.front()].index());
+    Hash pattern = mix(rank_in(group.whole()), sources[data.pieces.front()].index());
     Hash values = pattern;
     for (const node::Piece& piece : data.pieces) {
-      pattern = mix(pattern, piece.pattern_stamp);
-      values = mix(values, piece.pattern_stamp, piece.values_stamp);
+      const Sources::Stamps own = sources.stamps(piece);
+      pattern = mix(pattern, own.pattern);
+      values = mix(values, own.pattern, own.values);
     }
     stamps.insert(stamps.end(), {pattern, values});
   });
-  if (group.size() > 1)
+  if (size_of(group.whole()) > 1)
     call_mpi(MPI_Allreduce(MPI_IN_PLACE, stamps.data(), static_cast<int>(stamps.size()), MPI_UINT64_T, MPI_BXOR,
-                           group.comm()));
+                           group.whole()));
   slots_.resize(distinct.size());
+  leaders_ = group.leaders();
   try {
     for (std::size_t k = 0; k < distinct.size(); ++k)
       fill(slots_[k], *distinct[k], sources, group, stamps[2 * k], stamps[2 * k + 1]);
     group.agree();
-  } catch (const Refusal&) {
-    slots_.clear();
-    group.agree();
-    throw;
   } catch (...) {
     slots_.clear();
     throw;
@@ -87,7 +86,7 @@ void Supplier::fill(Slot& slot, const node::Data& data, const Sources& sources, 
   const bool was_in_place = slot.in_place != nullptr;
   const bool has_new_pattern = std::exchange(slot.pattern, pattern) != pattern || was_in_place;
   const bool has_new_values = std::exchange(slot.values, values) != values || was_in_place;
-  slot.in_place = group.size() == 1 && data.pieces.size() == 1 && serves_in_place(first) ? &first : nullptr;
+  slot.in_place = data.pieces.size() == 1 && serves_in_place(first) ? &first : nullptr;
   if (slot.in_place || std::holds_alternative<std::monostate>(first)) {
     slot.joined = std::monostate();
   } else if (!has_new_values) {
@@ -98,6 +97,7 @@ void Supplier::fill(Slot& slot, const node::Data& data, const Sources& sources, 
     reuse<JoinedValues>(slot.joined).fill(group, pieces_of<Vec>(data, sources));
   } else {
     reuse<JoinedIndices>(slot.joined).fill(group, pieces_of<IndexSource>(data, sources));
+    slot.exchange.reset();
   }
 }
 
@@ -136,6 +136,44 @@ DeviceMatrix<Scalar> Supplier::Bound::multiplier(const node::Matrix& matrix, boo
 Supply::Entries Supplier::Bound::entries(const node::Matrix& matrix) {
   if (Mat ours = supplier_.own_matrix(matrix)) return entries_of(ours, binding_.operation);
   return std::get<JoinedMatrix>(slot(matrix).joined).entries();
+}
+
+OperatorPtr Supplier::Bound::fetching(const node::Fetch& fetch) {
+  const Selection places = indices(fetch.places);
+  std::shared_ptr<Exchange>& exchange = slot(fetch.places).exchange;
+  if (!exchange) {
+    std::vector<PetscInt> owner(places.count);
+    std::vector<PetscInt> place(places.count);
+    download_indices(std::get<JoinedIndices>(slot(fetch.owners).joined).list, owner.data());
+    download_indices(std::get<JoinedIndices>(slot(fetch.places).joined).list, place.data());
+    std::vector<PetscSFNode> wanted;
+    std::vector<PetscInt> leaves;
+    for (std::size_t k = 0; k < places.count; ++k) {
+      if (place[k] < 0) continue;
+      wanted.push_back({owner[k], place[k]});
+      leaves.push_back(static_cast<PetscInt>(k));
+    }
+    exchange = std::make_shared<Exchange>(
+        make_sf(supplier_.leaders_, static_cast<PetscInt>(places.extent), wanted, leaves.data()));
+  }
+  const std::size_t rows = fetch.returns ? places.extent : places.count;
+  return operator_of(engine(), rows, 0,
+                     [exchange, rows, returns = fetch.returns, &operation = binding_.operation](const Columns& one) {
+                       engine().copy(nullptr, rows, nullptr, one.y);
+                       exchange->run(operation,
+                                     returns ? Exchange::Direction::to_owners : Exchange::Direction::to_copies, one.x,
+                                     one.y, returns ? Merge::add : Merge::insert);
+                     });
+}
+
+Supply::AddUp Supplier::Bound::adding_up() {
+  return [leaders = supplier_.leaders_](Scalar* numbers, int count, bool has_terms) {
+    Queue& queue = context().device->queue;
+    std::vector<Scalar> sums(count);
+    if (has_terms) queue.copy(sums.data(), numbers, count * sizeof(Scalar), Side::host, "null space");
+    call_mpi(MPI_Allreduce(MPI_IN_PLACE, sums.data(), count, MPIU_SCALAR, MPIU_SUM, leaders));
+    queue.copy(numbers, sums.data(), count * sizeof(Scalar), Side::device, "null space");
+  };
 }
 
 bool Supplier::Bound::is_joined(const node::Matrix& matrix) {

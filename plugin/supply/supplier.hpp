@@ -1,7 +1,8 @@
 #pragma once
 
 #include <deque>
-#include "supply/slots.hpp"
+#include "gather/joined.hpp"
+#include "reader/sources.hpp"
 
 namespace cudamanaged {
 
@@ -30,6 +31,7 @@ class Supplier {
     Hash pattern = 0, values = 0;
     const Sources::Source* in_place = nullptr;
     std::variant<std::monostate, JoinedMatrix, JoinedValues, JoinedIndices> joined;
+    std::shared_ptr<Exchange> exchange;  ///< For the places of a Fetch.
   };
 
   void fill(Slot& slot, const node::Data& data, const Sources& sources, Group& group, Hash pattern, Hash values);
@@ -38,6 +40,7 @@ class Supplier {
 
   std::deque<Slot> slots_;
   std::unordered_map<Hash, std::size_t> numbers_;
+  MPI_Comm leaders_ = MPI_COMM_NULL;
 };
 
 class Supplier::Bound final : public Supply {
@@ -48,6 +51,8 @@ class Supplier::Bound final : public Supply {
   DeviceMatrix<Scalar> multiplier(const node::Matrix& matrix, bool transposed) override;
   Entries entries(const node::Matrix& matrix) override;
   bool is_joined(const node::Matrix& matrix) override;
+  OperatorPtr fetching(const node::Fetch& fetch) override;
+  AddUp adding_up() override;
   const Scalar* values(const node::Values& values) override {
     return binding_.operation.array_of(supplier_.vec_of(values));
   }

@@ -38,7 +38,7 @@ struct CreatesGlobalVec {
   template <class Next>
   static void handle(Next next, DM dm, Vec* result) {
     next(dm, result);
-    if (is_large(comm_of(dm), (*result)->map->N)) give_our_vecs(dm);
+    if (takes_size(comm_of(dm), (*result)->map->N)) give_our_vecs(dm);
     if (has_our_vecs(dm)) adopt_new_vec(*result);
     pass_on_asked_type(object(dm), object(*result));
   }
@@ -50,7 +50,7 @@ struct CreatesLocalVec {
   static void handle(Next next, DM dm, Vec* result) {
     next(dm, result);
     const PetscInt64 size_on_all = PetscInt64{(*result)->map->n} * size_of(comm_of(dm));
-    if (has_our_vecs(dm) || (may_change(dm) && is_large(comm_of(dm), size_on_all))) adopt_new_vec(*result);
+    if (has_our_vecs(dm) || (may_change(dm) && takes_size(comm_of(dm), size_on_all))) adopt_new_vec(*result);
     pass_on_asked_type(object(dm), object(*result));
   }
 };
@@ -70,7 +70,7 @@ struct CreatesMat {
   template <class Next>
   static void handle(Next next, DM dm, Mat* result) {
     next(dm, result);
-    if (is_large(comm_of(dm), (*result)->rmap->N)) give_our_vecs(dm);
+    if (takes_size(comm_of(dm), (*result)->rmap->N)) give_our_vecs(dm);
     adopt_for(dm, *result);
     MatType type = nullptr;
     call(DMGetMatType(dm, &type));

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "exec/sharing.hpp"
 #include "intrusions/linker_tables.hpp"
 #include "intrusions/parent_names.hpp"
 #include "petsc/handles.hpp"
@@ -22,7 +23,8 @@ bool has_named_type(Handle handle, const char* option) {
   return named && !names_our_type(type);
 }
 
-inline bool is_large(MPI_Comm comm, PetscInt64 rows) { return rows >= switch_min_rows(size_of(comm)); }
+/// Whether the switch takes an object of this size. Where ranks merge it takes none, and a large one starts the GPU.
+bool takes_size(MPI_Comm comm, PetscInt64 rows);
 
 /// Our name for one of PETSc's CUDA types, and any other name as it is.
 inline const char* without_stock_cuda(const char* type) {

@@ -42,7 +42,7 @@ PetscInt64 known_size(Mat mat) {
 }
 
 void offer(Mat mat) {
-  const bool is_wanted = known_size(mat) >= 0 && is_large(comm_of(mat), known_size(mat));
+  const bool is_wanted = known_size(mat) >= 0 && takes_size(comm_of(mat), known_size(mat));
   if (is_wanted && attached<bool>(mat, watched)) adopt_mat(mat);
 }
 

@@ -13,6 +13,11 @@ void switch_vectors(Redirections& redirections);
 void switch_matrices(Redirections& redirections);
 void switch_dms(Redirections& redirections);
 void switch_names(Redirections& redirections);
+/// This one comes before the others, which must see the program's own calls.
+void switch_gpu_arrays(Redirections& redirections);
+
+/// Whether the array is in device or managed memory. Starts no GPU.
+bool is_on_gpu(const void* array);
 
 /// Makes a standard Vec that has just been made ours. Does nothing to another, or to one whose type an option names.
 void adopt_new_vec(Vec vec);

@@ -12,7 +12,7 @@ void adopt(Vec vec, Holds holds) {
 
 /// Only a Vec that has just got its array is offered, so nobody has a pointer to that.
 void offer(Vec vec, Holds holds) {
-  if (is_large(comm_of(vec), vec->map->N)) adopt(vec, holds);
+  if (takes_size(comm_of(vec), vec->map->N)) adopt(vec, holds);
 }
 
 struct Creates {
@@ -20,6 +20,16 @@ struct Creates {
   static void handle(Next next, Args... args) {
     next(args...);
     offer(*last_of(args...), Holds::zeros);
+  }
+};
+
+struct CreatesOnArray {
+  template <class Next, class... Args>
+  static void handle(Next next, Args... args) {
+    Creates::handle(next, args...);
+    Vec vec = *last_of(args...);
+    if (merges_ranks() && !on_all_ranks(comm_of(vec), !is_on_gpu(std::get<const PetscScalar*>(std::tuple(args...)))))
+      adopt(vec, Holds::values);
   }
 };
 
@@ -85,10 +95,10 @@ void switch_vectors(Redirections& redirections) {
   CUDAMANAGED_HOOK(VecCreateFromOptions, Creates, users_calls);
   CUDAMANAGED_HOOK(VecCreateGhost, Creates, users_calls);
   CUDAMANAGED_HOOK(VecCreateGhostBlock, Creates, users_calls);
-  CUDAMANAGED_HOOK(VecCreateSeqWithArray, Creates, users_calls);
-  CUDAMANAGED_HOOK(VecCreateMPIWithArray, Creates, users_calls);
-  CUDAMANAGED_HOOK(VecCreateGhostWithArray, Creates, users_calls);
-  CUDAMANAGED_HOOK(VecCreateGhostBlockWithArray, Creates, users_calls);
+  CUDAMANAGED_HOOK(VecCreateSeqWithArray, CreatesOnArray, users_calls);
+  CUDAMANAGED_HOOK(VecCreateMPIWithArray, CreatesOnArray, users_calls);
+  CUDAMANAGED_HOOK(VecCreateGhostWithArray, CreatesOnArray, users_calls);
+  CUDAMANAGED_HOOK(VecCreateGhostBlockWithArray, CreatesOnArray, users_calls);
   CUDAMANAGED_HOOK(VecSetType, SetsType, users_calls);
   CUDAMANAGED_HOOK(VecSetSizes, Shapes<Holds::zeros>, users_calls);
   CUDAMANAGED_HOOK(VecSetFromOptions, Shapes<Holds::zeros>, users_calls);

@@ -25,6 +25,7 @@ conform(linux-pinned 2 ${sim} linux -cudamanaged_memory pinned -sim_schedule ran
 conform(linux-device 1 ${sim} linux -cudamanaged_memory device -sim_schedule eager -cudamanaged_spmv cusparse)
 conform(no-managed-device 3 ${sim} no-managed -cudamanaged_memory device -sim_schedule random)
 conform(linux-device 2 ${sim} linux -cudamanaged_memory device)
+conform(two-gpus 3 ${sim} linux -sim_gpus 2 -cudamanaged_memory device --gtest_filter=Merged.*)
 conform(gpu-mirrored 1 -cudamanaged_backend cuda -cudamanaged_memory mirrored)
 conform(linux-checked 1 ${sim} linux -cudamanaged_sync_device -cudamanaged_check_lent_arrays
         --gtest_filter=Lending.*Freed*:Lending.MarkModified*:Lending.SeesOther*:Lending.*Restore*:CsrAccess.*)

@@ -1,6 +1,7 @@
 #include "pc/amg/multigrid.hpp"
 
 #include "kernels/amg/aggregation_steps.hpp"
+#include "mat/storage/identity.hpp"
 #include "mat/storage/parts.hpp"
 #include "solver/amg/v_cycle.hpp"
 
@@ -49,12 +50,30 @@ class OnOneRank final : public Multigrid {
 }  // namespace
 
 std::unique_ptr<Multigrid> Multigrid::make(Mat mat, const MultigridRecipe& recipe) {
+  if (!is_ours(mat)) return make_led_multigrid(mat, recipe);
   if (size_of(comm_of(mat)) == 1) return std::make_unique<OnOneRank>(recipe);
   const bool is_small = mat->rmap->N <= std::max<PetscInt>(recipe.gather_rows, InvertCoarsest::max_rows);
   return is_small ? make_gathered_multigrid(mat, recipe) : make_distributed_multigrid(recipe);
 }
 
-NearNullSpace near_null_space_of(Mat mat) {
+void Multigrid::apply(bool transposed, Vec b, Vec x) {
+  call(VecSetErrorIfLocked(x, 3));
+  Operation operation("PCApply", {revisits(reads(b)), revisits(writes(x))}, Side::device);
+  operation.require_disjoint(0, 1);
+  BuiltIn unused;
+  const OperatorPtr bound = cycle({operation, unused}, transposed);
+  bound->apply(nullptr, operation.array(0), operation.array(1));
+  operation.finish(bound->flops);
+}
+
+void add_mode(NearNullSpace& space, std::size_t rows, int mode, Vec values) {
+  if (mode == 0) space.values = {context().device, MemoryKind::device, rows * space.modes};
+  Operation operation("PCSetUp", {reads(values)}, Side::device);
+  operation.for_each(InterleaveMode{{}, rows, space.modes, mode, operation.array(0), space.values.data()});
+  operation.finish(0);
+}
+
+NearNullSpace near_null_space_of(Mat mat, bool with_values) {
   PetscInt block_size = 1;
   call(MatGetBlockSize(mat, &block_size));
   const MatNullSpace given = mat->nearnullsp;  // NOLINT(misc-misplaced-const)
@@ -64,13 +83,10 @@ NearNullSpace near_null_space_of(Mat mat) {
   if (given->has_cnst) vectors.insert(vectors.begin(), nullptr);
   const auto rows = static_cast<std::size_t>(mat->rmap->n);
   space.modes = static_cast<int>(vectors.size());
-  space.values = {context().device, MemoryKind::device, rows * vectors.size()};
   space.is_given = true;
   for (int mode = 0; mode < space.modes; ++mode) {
     require_length("PCSetUp", vectors[mode], mat->rmap);
-    Operation operation("PCSetUp", {reads(vectors[mode])}, Side::device);
-    operation.for_each(InterleaveMode{{}, rows, space.modes, mode, operation.array(0), space.values.data()});
-    operation.finish(0);
+    if (with_values) add_mode(space, rows, mode, vectors[mode]);
   }
   return space;
 }

@@ -5,6 +5,7 @@
 #include <petsc/private/pcimpl.h>
 #include <iomanip>
 
+#include "gather/host_matrix.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/storage/identity.hpp"
 #include "pc/amg/multigrid.hpp"
@@ -49,10 +50,16 @@ class Logged {
   PC pc_;
 };
 
-Mat matrix_of_our_type(FusedAmg& self, Mat mat, bool has_same_pattern) {
+/// One that Multigrid takes.
+Mat usable_matrix(FusedAmg& self, Mat mat, bool has_same_pattern) {
   if (is_ours(mat) && !bound_to_host(mat)) {
     self.converted = {};
     return expanded(mat);
+  }
+  if (suits_led_multigrid(mat)) {
+    self.converted = {};
+    if (!HostMatrix::takes(mat)) call(MatConvert(mat, MATAIJ, MAT_INITIAL_MATRIX, self.converted.out()));
+    return self.converted ? self.converted.get() : mat;
   }
   OwnedMat plain = OwnedMat::share(mat);
   if (!is_plain_aij(mat)) {
@@ -96,17 +103,18 @@ void set_up(PC pc) {
   RowFindings findings;
   if (!builds) {
     const Logged logged(values_event, pc);
-    findings = multigrid->take_values(matrix_of_our_type(self, given, true), nullptr);
+    findings = multigrid->take_values(usable_matrix(self, given, true), nullptr);
     builds = findings.is_stale() && !findings.has_fault() && chosen.rebuild != PC_FUSEDAMG_REBUILD_NEVER;
   }
   if (builds) {
     const Logged logged(build_event, pc);
     multigrid.reset();
-    Mat mat = matrix_of_our_type(self, given, has_same_pattern);
+    Mat mat = usable_matrix(self, given, has_same_pattern);
     multigrid = Multigrid::make(
         mat,
         {{chosen.threshold, static_cast<int>(chosen.degree), chosen.full_precision == PETSC_TRUE}, chosen.gather_rows});
-    findings = multigrid->build(mat, nullptr, near_null_space_of(given));
+    if (multigrid->is_led() && mat != given) call(MatSetNearNullSpace(mat, given->nearnullsp));
+    findings = multigrid->build(mat, nullptr, near_null_space_of(given, !multigrid->is_led()));
   }
   if (findings.has_fault()) return report(pc, findings);
   self.multigrid = std::move(multigrid);
@@ -120,13 +128,7 @@ template <bool transposed>
 void apply(PC pc, Vec b, Vec x) {
   const FusedAmg& self = FusedAmg::of(pc);
   if (!self.multigrid) return call(VecFlag(x, 1));
-  call(VecSetErrorIfLocked(x, 3));
-  Operation operation("PCApply", {revisits(reads(b)), revisits(writes(x))}, Side::device);
-  operation.require_disjoint(0, 1);
-  BuiltIn unused;
-  const OperatorPtr cycle = self.multigrid->cycle({operation, unused}, transposed);
-  cycle->apply(nullptr, operation.array(0), operation.array(1));
-  operation.finish(cycle->flops);
+  self.multigrid->apply(transposed, b, x);
 }
 
 void watch_iterations(PC pc, KSP ksp, Vec, Vec) {
@@ -244,6 +246,8 @@ FusedAmgShape fused_amg_shape(PC pc) {
   }
   return shape;
 }
+
+bool has_led_multigrid(PC pc) { return FusedAmg::of(pc).multigrid && FusedAmg::of(pc).multigrid->is_led(); }
 
 Prepare prepared_fused_amg(PC pc, bool transposed) {
   Multigrid* const multigrid = FusedAmg::of(pc).multigrid.get();

@@ -54,7 +54,8 @@ TEST_F(Trees, IncludeBlocksOfBaij) {
   const auto make = [](const char* type) { return make_blocked(type, 3, 120, 120, stencil(11)); };
   for (const char* options : {"bjacobi -pc_bjacobi_blocks 4", "asm -pc_asm_blocks 3 -sub_pc_factor_levels 1",
                               "bjacobi -pc_bjacobi_blocks 2 -sub_pc_type lu"})
-    expect_as_petsc(make(MATBAIJCUDAMANAGED), make(MATBAIJ), "gmres", concat("-ksp_max_it 5 -pc_type ", options));
+    expect_as_petsc(make(MATBAIJCUDAMANAGED), make(MATBAIJ), "gmres",
+                    concat("-ksp_max_it 5 -mat_partitioning_type current -pc_type ", options));
 }
 
 TEST_F(Trees, IncludeSplitsOfANest) {

@@ -46,7 +46,8 @@ int run() {
   require_tests_for_filter();
   if (read_options().backend == Backend::cuda && count_gpus().count == 0) return skipped;
   call(PetscCUDAManagedInitializePackage());
-  call(PetscOptionsSetValue(nullptr, "-vec_mdot_use_gemv", "0"));  // It fails on a Vec that is listed twice.
+  call(PetscOptionsSetValue(nullptr, "-vec_mdot_use_gemv", "0"));            // It fails on a Vec that is listed twice.
+  call(PetscOptionsSetValue(nullptr, "-cudamanaged_merge_ranks", "never"));  // Except where a test asks.
   simulator::install_from_options();
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
   testing::TestEventListener* const printer = listeners.Release(listeners.default_result_printer());

@@ -80,6 +80,8 @@ class Grower {
       const bool is_one = set(prefix, "pc_asm_local_blocks", pick({"1", "3"})) == "1";
       set(prefix, "pc_asm_type",
           is_one ? pick({"basic", "restrict", "interpolate", "none"}) : pick({"basic", "restrict"}));
+      for (const std::string& each : {prefix, std::string()})
+        set(each, "mat_partitioning_type", "current");  // Others do not repeat.
       set(prefix, "pc_asm_overlap", pick({"0", "1", "2"}));
     }
     if (type == "bjacobi" || type == "asm") solver(below("sub_", false, true));

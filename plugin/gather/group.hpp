@@ -4,12 +4,12 @@
 #include <memory>
 #include <vector>
 #include "exec/context.hpp"
-#include "reader/outlet.hpp"
-#include "supply/shared_window.hpp"
+#include "gather/outlet.hpp"
+#include "gather/shared_window.hpp"
 
 namespace cudamanaged {
 
-/// Ranks whose pieces one of them, the leader, joins on its device. Every call but leads() is collective.
+/// The ranks of a communicator that share a GPU. The first of them, the leader, joins their pieces on its device.
 ///
 /// The leader's work goes through on_leader(), which keeps the first failure. The ranks stay in step after one, and
 /// hear of it at agree().
@@ -17,27 +17,54 @@ class Group {
  public:
   /// This rank alone.
   Group() = default;
-  /// The ranks are on one node.
-  explicit Group(MPI_Comm comm);
+  /// The communicator keeps its groups. The first call is collective.
+  static std::shared_ptr<Group> of(MPI_Comm whole);
+  explicit Group(MPI_Comm whole);
+  ~Group();
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
 
-  /// False if the ranks cannot share memory.
-  bool works() const { return size_ == 1 || window_->data(); }
+  /// False on all ranks of the communicator if some group's cannot share memory.
+  bool works() const { return works_; }
   bool leads() const { return rank_ == 0; }
   int rank() const { return rank_; }
   int size() const { return size_; }
   MPI_Comm comm() const { return comm_; }
+  MPI_Comm whole() const { return whole_; }
+  /// Whether the communicator has other groups too.
+  bool is_one_of_several() const { return comm_ != whole_; }
+  /// The leaders in the order of their groups. Only for a leader.
+  MPI_Comm leaders() const { return leaders_; }
+  /// The group of each rank of the communicator.
+  const std::vector<int>& numbers() const { return numbers_; }
+
+  /// The seconds that the GPU would have saved these ranks so far, and whether they have used it.
+  double seconds_forgone = 0;
+  bool has_started = false;
 
   template <class Work>
   void on_leader(const Work& work) {
     if (!leads() || failure_) return;
-    try {
-      work();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
+    failure_ = failure_of(work);
   }
-  /// Throws on every rank if the leader has failed since the previous call. A Refusal stays one, and so does an Error.
+  /// Throws on every rank of the communicator if a leader has failed since the previous call. A Refusal stays one, and
+  /// anything else becomes an Error. Collective on them all.
   void agree();
+  /// For a leader that works while the others have nothing to do: they sleep, and leave it their cores.
+  void agree_asleep();
+
+  // The rest is collective on the group.
+  template <class T>
+  void broadcast(T* values, std::size_t count = 1) const {
+    if (size_ > 1) call_mpi(MPI_Bcast(values, static_cast<int>(count * sizeof(T)), MPI_BYTE, 0, comm_));
+  }
+  template <class T>
+  void broadcast(std::vector<T>& values) const {
+    std::size_t count = values.size();
+    broadcast(&count);
+    values.resize(count);
+    broadcast(values.data(), count);
+  }
 
   template <class T>
   std::vector<T> all_gather(const T& own) const {
@@ -89,8 +116,12 @@ class Group {
   };
 
   void barrier() const;
+  std::exception_ptr failure_of(const std::function<void()>& work) const;
 
-  MPI_Comm comm_ = PETSC_COMM_SELF;
+  MPI_Comm whole_ = PETSC_COMM_SELF, comm_ = PETSC_COMM_SELF, leaders_ = PETSC_COMM_SELF;
+  std::vector<int> numbers_{0};
+  bool works_ = true;
+  bool is_merged_ = false;  ///< False for a rank alone.
   int rank_ = 0, size_ = 1;
   std::unique_ptr<SharedWindow> window_;
   std::size_t half_ = 0;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <petscmat.h>
+#include "gather/outlet.hpp"
 #include "kernels/sparse/scalar_rows.hpp"
 #include "petsc/handles.hpp"
-#include "reader/outlet.hpp"
 #include "solver/description.hpp"
 
 namespace cudamanaged {
@@ -18,16 +18,22 @@ class HostMatrix {
   /// A hash of a part's values. PETSc's object state would miss a write through a pointer.
   static Hash checksum(Mat part);
 
-  explicit HostMatrix(Mat mat);
+  /// With `numbers_ghosts`, the columns count the rank's own and then ghosts(). Otherwise they are the global ones.
+  explicit HostMatrix(Mat mat, bool numbers_ghosts = false);
 
   std::size_t rows() const { return static_cast<std::size_t>(own_.pattern.rows()) * components_; }
   std::size_t entries() const;
+  std::size_t columns() const { return columns_; }
+  /// Whether the columns are those of a matrix that other ranks have rows of too.
+  bool has_global_columns() const { return has_global_columns_; }
+  /// The global columns of other ranks that the rows have.
+  std::vector<PetscInt> ghosts() const;
   /// Whether only the upper triangle is stored.
   bool is_upper() const { return is_upper_; }
 
   /// The end of each row, where the first starts at `start`.
   void send_row_ends(Outlet<std::int32_t>& outlet, std::size_t start) const;
-  /// The global columns, with `shift` added.
+  /// The columns, with `shift` added.
   void send_columns(Outlet<std::int32_t>& outlet, std::size_t shift) const;
   void send_values(Outlet<Scalar>& outlet) const;
 
@@ -46,7 +52,8 @@ class HostMatrix {
   const PetscInt* ghosts_ = nullptr;
   PetscInt first_column_ = 0;
   PetscInt components_ = 1;
-  bool is_upper_ = false;
+  std::size_t columns_ = 0;
+  bool is_upper_ = false, has_global_columns_ = false, local_ghosts_ = false;
 };
 
 }  // namespace cudamanaged

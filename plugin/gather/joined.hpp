@@ -1,23 +1,36 @@
-// A description's data on the device, with the pieces of all blocks and ranks joined.
+// Matrices, vectors and lists on the device, with the pieces of a group's blocks and ranks joined.
 #pragma once
 
-#include "reader/sources.hpp"
+#include "exec/binding.hpp"
+#include "gather/group.hpp"
 #include "solver/builder.hpp"
 #include "solver/rearranged_matrix.hpp"
-#include "supply/group.hpp"
 
 namespace cudamanaged {
+
+/// A list of indices that is written out only if the device lacks it.
+struct IndexSource {
+  std::size_t count = 0;
+  std::size_t extent = 0;  ///< The length of the vector that they name entries of.
+  bool is_global = false;  ///< Otherwise that vector is this piece's part of a joined one.
+  /// Calls its argument with each index. A negative one stands for no entry.
+  std::function<void(const std::function<void(PetscInt)>&)> list = nullptr;
+};
+
+/// Whether the Vec is ours, and not bound to the host. A null Vec is.
+bool is_on_device(Vec vec);
 
 /// This rank's pieces of one Data.
 template <class Source>
 using Pieces = std::vector<Source>;
 
-// Each fill() is collective, and gives the leader the data. It throws a Refusal on all ranks if they cannot be joined.
+// Each fill() is collective, and gives the leader the data. If they cannot be joined, the group's next agree() says so.
 
 class JoinedMatrix {
  public:
   void fill(Group& group, const Pieces<Mat>& pieces, bool has_new_pattern);
   DeviceMatrix<Scalar> multiplier(bool transposed);
+  const DeviceMatrix<Scalar>& whole() const { return mirrored_ ? mirrored_->matrix() : stored_.value(); }
   Supply::Entries entries() const { return {whole().pattern()->indices(), whole().values()}; }
   bool has_several_blocks() const { return blocks_ > 1; }
 
@@ -25,10 +38,10 @@ class JoinedMatrix {
   void join_ours(const Pieces<Mat>& pieces, bool has_new_pattern);
   void gather_pattern(Group& group, const Pieces<Mat>& pieces);
   void start(DeviceCsr pattern);
-  const DeviceMatrix<Scalar>& whole() const { return mirrored_ ? mirrored_->matrix() : stored_.value(); }
 
   std::vector<std::size_t> entries_by_rank_;
   std::size_t blocks_ = 0;
+  bool can_be_joined_ = true;
   std::uint64_t fills_ = 0;
   std::optional<DeviceMatrix<Scalar>> stored_;
   std::optional<RearrangedMatrix> mirrored_;  ///< Set if only the upper triangle is stored.

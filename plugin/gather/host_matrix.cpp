@@ -1,4 +1,4 @@
-#include "reader/host_matrix.hpp"
+#include "gather/host_matrix.hpp"
 #include <petsc/private/matimpl.h>
 #include "intrusions/seqaij_fields.hpp"
 #include "intrusions/worn_names.hpp"
@@ -45,17 +45,27 @@ Hash HostMatrix::checksum(Mat part) {
       {reinterpret_cast<const char*>(read.values), values_in(read.pattern) * sizeof(Scalar)});
 }
 
-HostMatrix::HostMatrix(Mat mat) {
+HostMatrix::HostMatrix(Mat mat, bool numbers_ghosts)
+    : has_global_columns_(size_of(comm_of(mat)) > 1 && !numbers_ghosts) {
   Mat inner = inner_matrix(mat);
   if (inner->rmap->N > 0) components_ = mat->rmap->N / inner->rmap->N;
   const std::array<Mat, 2> parts = split(inner, &ghosts_);
   own_ = read_part(parts[0]);
   if (parts[1]) others_ = read_part(parts[1]);
-  first_column_ = inner->cmap->rstart;
+  first_column_ = has_global_columns_ ? inner->cmap->rstart : 0;
+  columns_ = numbers_ghosts ? mat->cmap->n + others_.pattern.columns() * components_ : mat->cmap->N;
+  local_ghosts_ = numbers_ghosts;
   is_upper_ = is_symmetric_type(inner);
 }
 
 std::size_t HostMatrix::entries() const { return (values_in(own_.pattern) + values_in(others_.pattern)) * components_; }
+
+std::vector<PetscInt> HostMatrix::ghosts() const {
+  const PetscInt run = others_.pattern.block * components_;
+  std::vector<PetscInt> all(static_cast<std::size_t>(others_.pattern.blocks.columns) * run);
+  for (PetscInt k = 0; k < static_cast<PetscInt>(all.size()); ++k) all[k] = ghosts_[k / run] * run + k % run;
+  return all;
+}
 
 template <class Visit>
 void HostMatrix::for_each_entry(const Visit& visit) const {
@@ -64,6 +74,7 @@ void HostMatrix::for_each_entry(const Visit& visit) const {
   const bool has_others = values_in(others) > 0;
   const auto ghost_column = [&](std::uint32_t place) {
     const std::int32_t column = others.column_of(place);
+    if (local_ghosts_) return static_cast<PetscInt>(own.columns() + column);
     return own.block == 1 ? ghosts_[column] : ghosts_[column / own.block] * own.block + column % own.block;
   };
   for (std::int32_t row = 0; row < own.rows(); ++row) {

@@ -1,4 +1,4 @@
-#include "supply/shared_window.hpp"
+#include "gather/shared_window.hpp"
 #include <sys/shm.h>
 #include <unistd.h>
 #include <array>

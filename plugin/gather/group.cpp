@@ -1,6 +1,9 @@
-#include "supply/group.hpp"
+#include "gather/group.hpp"
 #include <atomic>
+#include <chrono>
 #include <cstring>
+#include <thread>
+#include "exec/sharing.hpp"
 #include "petsc/logging.hpp"
 #include "solver/builder.hpp"
 
@@ -31,25 +34,104 @@ Outcome outcome_of(const std::exception_ptr& caught) {
     return made(Outcome::Kind::refusal, {}, refusal.reason);
   } catch (const Error& error) {
     return made(Outcome::Kind::error, error.failure(), error.what());
-  } catch (...) {
-    return made(Outcome::Kind::error, Failure::gpu, "its own message says why");
+  } catch (const std::bad_alloc&) {
+    return made(Outcome::Kind::error, Failure::out_of_memory, "The host ran out of memory");
+  } catch (const std::exception& error) {
+    return made(Outcome::Kind::error, Failure::gpu, error.what());
+  } catch (const PetscFailure&) {
+    return made(Outcome::Kind::error, Failure::gpu, "PETSc has said why");
   }
 }
 
 }  // namespace
 
-Group::Group(MPI_Comm comm) : comm_(comm), rank_(rank_in(comm)), size_(size_of(comm)) {
-  if (size_ > 1) window_ = std::make_unique<SharedWindow>(comm, 2 * std::min(size_ * bytes_a_rank, most_half_bytes));
+std::shared_ptr<Group> Group::of(MPI_Comm whole) {
+  using Kept = std::shared_ptr<Group>;
+  static int key = MPI_KEYVAL_INVALID;
+  const auto release = [](MPI_Comm, int, void* kept, void*) {
+    delete static_cast<Kept*>(kept);
+    return MPI_SUCCESS;
+  };
+  if (key == MPI_KEYVAL_INVALID) {
+    call_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, release, &key, nullptr));
+    call(PetscRegisterFinalize(
+        [] { return MPI_Comm_free_keyval(&key) == MPI_SUCCESS ? PETSC_SUCCESS : PETSC_ERR_MPI; }));
+  }
+  Kept* kept = nullptr;
+  int is_there = 0;
+  call_mpi(MPI_Comm_get_attr(whole, key, static_cast<void*>(&kept), &is_there));
+  if (is_there == 0) call_mpi(MPI_Comm_set_attr(whole, key, kept = new Kept(std::make_shared<Group>(whole))));
+  return *kept;
+}
+
+Group::Group(MPI_Comm whole)
+    : whole_(whole), comm_(whole), is_merged_(true), rank_(rank_in(whole)), size_(size_of(whole)) {
+  std::map<std::uint64_t, int> known;
+  numbers_.clear();
+  for (const std::uint64_t gpu : all_gather(Sharing::of_this_rank().gpu_identity))
+    numbers_.push_back(known.emplace(gpu, known.size()).first->second);
+  if (known.size() > 1) {
+    call_mpi(MPI_Comm_split(whole, numbers_[rank_], 0, &comm_));
+    rank_ = rank_in(comm_);
+    size_ = size_of(comm_);
+    call_mpi(MPI_Comm_split(whole, leads() ? 0 : MPI_UNDEFINED, 0, &leaders_));
+  }
+  if (size_ > 1) window_ = std::make_unique<SharedWindow>(comm_, 2 * std::min(size_ * bytes_a_rank, most_half_bytes));
+  works_ = on_all_ranks(whole, !window_ || window_->data());
+}
+
+Group::~Group() {
+  int has_ended = 0;
+  MPI_Finalized(&has_ended);
+  if (!is_one_of_several() || has_ended != 0) return;
+  MPI_Comm_free(&comm_);
+  if (leads()) MPI_Comm_free(&leaders_);
+}
+
+// A leader prints nothing: either all ranks report its failure, or they solve on the CPU.
+std::exception_ptr Group::failure_of(const std::function<void()>& work) const {
+  std::string message;
+  const auto keep = [](MPI_Comm, int, const char*, const char*, PetscErrorCode code, PetscErrorType type,
+                       const char* text, void* kept) {
+    if (type == PETSC_ERROR_INITIAL && text) *static_cast<std::string*>(kept) = text;
+    return code;
+  };
+  if (is_merged_) call(PetscPushErrorHandler(keep, &message));
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (const PetscFailure& reported) {
+    failure = !is_merged_ ? std::current_exception()
+                          : std::make_exception_ptr(
+                                Error(reported.code == PETSC_ERR_MEM ? Failure::out_of_memory : Failure::gpu, message));
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if (is_merged_) call(PetscPopErrorHandler());
+  return failure;
 }
 
 void Group::agree() {
   const std::exception_ptr caught = std::exchange(failure_, nullptr);
   Outcome outcome = outcome_of(caught);
-  if (size_ > 1) call_mpi(MPI_Bcast(&outcome, sizeof(outcome), MPI_BYTE, 0, comm_));
-  if (caught) std::rethrow_exception(caught);
+  const int ranks = size_of(whole_);
+  if (ranks == 1 && caught) std::rethrow_exception(caught);
+  int failed = caught ? rank_in(whole_) : ranks;
+  if (ranks > 1) call_mpi(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, whole_));
+  if (failed == ranks) return;
+  call_mpi(MPI_Bcast(&outcome, sizeof(outcome), MPI_BYTE, failed, whole_));
   if (outcome.kind == Outcome::Kind::refusal) throw Refusal{outcome.message.data()};
-  require(outcome.kind == Outcome::Kind::fine, outcome.failure,
-          "The rank that solves for this one has failed: ", outcome.message.data());
+  fail(outcome.failure, "The rank that solves for the others has failed: ", outcome.message.data());
+}
+
+void Group::agree_asleep() {
+#if !defined(PETSC_HAVE_MPIUNI)
+  MPI_Request arrival = MPI_REQUEST_NULL;
+  call_mpi(MPI_Ibarrier(comm_, &arrival));
+  for (int has_ended = 0; call_mpi(MPI_Test(&arrival, &has_ended, MPI_STATUS_IGNORE)), has_ended == 0;)
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+#endif
+  agree();
 }
 
 void Group::barrier() const {

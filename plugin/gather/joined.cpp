@@ -1,13 +1,13 @@
-#include "supply/slots.hpp"
+#include "gather/joined.hpp"
 #include <numeric>
 #include "exec/array_requests.hpp"
+#include "gather/host_matrix.hpp"
 #include "kernels/sparse/rearranging.hpp"
 #include "kernels/sweep/square_pattern.hpp"
 #include "kernels/vector/elementwise.hpp"
 #include "kernels/vector/formulas.hpp"
 #include "mat/ops/ops.hpp"
 #include "mat/storage/parts.hpp"
-#include "reader/host_matrix.hpp"
 #include "vec/type.hpp"
 
 namespace cudamanaged {
@@ -34,13 +34,16 @@ Share sum_of(const std::vector<Share>& shares, std::size_t ranks) {
                          });
 }
 
-/// The sum of all. A refusal if the kernels could not count that far.
-Share total_of(const std::vector<Share>& shares) {
-  const Share total = sum_of(shares, shares.size());
-  if (std::max({total.count, (total.upper_blocks > 0 ? 2 : 1) * total.entries, total.whole_extent()}) >=
-      std::numeric_limits<std::int32_t>::max())
-    throw Refusal{"a joined matrix would have over 2^31 rows or nonzeros"};
-  return total;
+/// False, with a refusal on the leader, if the kernels could not take the sum.
+bool can_join(Group& group, const Share& total) {
+  const std::size_t most =
+      std::max({total.count, (total.upper_blocks > 0 ? 2 : 1) * total.entries, total.whole_extent()});
+  const char* const why_not =
+      most >= std::numeric_limits<std::int32_t>::max() ? "a joined matrix would have over 2^31 rows or nonzeros"
+      : total.upper_blocks > 0 && total.upper_blocks < total.blocks ? "the blocks' matrices have different types"
+                                                                    : nullptr;
+  if (why_not) group.on_leader([=] { throw Refusal{why_not}; });
+  return !why_not;
 }
 
 std::vector<std::size_t> by_rank(const std::vector<Share>& shares, std::size_t Share::* member) {
@@ -51,16 +54,19 @@ std::vector<std::size_t> by_rank(const std::vector<Share>& shares, std::size_t S
 
 Array<std::int32_t> new_indices(std::size_t count) { return {context().device, MemoryKind::device, count}; }
 
-bool is_spread(Mat mat) { return size_of(comm_of(mat)) > 1; }
-
 template <class Visit>
-void for_each_present(const Pieces<Mat>& pieces, const Visit& visit) {
+void for_each_present(const Group& group, const Pieces<Mat>& pieces, const Visit& visit) {
   for (Mat mat : pieces) {
-    if (mat) visit(mat, HostMatrix(mat));
+    if (mat) visit(HostMatrix(mat, group.is_one_of_several()));
   }
 }
 
 }  // namespace
+
+bool is_on_device(Vec vec) {
+  const VecState* const state = vec ? VecState::find(vec) : nullptr;
+  return !vec || (state && !state->wants_host());
+}
 
 Supply::Entries entries_of(Mat ours, Operation& operation) {
   SeqMatrix& matrix = Parts(expanded(ours)).diagonal();
@@ -82,10 +88,10 @@ void JoinedMatrix::join_ours(const Pieces<Mat>& pieces, bool has_new_pattern) {
     const Supply::Entries piece = entries_of(mat, operation);
     patterns.push_back(piece.pattern);
     values.push_back(piece.values);
-    total.count += piece.pattern.view().rows;
     total.entries += piece.pattern.view().entries;
   }
-  total_of({total});
+  if (total.entries >= std::numeric_limits<std::int32_t>::max())
+    throw Refusal{"the blocks have over 2^31 nonzeros together"};
   if (has_new_pattern) start(along_diagonal(context().device, patterns));
   Scalar* to = stored_.value().values_to_write();
   for (std::size_t k = 0; k < pieces.size(); ++k) {
@@ -99,17 +105,17 @@ void JoinedMatrix::join_ours(const Pieces<Mat>& pieces, bool has_new_pattern) {
 void JoinedMatrix::gather_pattern(Group& group, const Pieces<Mat>& pieces) {
   constexpr const char* reason = "matrix indices";
   Share own;
-  for_each_present(pieces, [&](Mat mat, const HostMatrix& matrix) {
+  for_each_present(group, pieces, [&](const HostMatrix& matrix) {
     own.count += matrix.rows();
     own.entries += matrix.entries();
-    own.add_extent(mat->cmap->N, is_spread(mat));
+    own.add_extent(matrix.columns(), matrix.has_global_columns());
     own.blocks += matrix.rows() > 0 ? 1 : 0;
     own.upper_blocks += matrix.rows() > 0 && matrix.is_upper() ? 1 : 0;
   });
   const std::vector<Share> shares = group.all_gather(own);
-  const Share total = total_of(shares);
-  if (total.upper_blocks > 0 && total.upper_blocks < total.blocks)
-    throw Refusal{"the blocks' matrices have different types"};
+  const Share total = sum_of(shares, shares.size());
+  can_be_joined_ = can_join(group, total);
+  if (!can_be_joined_) return;
   blocks_ = total.blocks;
   entries_by_rank_ = by_rank(shares, &Share::entries);
 
@@ -124,15 +130,15 @@ void JoinedMatrix::gather_pattern(Group& group, const Pieces<Mat>& pieces) {
   ++starts_by_rank.front();
   const auto send_row_starts = [&](Outlet<std::int32_t>& outlet) {
     if (group.leads()) outlet.put(0);
-    for_each_present(pieces, [&](Mat, const HostMatrix& matrix) {
+    for_each_present(group, pieces, [&](const HostMatrix& matrix) {
       matrix.send_row_ends(outlet, before.entries);
       before.entries += matrix.entries();
     });
   };
   const auto send_columns = [&](Outlet<std::int32_t>& outlet) {
-    for_each_present(pieces, [&](Mat mat, const HostMatrix& matrix) {
+    for_each_present(group, pieces, [&](const HostMatrix& matrix) {
       matrix.send_columns(outlet, before.extent);
-      before.add_extent(mat->cmap->N, is_spread(mat));
+      before.add_extent(matrix.columns(), matrix.has_global_columns());
     });
   };
   group.gather(starts_by_rank, send_row_starts, row_start.data(), reason);
@@ -149,10 +155,11 @@ void JoinedMatrix::fill(Group& group, const Pieces<Mat>& pieces, bool has_new_pa
   if (has_new_pattern) *this = {};
   ++fills_;
   if (std::any_of(pieces.begin(), pieces.end(), [](Mat mat) { return mat && is_ours(mat); }))
-    return join_ours(pieces, has_new_pattern);
+    return group.on_leader([&] { join_ours(pieces, has_new_pattern); });
   if (has_new_pattern) gather_pattern(group, pieces);
+  if (!can_be_joined_) return;
   const auto send = [&](Outlet<Scalar>& outlet) {
-    for_each_present(pieces, [&](Mat, const HostMatrix& matrix) { matrix.send_values(outlet); });
+    for_each_present(group, pieces, [&](const HostMatrix& matrix) { matrix.send_values(outlet); });
   };
   group.gather(entries_by_rank_, send, stored_ ? stored_->values_to_write() : nullptr, "matrix values");
   group.on_leader([&] {
@@ -212,7 +219,7 @@ void JoinedValues::fill(Group& group, const Pieces<Vec>& pieces) {
   Share own;
   for (Vec piece : pieces) own.count += piece ? piece->map->n : 0;
   const std::vector<Share> shares = group.all_gather(own);
-  const std::size_t size = total_of(shares).count;
+  const std::size_t size = sum_of(shares, shares.size()).count;
   group.on_leader([&] {
     if (!vec || static_cast<std::size_t>(vec->map->n) != size) vec = create_joined_vec(size);
   });
@@ -238,7 +245,8 @@ void JoinedIndices::fill(Group& group, const Pieces<IndexSource>& pieces) {
     own.add_extent(piece.extent, piece.is_global);
   }
   const std::vector<Share> shares = group.all_gather(own);
-  const Share total = total_of(shares);
+  const Share total = sum_of(shares, shares.size());
+  if (!can_join(group, total)) return;
   extent = total.whole_extent();
   group.on_leader([&] { list = new_indices(total.count); });
   Share before = sum_of(shares, group.rank());

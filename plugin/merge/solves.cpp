@@ -1,0 +1,141 @@
+// KSPSolve() calls PCPreSolve() once all is set up. The KSP's method is exchanged there, for that one call.
+#include "merge/solves.hpp"
+#include "exec/sharing.hpp"
+#include "exec/solve_log.hpp"
+#include "mat/storage/identity.hpp"
+#include "merge/merged_solver.hpp"
+#include "petsc/logging.hpp"
+#include "petsccudamanaged.h"
+#include "vec/type.hpp"
+
+namespace cudamanaged {
+
+namespace {
+
+using Way = MergedSolver::Way;
+
+/// One call of KSPSolve().
+struct Call {
+  explicit Call(KSP solver) : ksp(solver) { innermost = this; }
+  ~Call() {
+    if (own_solve) ksp->ops->solve = own_solve;
+    innermost = outer;
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  static inline thread_local Call* innermost = nullptr;
+
+  KSP ksp;
+  Call* outer = innermost;
+  bool is_iterating = false;
+  MergedSolver::Solve own_solve = nullptr;  ///< Set while the KSP has ours.
+};
+
+void log(KSP ksp, bool is_inner, const MergedSolver::Verdict& verdict) {
+  SolveLog& all = solve_log();
+  if (is_inner) return void(all.inner += verdict.way == Way::whole ? 1 : 0);
+  ++(verdict.way == Way::whole ? all.whole : verdict.way == Way::on_cpu ? all.on_cpu : all.preconditioner_only);
+  all.has_led = all.has_led || (rank_in(comm_of(ksp)) == 0 && size_of(comm_of(ksp)) > 1);
+  if (verdict.way == Way::whole) return inform(ksp, "The solve is merged");
+  const std::string prefix = object(ksp)->prefix ? concat(" (", object(ksp)->prefix, ")") : "";
+  const std::string text =
+      concat(object(ksp)->type_name, " with ", object(ksp->pc)->type_name, prefix,
+             verdict.way == Way::on_cpu ? ", on the CPU because " : ", preconditioner only because ", verdict.reason);
+  ++all.not_whole[text];
+  inform(ksp, text);
+}
+
+/// The ranks' own method is outside the guards, so that an exception from a user's callback reaches the user.
+PetscErrorCode solve_merged(KSP ksp) {
+  Call& running = *Call::innermost;
+  const MergedSolver::Solve own = ksp->ops->solve = std::exchange(running.own_solve, nullptr);
+  const bool is_inner = running.outer != nullptr;
+  MergedSolver* solver = nullptr;
+  MergedSolver::Verdict verdict{};
+  running.is_iterating = false;  // The reading may set up inner solvers.
+  PetscErrorCode code = guard("KSPSolve", [&] {
+    solver = &MergedSolver::of(ksp);
+    verdict = solver->begin(is_inner);
+  });
+  running.is_iterating = true;
+  if (code == PETSC_SUCCESS && !solver->has_solved()) code = solver->solve_on_ranks(own, verdict.way);
+  if (code != PETSC_SUCCESS) return code;
+  return guard("KSPSolve", [&] {
+    solver->end(verdict.way);
+    log(ksp, is_inner, verdict);
+  });
+}
+
+bool has_host_array(Vec vec) { return is_standard(vec) || VecState::find(vec) || has_type(vec, VECNEST); }
+
+/// Null if the solve is to be looked at, and otherwise why not. It is empty for one that is no business of ours.
+const char* why_passed_over(const Call& running) {
+  KSP ksp = running.ksp;
+  Mat matrix = ksp->pc->pmat;
+  const int ranks = size_of(comm_of(ksp));
+  if (!switch_is_on() || merge_request() == MergeRequest::never || is_ours(matrix) || is_ours(ksp->pc->mat)) return "";
+  if (!merges_ranks() && (ranks > 1 || !is_standard(ksp->vec_sol) || !is_standard(ksp->vec_rhs))) return "";
+  if (!merges_ranks() && !has_type(matrix, MATSEQSBAIJ) && !has_type(matrix, MATMPISBAIJ)) return "";
+  if (running.outer &&
+      (!running.outer->is_iterating || ksp->max_it <= node::Krylov::most_iterations || (ranks == 1 && merges_ranks())))
+    return "";
+  if (!has_host_array(ksp->vec_sol) || !has_host_array(ksp->vec_rhs)) return "a Vec has another GPU type";
+  if (matrix->rmap->N == 0 || matrix->rmap->N != matrix->cmap->N || ksp->pc->mat->rmap->N != ksp->pc->mat->cmap->N)
+    return "the matrix is empty, or not square";
+  if (merge_request() == MergeRequest::always || has_type(ksp->pc, PCFUSEDAMG)) return nullptr;
+  if (matrix->rmap->N < switch_min_rows(ranks)) return "it is small";
+  return ranks == 1 && merges_ranks() ? "it is one rank's own, and others share the GPU" : nullptr;
+}
+
+void before_iterating(PC pc, KSP ksp) {
+  call(onward<PCPreSolve>(pc, ksp));
+  Call* const running = Call::innermost;
+  if (!running || running->ksp != ksp || running->own_solve) return;
+  running->is_iterating = true;
+  const char* const why = why_passed_over(*running);
+  if (!why) running->own_solve = std::exchange(ksp->ops->solve, solve_merged);
+  if (why && *why != 0) log(ksp, running->outer != nullptr, {Way::on_cpu, why});
+}
+
+template <PetscErrorCode (*Solve)(KSP, Vec, Vec)>
+PetscErrorCode solve(KSP ksp, Vec b, Vec x) {
+  const Call running(ksp);
+  return onward<Solve>(ksp, b, x);
+}
+
+/// PETSc solves for each column, unless the method has a way of its own.
+template <PetscErrorCode (*Solve)(KSP, Mat, Mat)>
+PetscErrorCode solve_columns(KSP ksp, Mat b, Mat x) {
+  bool takes_each = false;
+  const PetscErrorCode code = guard("KSPMatSolve", [&] {
+    takes_each = ksp && ksp->pc && ksp->pc->pmat && !is_ours(ksp->pc->pmat) && merges_ranks() &&
+                 merge_request() == MergeRequest::always && has_type(ksp, KSPPREONLY);
+  });
+  if (code != PETSC_SUCCESS) return code;
+  const auto restore = [own = takes_each ? std::exchange(ksp->ops->matsolve, nullptr) : nullptr](KSP changed) {
+    changed->ops->matsolve = own;
+  };
+  const std::unique_ptr<_p_KSP, decltype(restore)> on_exit(takes_each ? ksp : nullptr, restore);
+  const Call running(ksp);
+  return onward<Solve>(ksp, b, x);
+}
+
+void reset(KSP ksp) {
+  if (ksp) MergedSolver::forget(ksp);
+  call(onward<KSPReset>(ksp));
+}
+
+}  // namespace
+
+void merge_solves(Redirections& redirections) {
+  redirections.insert(
+      redirections.end(),
+      {CUDAMANAGED_REDIRECTION(KSPSolve, solve<KSPSolve>),
+       CUDAMANAGED_REDIRECTION(KSPSolveTranspose, solve<KSPSolveTranspose>),
+       CUDAMANAGED_REDIRECTION(KSPMatSolve, solve_columns<KSPMatSolve>),
+       CUDAMANAGED_REDIRECTION(KSPMatSolveTranspose, solve_columns<KSPMatSolveTranspose>),
+       CUDAMANAGED_REDIRECTION(PCPreSolve, entry<before_iterating>), CUDAMANAGED_REDIRECTION(KSPReset, entry<reset>)});
+}
+
+}  // namespace cudamanaged
