@@ -1,6 +1,6 @@
 # The tests link the same objects into a library of their own, which hides nothing.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
-list(FILTER sources EXCLUDE REGEX "/plugin/check/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/plugin/(check|launcher)/[^/]*$")
 if(PETSC_IS_COMPLEX)
   list(FILTER sources EXCLUDE REGEX "/plugin/[a-z]+/amg/[^/]*$")
 endif()
@@ -54,7 +54,16 @@ target_compile_definitions(cudamanaged-check PRIVATE CUDAMANAGED_VERSION="${PROJ
 add_library(petsccudamanagedloader MODULE launcher/loader.c)
 target_compile_definitions(petsccudamanagedloader PRIVATE CUDAMANAGED_PLUGIN_FILE="$<TARGET_SONAME_FILE_NAME:petsccudamanaged>")
 target_link_libraries(petsccudamanagedloader PRIVATE ${CMAKE_DL_LIBS})
-configure_file(launcher/cudamanaged-run ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cudamanaged-run COPYONLY)
+add_library(petsccudamanagedpreload MODULE launcher/preload.c)
+target_compile_definitions(petsccudamanagedpreload PRIVATE CUDAMANAGED_DEVICE_FILES="/dev/nvidia")
+target_link_libraries(petsccudamanagedpreload PRIVATE ${CMAKE_DL_LIBS})
+# The launcher reads PETSc's configuration, and links to nothing.
+add_executable(cudamanaged-run launcher/main.cpp launcher/users_options.cpp)
+target_include_directories(cudamanaged-run PRIVATE . $<TARGET_PROPERTY:PETSc::PETSc,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(cudamanaged-run PRIVATE CUDAMANAGED_VERSION="${PROJECT_VERSION}"
+                           CUDAMANAGED_LOADER_FILE="$<TARGET_FILE_NAME:petsccudamanagedloader>"
+                           CUDAMANAGED_PRELOAD_FILE="$<TARGET_FILE_NAME:petsccudamanagedpreload>")
+add_dependencies(cudamanaged-run petsccudamanagedloader petsccudamanagedpreload)
 
 if(CUDAMANAGED_FORTRAN)
   add_library(petsccudamanagedf SHARED ${PROJECT_SOURCE_DIR}/include/petsccudamanaged.F90)

@@ -5,6 +5,7 @@
 #include <thread>
 #include "exec/sharing.hpp"
 #include "petsc/logging.hpp"
+#include "petsc/node_ranks.hpp"
 #include "solver/builder.hpp"
 
 namespace cudamanaged {
@@ -78,6 +79,7 @@ Group::Group(MPI_Comm whole)
   }
   if (size_ > 1) window_ = std::make_unique<SharedWindow>(comm_, 2 * std::min(size_ * bytes_a_rank, most_half_bytes));
   works_ = on_all_ranks(whole, !window_ || window_->data());
+  has_spare_core_ = on_all_ranks(whole, NodeRanks::of_this_process().leave_a_core());
 }
 
 Group::~Group() {

@@ -38,9 +38,21 @@ class Group {
   /// The group of each rank of the communicator.
   const std::vector<int>& numbers() const { return numbers_; }
 
-  /// The seconds that the GPU would have saved these ranks so far, and whether they have used it.
-  double seconds_forgone = 0;
-  bool has_started = false;
+  /// What decides when to start the GPU.
+  struct Start {
+    void forgo(double seconds) {
+      seconds_forgone += std::max(seconds, 0.0);
+      solves_forgone += seconds > 0 ? 1 : 0;
+    }
+    /// A program that has solved once may solve once more, and one that has solved twice is in a loop.
+    double likely_savings() const { return solves_forgone < 2 ? seconds_forgone : 3 * seconds_forgone; }
+
+    bool is_done = false;
+    double seconds_forgone = 0;  ///< What the GPU would have saved these ranks so far.
+    int solves_forgone = 0;
+  } start;
+  /// Whether each leader has a core to spare, for a thread that starts its GPU.
+  bool has_spare_core() const { return has_spare_core_; }
 
   template <class Work>
   void on_leader(const Work& work) {
@@ -120,7 +132,7 @@ class Group {
 
   MPI_Comm whole_ = PETSC_COMM_SELF, comm_ = PETSC_COMM_SELF, leaders_ = PETSC_COMM_SELF;
   std::vector<int> numbers_{0};
-  bool works_ = true;
+  bool works_ = true, has_spare_core_ = false;
   bool is_merged_ = false;  ///< False for a rank alone.
   int rank_ = 0, size_ = 1;
   std::unique_ptr<SharedWindow> window_;

@@ -33,6 +33,11 @@ bool HostMatrix::takes(Mat mat) {
 
 std::array<Mat, 2> HostMatrix::parts_of(Mat mat) { return split(inner_matrix(mat), nullptr); }
 
+Mat HostMatrix::own_square_block(Mat mat) {
+  const bool is_square = mat->rmap->rstart == mat->cmap->rstart && mat->rmap->n == mat->cmap->n;
+  return is_square && !is_maij(mat) && size_of(comm_of(mat)) > 1 ? parts_of(mat)[0] : nullptr;
+}
+
 HostMatrix::Part HostMatrix::read_part(Mat part) {
   std::optional<BorrowedName> as_baij;
   if (is_symmetric_type(part)) as_baij.emplace(object(part), MATSEQBAIJ);

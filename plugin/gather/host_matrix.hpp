@@ -15,6 +15,8 @@ class HostMatrix {
   static bool takes(Mat mat);
   /// The sequential matrices that hold the values. The second may be null.
   static std::array<Mat, 2> parts_of(Mat mat);
+  /// The first part of a parallel matrix if it has the same rows and columns of the whole, and otherwise null.
+  static Mat own_square_block(Mat mat);
   /// A hash of a part's values. PETSc's object state would miss a write through a pointer.
   static Hash checksum(Mat part);
 

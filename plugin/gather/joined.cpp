@@ -151,7 +151,23 @@ void JoinedMatrix::gather_pattern(Group& group, const Pieces<Mat>& pieces) {
   });
 }
 
-void JoinedMatrix::fill(Group& group, const Pieces<Mat>& pieces, bool has_new_pattern) {
+void JoinedMatrix::take_values(const DeviceMatrix<Scalar>& whole) {
+  Queue& queue = context().device->queue;
+  DevicePattern& own = *stored_.value().pattern();
+  if (whole_pattern_.lock() != whole.pattern()) {
+    places_in_whole_ = new_indices(own.entries());
+    launch_for_each(
+        queue,
+        FindEntries{
+            {}, own.entries(), own.indices().view(), whole.pattern()->indices().view(), places_in_whole_.data()});
+    whole_pattern_ = whole.pattern();
+  }
+  launch_for_each(queue, LoadEntries{own.entries(),
+                                     {whole.values(), whole.pattern()->entries(), places_in_whole_.data()},
+                                     stored_.value().values_to_write()});
+}
+
+void JoinedMatrix::fill(Group& group, const Pieces<Mat>& pieces, bool has_new_pattern, const JoinedMatrix* whole) {
   if (has_new_pattern) *this = {};
   ++fills_;
   if (std::any_of(pieces.begin(), pieces.end(), [](Mat mat) { return mat && is_ours(mat); }))
@@ -161,8 +177,9 @@ void JoinedMatrix::fill(Group& group, const Pieces<Mat>& pieces, bool has_new_pa
   const auto send = [&](Outlet<Scalar>& outlet) {
     for_each_present(group, pieces, [&](const HostMatrix& matrix) { matrix.send_values(outlet); });
   };
-  group.gather(entries_by_rank_, send, stored_ ? stored_->values_to_write() : nullptr, "matrix values");
+  if (!whole) group.gather(entries_by_rank_, send, stored_ ? stored_->values_to_write() : nullptr, "matrix values");
   group.on_leader([&] {
+    if (whole) take_values(whole->stored_.value());
     if (mirrored_) mirrored_->fill(stored_.value().values(), stored_.value().pattern()->entries(), fills_);
   });
 }

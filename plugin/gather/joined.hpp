@@ -28,7 +28,8 @@ using Pieces = std::vector<Source>;
 
 class JoinedMatrix {
  public:
-  void fill(Group& group, const Pieces<Mat>& pieces, bool has_new_pattern);
+  /// Given the `whole` matrix whose diagonal blocks the pieces are, no values need be sent.
+  void fill(Group& group, const Pieces<Mat>& pieces, bool has_new_pattern, const JoinedMatrix* whole = nullptr);
   DeviceMatrix<Scalar> multiplier(bool transposed);
   const DeviceMatrix<Scalar>& whole() const { return mirrored_ ? mirrored_->matrix() : stored_.value(); }
   Supply::Entries entries() const { return {whole().pattern()->indices(), whole().values()}; }
@@ -38,6 +39,7 @@ class JoinedMatrix {
   void join_ours(const Pieces<Mat>& pieces, bool has_new_pattern);
   void gather_pattern(Group& group, const Pieces<Mat>& pieces);
   void start(DeviceCsr pattern);
+  void take_values(const DeviceMatrix<Scalar>& whole);
 
   std::vector<std::size_t> entries_by_rank_;
   std::size_t blocks_ = 0;
@@ -46,6 +48,8 @@ class JoinedMatrix {
   std::optional<DeviceMatrix<Scalar>> stored_;
   std::optional<RearrangedMatrix> mirrored_;  ///< Set if only the upper triangle is stored.
   std::optional<RearrangedMatrix> transposed_;
+  Array<std::int32_t> places_in_whole_;
+  std::weak_ptr<DevicePattern> whole_pattern_;
 };
 
 struct JoinedValues {

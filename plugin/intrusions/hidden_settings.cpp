@@ -58,13 +58,26 @@ Setting<Modify> modify;
 Setting<PCFieldSplitSchurFactType> factorisation;
 Setting<PetscScalar> complement_scale;
 
+bool has_trust_region(KSPType type) {
+  const Probe<KSP, KSPDestroy> probe(KSPCreate, KSPSetType, type);
+  if (probe.bytes != sizeof(TrustRegion)) return false;
+  auto& region = *static_cast<TrustRegion*>(probe.object->data) = {0, 2, 3, 0};
+  PetscReal step_norm = 0;
+  PetscReal reached = 0;
+  call(KSPCGSetRadius(probe.object, 5));
+  call(KSPCGGetNormD(probe.object, &step_norm));
+  call(KSPCGGetObjFcn(probe.object, &reached));
+  return region.radius == 5 && step_norm == 2 && reached == 3;
+}
+
 bool holds() {
   const Probe<KSP, KSPDestroy> richardson(KSPCreate, KSPSetType, KSPRICHARDSON);
   const Probe<KSP, KSPDestroy> cg(KSPCreate, KSPSetType, KSPCG);
   const Probe<KSP, KSPDestroy> fgmres(KSPCreate, KSPSetType, KSPFGMRES);
   const Probe<PC, PCDestroy> split(PCCreate, PCSetType, PCFIELDSPLIT);
   call(PCFieldSplitSetType(split.object, PC_COMPOSITE_SCHUR));
-  return scale.find(richardson, KSPRichardsonSetScale, 2, 3) &&
+  return has_trust_region(KSPSTCG) && has_trust_region(KSPNASH) &&
+         scale.find(richardson, KSPRichardsonSetScale, 2, 3) &&
          self_scale.find(richardson, KSPRichardsonSetSelfScale, PETSC_TRUE, PETSC_FALSE) &&
          radius.find(cg, KSPCGSetRadius, 2, 3) && objective.find(cg, KSPCGSetObjectiveTarget, -2, -3) &&
          cg_type.find(cg, KSPCGSetType, KSP_CG_SYMMETRIC, KSP_CG_HERMITIAN) &&
@@ -74,7 +87,7 @@ bool holds() {
          complement_scale.find(split, PCFieldSplitSetSchurScale, 2, 3);
 }
 
-SelfTest self_test("Richardson, CG, FGMRES and fieldsplit keep each setting in a field of their private struct", holds);
+SelfTest self_test("Solvers keep each setting in a field of their private struct", holds);
 
 template <class T, class Handle>
 T value_of(const Setting<T>& setting, Handle handle) {
@@ -95,6 +108,11 @@ bool scales_itself(KSP richardson) { return is_changed(self_scale, richardson); 
 
 bool has_other_variant(KSP cg) {
   return is_changed(radius, cg) || is_changed(objective, cg) || (PetscDefined(USE_COMPLEX) && is_changed(cg_type, cg));
+}
+
+TrustRegion& trust_region_of(KSP ksp) {
+  self_test.require();
+  return *static_cast<TrustRegion*>(ksp->data);
 }
 
 bool modifies_preconditioner(KSP fgmres) { return is_changed(modify, fgmres); }

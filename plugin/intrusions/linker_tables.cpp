@@ -69,7 +69,7 @@ void locate(Target& target) {
   void* const first = dlsym(RTLD_DEFAULT, name);
   void* const petscs = petsc_symbol(name);
   void* const defined = petscs ? petscs : slepc_symbol(name);
-  const bool has_stub = is_stub(first);
+  const bool has_stub = first != defined && is_stub(first);
   // A function of MPI or of the C library may be wrapped by a tool, which our own call then reaches as well.
   const bool is_foreign = petscs && !is_in_petsc(petscs);
   target.definition = reinterpret_cast<Address>(is_foreign && first && !has_stub ? first : defined);

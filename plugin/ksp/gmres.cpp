@@ -225,8 +225,17 @@ class Gmres final : public KrylovMethod {
 
   /// Several systems stay in step, since only its end takes one out of a cycle early.
   void advance(Iteration& run) {
+    const gmres::GmresState& state = states_[run.systems.first_iterating()];
+    const Index likely =
+        run.on_device() ? run.likely_more(state.progress.iterations, run.has_long_preconditioner()) : 1;
+    const int wanted = static_cast<int>(std::clamp<Index>(likely, 1, Progress::kept_norms - Iteration::graph_length));
+    const int end = std::min(state.columns + wanted, state.restart);
+    for (int first = state.columns; first < end; first += run.stride())
+      advance_from(run, first, first + run.stride() < end);
+  }
+
+  void advance_from(Iteration& run, int first, bool is_followed) {
     const int restart = states_.front().restart;
-    const int first = states_[run.systems.first_iterating()].columns;
     const int length = std::min(run.stride(), restart - first);
     const std::size_t table_size = Table::size_for(restart);
     if (run.on_device() && device_tables_.size() < states_.size() * table_size)
@@ -240,11 +249,12 @@ class Gmres final : public KrylovMethod {
     for (int k = 0; k <= first + length; ++k) uses.push_back(updates(basis(run, k)));
     for (int k = first; keeps_preconditioned(run) && k < first + length; ++k)
       uses.push_back(updates(preconditioned(run, k)));
-    run.advance(states_,
-                {length, first, run.ksp->pc_side, false, writing(device_tables_.data(), device_tables_.size())}, uses,
-                [&](gmres::GmresState& state) {
-                  for (int k = first; k < first + length; ++k) extend_basis(run, state, k);
-                });
+    run.advance(
+        states_,
+        {length, first, run.ksp->pc_side, false, writing(device_tables_.data(), device_tables_.size()), is_followed},
+        uses, [&](gmres::GmresState& state) {
+          for (int k = first; k < first + length; ++k) extend_basis(run, state, k);
+        });
   }
 
   void iterate(Iteration& run) override {

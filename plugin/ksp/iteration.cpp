@@ -114,6 +114,13 @@ void Iteration::fetch(const StateBytes& states) {
   shared.mailbox.receive(static_cast<std::uint32_t*>(states.start), static_cast<int>(words));
 }
 
+// Kernels after a halt do nothing, but not for free. So go as far as the previous solve did, or else twice as far as
+// now, and with long iterations only a quarter further.
+Index Iteration::likely_more(Index so_far, bool are_long) const {
+  const Index more = so_far < expected_iterations_ ? expected_iterations_ - so_far : so_far / (are_long ? 4 : 1);
+  return std::min(more, ksp->max_it - so_far);
+}
+
 void Iteration::replay(const StateBytes& states, const Stretch& stretch, const Uses& uses,
                        const std::function<void()>& steps) {
   const DevicePtr& device = context().device;
@@ -132,11 +139,7 @@ void Iteration::replay(const StateBytes& states, const Stretch& stretch, const U
   };
   const double total_before = total_iterations();
   const Index before = states.parts[systems.first_iterating()].second->iterations;
-  // Kernels after a halt do nothing, but not for free. So go as far as the previous solve did, or else twice as far as
-  // now, and with long iterations only a quarter further.
-  const Index ahead =
-      std::min(before < expected_iterations_ ? expected_iterations_ - before : before / (stretch.length == 1 ? 4 : 1),
-               ksp->max_it - before);
+  const Index ahead = likely_more(before, stretch.length == 1);
   const Index rounds =
       stretch.repeat ? std::clamp<Index>((ahead - 1) / stretch.length + 1, 1, Progress::kept_norms / stretch.length)
                      : 1;
@@ -153,13 +156,17 @@ void Iteration::replay(const StateBytes& states, const Stretch& stretch, const U
       if (has_solution) indirect.push_back(writing(coefficients.solution, size));
     }
     const Graphs::Graph& graph = graph_for(stretch, uses, steps);
-    send(states);
+    if (unseen_.length == 0) send(states);
     for (Index round = 0; round < rounds; ++round) device->queue.replay(*graph.recording, indirect);
+    unseen_.length += stretch.length;
+    unseen_.flops += graph.flops;
+    if (stretch.is_followed) return;
     fetch(states);
     graphs_.latest_iterations = before;
     for (const auto& part : states.parts)
       graphs_.latest_iterations = std::max(graphs_.latest_iterations, part.second->iterations);
-    flops_ = graph.flops * (total_iterations() - total_before) / stretch.length;
+    flops_ = unseen_.flops * (total_iterations() - total_before) / unseen_.length;
+    unseen_ = {};
   });
   // The host's steps take one system at a time.
   for (const auto& part : states.parts) part.first->origin = 0;

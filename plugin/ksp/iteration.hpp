@@ -27,6 +27,9 @@ class Iteration : public System {
   /// The same for a graph that is repeated. One iteration of many kernels is worth a graph, and then few run in vain.
   int repeated_stride() const { return has_long_preconditioner() ? 1 : stride(); }
 
+  /// How many more iterations are worth queueing before the host looks, after so many.
+  Index likely_more(Index so_far, bool are_long) const;
+
   /// r = b - A x
   void find_residual(Vec r);
   /// Sets r to the residual, preconditioned if that is on the left, and returns the square of its norm. The copy,
@@ -38,7 +41,8 @@ class Iteration : public System {
     int phase;
     int variant;
     bool repeat;
-    Operand reached = {};  ///< An array that the steps find through their States.
+    Operand reached = {};      ///< An array that the steps find through their States.
+    bool is_followed = false;  ///< The next call carries on from the device's States, which the host does not see.
   };
   /// Runs `steps`, which make `length` iterations on the `uses`, for every system that is still iterating. They are
   /// given a State that has not stopped. They are recorded under their `phase`, and again if the `variant` changes.
@@ -85,6 +89,11 @@ class Iteration : public System {
 
   Graphs& graphs_;
   Index expected_iterations_;
+  /// Of the graphs that have run since the host last had the States.
+  struct {
+    int length = 0;
+    double flops = 0;
+  } unseen_;
 };
 
 }  // namespace cudamanaged

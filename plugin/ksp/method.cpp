@@ -26,9 +26,10 @@ struct Method::Ops {
     if (ksp->ops->solve != entry<solve>) of(ksp).parent.solve = std::exchange(ksp->ops->solve, entry<solve>);
   }
 
-  static const char* unsupported(KSP ksp) {
+  static const char* unsupported(KSP ksp, bool leaves_eigenvalues = false) {
     if (petsc_version::scales_diagonally(ksp->pc)) return "the preconditioner scales diagonally";
-    if (ksp->calc_sings || ksp->calc_ritz || ksp->err_hist) return "eigenvalues or an error history are wanted";
+    if ((ksp->calc_sings && !leaves_eigenvalues) || ksp->calc_ritz || ksp->err_hist)
+      return "eigenvalues or an error history are wanted";
     if (ksp->chknorm >= 0) return "the first norms are skipped";
     if (ksp->max_it == 0) return "there is nothing to iterate";
     if (has_replaced_ops(ksp->vec_rhs) || has_replaced_ops(ksp->vec_sol) || (ksp->work && has_replaced_ops(*ksp->work)))
@@ -119,7 +120,7 @@ void Method::uninstall(KSP ksp) {
   call(PetscObjectCompose(object(ksp), attached_as, nullptr));
 }
 
-const char* Method::why_not_copied(KSP ksp) { return Ops::unsupported(ksp); }
+const char* Method::why_not_copied(KSP ksp) { return Ops::unsupported(ksp, true); }
 
 void Method::note_merged_solve(std::string how) {
   path = std::move(how);

@@ -9,4 +9,5 @@ from pathlib import Path
 package = find_spec("petsc_cudamanaged")
 if package is None or package.origin is None:
     sys.exit("cudamanaged-run: this Python has no package petsc_cudamanaged")
-os.execv("/bin/sh", ["sh", str(Path(package.origin).parent / "bin" / "cudamanaged-run"), *sys.argv[1:]])
+launcher = Path(package.origin).parent / "bin" / "cudamanaged-run"
+os.execv(launcher, [launcher, *sys.argv[1:]])

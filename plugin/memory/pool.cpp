@@ -18,7 +18,9 @@ Pool::Chunk Pool::take(MemoryKind kind, std::size_t bytes, Source source) {
   if (host_reaches_all_ && kind == MemoryKind::device) kind = MemoryKind::pinned;
   if (bytes == 0) return {nullptr, 0, kind};
   constexpr std::size_t page = 4096;
-  const std::size_t unit = kind == MemoryKind::managed && bytes > page / 2 ? page : allocation_alignment;
+  std::size_t unit = kind == MemoryKind::managed && bytes > page / 2 ? page : allocation_alignment;
+  // Large device arrays come in 16 to 32 sizes an octave, so that a system that has grown a little fits the old ones.
+  while (kind == MemoryKind::device && bytes > 64 * page && bytes > 32 * unit) unit *= 2;
   Chunk chunk{nullptr, (bytes + unit - 1) / unit * unit, kind};
 
   constexpr std::size_t most_excess = 8;

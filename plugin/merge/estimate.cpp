@@ -8,7 +8,9 @@ namespace cudamanaged {
 namespace {
 
 // A server's core among many that share its memory, a middling GPU, and a PCIe bus. All are in seconds.
-constexpr double cpu_entry = 2e-9;  ///< For one entry of a matrix in a product.
+constexpr double cpu_entry = 2e-9;      ///< For one entry of a matrix in a product.
+constexpr double memory_entry = 2e-10;  ///< The same, for all cores together, if the matrices outgrow the caches.
+constexpr double cached_entries = 5e6;
 constexpr double gpu_entry = 1.5e-11;
 constexpr double one_launch = 4e-6;
 constexpr double sweep_level = 4e-7;  ///< For one link in a chain of rows.
@@ -101,7 +103,16 @@ class Counter {
 
 }  // namespace
 
-Estimate Estimate::of(const Described& described, MPI_Comm comm, PetscInt own_rows) {
+double seconds_to_start_gpu(const Group& group, PetscInt64 rows) {
+  constexpr double to_open = 0.4;
+  constexpr double to_close = 0.2;
+  if (group.start.is_done) return 0;
+  return group.has_spare_core() && rows >= rows_to_start_ahead(size_of(group.whole())) ? 0 : to_open + to_close;
+}
+
+Estimate Estimate::of(const Described& described, const Group& group, PetscInt own_rows) {
+  MPI_Comm comm = group.whole();
+  const double gpus = *std::max_element(group.numbers().begin(), group.numbers().end()) + 1;
   const auto rows = static_cast<double>(own_rows);
   Counter counter(described.sources(), rows);
   const Work product = counter.of(described.matrix.tree);
@@ -116,10 +127,12 @@ Estimate Estimate::of(const Described& described, MPI_Comm comm, PetscInt own_ro
   constexpr int numbers = sizeof(Totals) / sizeof(double);
   call_mpi(MPI_Allreduce(MPI_IN_PLACE, &sum, numbers, MPI_DOUBLE, MPI_SUM, comm));
   call_mpi(MPI_Allreduce(MPI_IN_PLACE, &most, numbers, MPI_DOUBLE, MPI_MAX, comm));
+  const double by_memory = memory_entry / gpus;
   const auto seconds = [&](Work Totals::* part) {
-    return Seconds{
-        cpu_entry * (most.*part).entries,
-        gpu_entry * (sum.*part).entries + one_launch * (most.*part).launches + sweep_level * (most.*part).levels};
+    return Seconds{std::max(cpu_entry * (most.*part).entries,
+                            sum.stored_entries > cached_entries ? by_memory * (sum.*part).entries : 0),
+                   gpu_entry / gpus * (sum.*part).entries + one_launch * (most.*part).launches +
+                       sweep_level * (most.*part).levels};
   };
   return {seconds(&Totals::product),
           seconds(&Totals::preconditioner),

@@ -10,14 +10,20 @@ struct Seconds {
   double saved() const { return on_cpu - on_gpu; }
 };
 
+/// From this many rows the GPU is started while the program still assembles, if a core is free for that.
+inline PetscInt64 rows_to_start_ahead(int ranks) { return 50'000 * std::max<PetscInt64>(ranks, 2); }
+/// What it would add to the program to open and close a context, for a system of this size.
+double seconds_to_start_gpu(const Group& group, PetscInt64 rows);
+
 /// Rough times for a described solver, the same on all ranks.
 struct Estimate {
   /// Collective.
-  static Estimate of(const Described& described, MPI_Comm comm, PetscInt own_rows);
+  static Estimate of(const Described& described, const Group& group, PetscInt own_rows);
 
   /// What so many iterations save, less the crossing of their vectors.
   double saved_whole(double iterations) const;
   double saved_by_preconditioner(double iterations) const;
+  double one_iteration_on_cpu() const { return product.on_cpu + preconditioner.on_cpu + vector_work.on_cpu; }
   /// Of a first solve.
   double likely_iterations() const;
 

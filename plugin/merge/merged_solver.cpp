@@ -1,9 +1,11 @@
 #include "merge/merged_solver.hpp"
 #include <numeric>
+#include "exec/sharing.hpp"
 #include "intrusions/hidden_settings.hpp"
 #include "ksp/method.hpp"
 #include "ksp/system.hpp"
 #include "pc/known_code.hpp"
+#include "petsc/logging.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
 
@@ -13,10 +15,6 @@ namespace {
 
 constexpr const char* attached_as = "cudamanaged_merged_solver";
 constexpr const char* applied_as = "cudamanaged_merged_preconditioner";
-
-// What it adds to a program to open and close a context, and to do so with a head start.
-constexpr double seconds_to_start = 0.8;
-constexpr double seconds_to_start_ahead = 0.15;
 
 bool only_preconditions(KSP ksp) { return (has_type(ksp, KSPPREONLY) || has_type(ksp, KSPNONE)) && ksp->guess_zero; }
 
@@ -46,9 +44,16 @@ MergedSolver& MergedSolver::of(KSP ksp) {
   return *attached<MergedSolver>(ksp, attached_as);
 }
 
-void MergedSolver::forget(KSP ksp) { call(PetscObjectCompose(object(ksp), attached_as, nullptr)); }
+void MergedSolver::reset(KSP ksp) {
+  const MergedSolver* const old = attached<MergedSolver>(ksp, attached_as);
+  if (!old) return;
+  auto fresh = std::make_unique<MergedSolver>(ksp);
+  fresh->latest_iterations_ = old->latest_iterations_;
+  attach(ksp, attached_as, std::move(fresh));
+}
 
 void MergedSolver::read(bool with_matrix) {
+  const EventLog log("MergedRead", KSP_CLASSID);
   Described& described = *described_;
   const auto set_parts = [&](const Reader& reader) {
     if (!with_matrix) return void(described.preconditioner = reader.preconditioner(ksp_->pc, ksp_->transpose_solve));
@@ -67,23 +72,24 @@ void MergedSolver::read(bool with_matrix) {
   if (!is_equal_on_all_ranks(comm, method)) described.preconditioner.obstacle = "the ranks' solvers differ";
 }
 
-double MergedSolver::seconds_saved(bool is_whole, double iterations) const {
+double MergedSolver::seconds_saved(double iterations) const {
   // A pattern that has been seen before is likely to stay, and its cost is soon forgotten.
   const double once =
       now_.pattern != supplied_.pattern && (patterns_change_ || !latest_iterations_) ? estimate_.new_patterns : 0;
-  return (is_whole ? estimate_.saved_whole(iterations) : estimate_.saved_by_preconditioner(iterations)) -
+  return (is_whole_ ? estimate_.saved_whole(iterations) : estimate_.saved_by_preconditioner(iterations)) -
          estimate_.new_values - once;
 }
 
-bool MergedSolver::pays(bool is_whole) {
+bool MergedSolver::pays(double iterations, double so_far) const {
+  const double saved = seconds_saved(iterations) - so_far * estimate_.one_iteration_on_cpu();
+  return saved > 0 && saved + group_->start.likely_savings() >= seconds_to_start_gpu(*group_, ksp_->pc->pmat->rmap->N);
+}
+
+bool MergedSolver::is_likely_to_pay() const {
   if (merge_request() == MergeRequest::always || has_type(ksp_->pc, PCFUSEDAMG)) return true;
-  const double iterations = only_preconditions(ksp_) ? 1
-                            : latest_iterations_     ? *latest_iterations_
-                                                     : std::min<double>(estimate_.likely_iterations(), ksp_->max_it);
-  const double saved = seconds_saved(is_whole, iterations);
-  const bool is_ahead = ksp_->pc->pmat->rmap->N >= rows_to_start_ahead(size_of(comm_of(ksp_)));
-  const double to_start = group_->has_started ? 0 : is_ahead ? seconds_to_start_ahead : seconds_to_start;
-  return saved > 0 && saved + group_->seconds_forgone >= to_start;
+  return pays(only_preconditions(ksp_) ? 1
+              : latest_iterations_     ? *latest_iterations_
+                                       : std::min<double>(estimate_.likely_iterations(), ksp_->max_it));
 }
 
 MergedSolver::Verdict MergedSolver::choose(bool is_inner) {
@@ -99,7 +105,7 @@ MergedSolver::Verdict MergedSolver::choose(bool is_inner) {
   const bool is_known = now_.values == estimated_.values && merge_request() != MergeRequest::always;
   if (is_known) patterns_change_ = false;
   if (is_known && !could_merge_) return {Way::on_cpu, obstacle_};
-  if (is_known && !pays(is_whole_)) return {Way::on_cpu, "it would not pay"};
+  if (is_known && !is_likely_to_pay()) return {Way::on_cpu, "it would not pay"};
 
   could_merge_ = false;
   const bool has_method = !only_preconditions(ksp_);
@@ -119,20 +125,26 @@ MergedSolver::Verdict MergedSolver::choose(bool is_inner) {
     obstacle_ = why_not_whole_;
   if (!obstacle_.empty()) return {Way::on_cpu, obstacle_};
   could_merge_ = true;
-  estimate_ = Estimate::of(*described_, comm_of(ksp_), pc->pmat->rmap->n);
-  if (!pays(is_whole_))
+  estimate_ = Estimate::of(*described_, *group_, pc->pmat->rmap->n);
+  if (!is_likely_to_pay())
     return {Way::on_cpu,
             is_split ? why_not_whole_ + ", and the preconditioner alone would not pay" : "it would not pay"};
   return {is_split ? Way::preconditioner_only : Way::whole, why_not_whole_};
 }
 
-void MergedSolver::supply() {
+void MergedSolver::start_gpu() {
+  const EventLog log("MergedStart", KSP_CLASSID);
   group_->on_leader([] {
     if (context().device->platform.platform_class == Platform::Class::host && merge_request() != MergeRequest::always)
       throw Refusal{"there is no GPU"};
   });
   group_->agree();
-  group_->has_started = true;
+  group_->start.is_done = true;
+}
+
+void MergedSolver::supply() {
+  start_gpu();
+  const EventLog log("MergedSupply", KSP_CLASSID);
   const PetscLayout layout = ksp_->pc->pmat->rmap;  // NOLINT(misc-misplaced-const)
   const Hash shares = std::accumulate(layout->range, layout->range + size_of(comm_of(ksp_)) + 1, Hash{0},
                                       [](Hash so_far, PetscInt start) { return mix(so_far, start); });
@@ -144,17 +156,10 @@ void MergedSolver::supply() {
   supplied_ = now_;
 }
 
-MergedSolver::Verdict MergedSolver::begin(bool is_inner) {
-  has_solved_ = false;
-  Verdict verdict = choose(is_inner);
-  if (verdict.way == Way::on_cpu) return verdict;
+bool MergedSolver::attempt(const std::function<void()>& work) {
   try {
-    supply();
-    if (!is_whole_) return verdict;
-    (stand_in_ ? *stand_in_ : stand_in_.emplace(group_, *described_)).solve(ksp_, vectors_.value());
-    has_solved_ = true;
-    if (Method::is_fused(ksp_)) Method::of(ksp_).note_merged_solve("merged, and solved by the ranks' leader");
-    return verdict;
+    work();
+    return true;
   } catch (const Refusal& refusal) {
     refusal_ = refusal.reason;
   } catch (const Error& error) {
@@ -166,7 +171,13 @@ MergedSolver::Verdict MergedSolver::begin(bool is_inner) {
   }
   refused_ = now_.values;
   supplied_ = {};
-  return {Way::on_cpu, refusal_};
+  return false;
+}
+
+void MergedSolver::solve_whole(PetscInt first_to_monitor) {
+  const EventLog log("MergedSolve", KSP_CLASSID);
+  (stand_in_ ? *stand_in_ : stand_in_.emplace(group_, *described_)).solve(ksp_, vectors_.value(), first_to_monitor);
+  if (Method::is_fused(ksp_)) Method::of(ksp_).note_merged_solve("merged, and solved by the ranks' leader");
 }
 
 void MergedSolver::apply_preconditioner(PC pc, Vec x, Vec y) {
@@ -187,8 +198,7 @@ void MergedSolver::apply_preconditioner(PC pc, Vec x, Vec y) {
   if (PetscIsInfOrNanReal(norm)) pc->failedreason = PC_SUBPC_ERROR;
 }
 
-PetscErrorCode MergedSolver::solve_on_ranks(Solve own, Way way) {
-  if (way == Way::on_cpu) return own(ksp_);
+PetscErrorCode MergedSolver::solve_with_merged_preconditioner(Solve own) {
   const PetscErrorCode code =
       guard("KSPSolve", [&] { attach(ksp_->pc, applied_as, std::make_unique<MergedSolver*>(this)); });
   if (code != PETSC_SUCCESS) return code;
@@ -202,9 +212,42 @@ PetscErrorCode MergedSolver::solve_on_ranks(Solve own, Way way) {
   return own(ksp_);
 }
 
-void MergedSolver::end(Way way) {
+PetscErrorCode MergedSolver::solve_on_cpu_at_first(Solve own, Verdict& verdict) {
+  const auto breaks_off = [&](double so_far, double in_all) {
+    return refused_ != now_.values && pays(in_all, so_far) && attempt([&] { supply(); });
+  };
+  std::optional<FirstIterations> first;
+  PetscErrorCode code = guard("KSPSolve", [&] { first.emplace(ksp_, breaks_off); });
+  if (code == PETSC_SUCCESS) code = own(ksp_);
+  if (code != PETSC_SUCCESS || !first || first->broken_off_at() == 0) return code;
+  code = guard("KSPSolve", [&] {
+    first->rewind();
+    verdict = attempt([&] { solve_whole(first->broken_off_at() + 1); }) ? Verdict{Way::whole}
+                                                                        : Verdict{Way::on_cpu, refusal_};
+  });
+  return code == PETSC_SUCCESS && verdict.way == Way::on_cpu ? own(ksp_) : code;
+}
+
+// The ranks' own method is outside the guards, so that an exception from a user's callback reaches the user.
+PetscErrorCode MergedSolver::solve(Solve own, bool is_inner, Verdict& verdict) {
+  PetscErrorCode code = guard("KSPSolve", [&] {
+    verdict = choose(is_inner);
+    const auto begin = [&] {
+      supply();
+      if (is_whole_) solve_whole(0);
+    };
+    if (verdict.way != Way::on_cpu && !attempt(begin)) verdict = {Way::on_cpu, refusal_};
+  });
+  if (code != PETSC_SUCCESS) return code;
+  const bool might_pay = verdict.way == Way::on_cpu && could_merge_ && refused_ != now_.values;
+  if (might_pay && is_whole_ && FirstIterations::can_watch(ksp_)) {
+    code = solve_on_cpu_at_first(own, verdict);
+  } else if (verdict.way != Way::whole || !is_whole_) {
+    code = verdict.way == Way::on_cpu ? own(ksp_) : solve_with_merged_preconditioner(own);
+  }
   latest_iterations_ = ksp_->its;
-  if (way == Way::on_cpu && could_merge_) group_->seconds_forgone += std::max(0.0, seconds_saved(is_whole_, ksp_->its));
+  if (might_pay && verdict.way == Way::on_cpu) group_->start.forgo(seconds_saved(ksp_->its));
+  return code;
 }
 
 }  // namespace cudamanaged

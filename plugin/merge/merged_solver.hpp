@@ -1,12 +1,10 @@
 #pragma once
 
 #include "merge/estimate.hpp"
+#include "merge/first_iterations.hpp"
 #include "merge/stand_in.hpp"
 
 namespace cudamanaged {
-
-/// From this many rows the GPU is started while the program still assembles.
-inline PetscInt64 rows_to_start_ahead(int ranks) { return std::max<PetscInt64>(100'000, 25'000 * PetscInt64{ranks}); }
 
 /// What the ranks keep for one KSP on PETSc's own types. Every call is collective.
 class MergedSolver {
@@ -19,27 +17,29 @@ class MergedSolver {
   using Solve = PetscErrorCode (*)(KSP);
 
   static MergedSolver& of(KSP ksp);
-  /// Drops what the device has for the KSP.
-  static void forget(KSP ksp);
+  /// Drops what the device has for the KSP, and keeps the count of its latest iterations.
+  static void reset(KSP ksp);
 
   explicit MergedSolver(KSP ksp) : ksp_(ksp), group_(Group::of(comm_of(ksp))) {}
 
-  /// Chooses the way for a KSP that is set up, and runs a solve that a stand-in can run. An inner solve is never split.
-  Verdict begin(bool is_inner);
-  /// Whether begin() has solved.
-  bool has_solved() const { return has_solved_; }
-  /// Runs the ranks' own method, with the preconditioner on the leader unless the way is on the CPU.
-  PetscErrorCode solve_on_ranks(Solve own, Way way);
-  /// Learns from the solve, whichever way it went.
-  void end(Way way);
+  /// Solves with a KSP that is set up, by the best way. `own` is its own method. An inner solve is never split.
+  PetscErrorCode solve(Solve own, bool is_inner, Verdict& verdict);
 
  private:
   /// Reads the operators that the way needs, and gives each obstacle to all ranks.
   void read(bool with_matrix);
-  bool pays(bool is_whole);
-  double seconds_saved(bool is_whole, double iterations) const;
+  /// Of the way that is_whole_ names. So many iterations have already been done on the CPU.
+  bool pays(double iterations, double so_far = 0) const;
+  bool is_likely_to_pay() const;
+  double seconds_saved(double iterations) const;
   Verdict choose(bool is_inner);
+  void start_gpu();
   void supply();
+  /// Returns whether the work on the GPU has been done, and otherwise notes why it never will be.
+  bool attempt(const std::function<void()>& work);
+  void solve_whole(PetscInt first_to_monitor);
+  PetscErrorCode solve_with_merged_preconditioner(Solve own);
+  PetscErrorCode solve_on_cpu_at_first(Solve own, Verdict& verdict);
   static void apply_preconditioner(PC pc, Vec x, Vec y);
 
   KSP ksp_;
@@ -56,7 +56,7 @@ class MergedSolver {
   Hash refused_ = 0;
   std::string obstacle_, refusal_, why_not_whole_;
   std::optional<PetscInt> latest_iterations_;
-  bool has_solved_ = false, is_whole_ = false, could_merge_ = false, patterns_change_ = false;
+  bool is_whole_ = false, could_merge_ = false, patterns_change_ = false;
   PetscObjectState state_when_read_ = 0;
   PetscErrorCode (*own_apply_)(PC, Vec, Vec) = nullptr;
 };

@@ -4,6 +4,7 @@
 #include "exec/solve_log.hpp"
 #include "mat/storage/identity.hpp"
 #include "merge/merged_solver.hpp"
+#include "merge/spectrum.hpp"
 #include "petsc/logging.hpp"
 #include "petsccudamanaged.h"
 #include "vec/type.hpp"
@@ -46,25 +47,23 @@ void log(KSP ksp, bool is_inner, const MergedSolver::Verdict& verdict) {
   inform(ksp, text);
 }
 
-/// The ranks' own method is outside the guards, so that an exception from a user's callback reaches the user.
+/// Marks the time in which the ranks run the KSP's own method. A solve inside the reading is part of a set-up.
+PetscErrorCode iterate_on_ranks(KSP ksp) {
+  Call& running = *Call::innermost;
+  running.is_iterating = true;
+  return ksp->ops->solve(ksp);
+}
+
 PetscErrorCode solve_merged(KSP ksp) {
   Call& running = *Call::innermost;
-  const MergedSolver::Solve own = ksp->ops->solve = std::exchange(running.own_solve, nullptr);
+  ksp->ops->solve = std::exchange(running.own_solve, nullptr);
   const bool is_inner = running.outer != nullptr;
   MergedSolver* solver = nullptr;
   MergedSolver::Verdict verdict{};
-  running.is_iterating = false;  // The reading may set up inner solvers.
-  PetscErrorCode code = guard("KSPSolve", [&] {
-    solver = &MergedSolver::of(ksp);
-    verdict = solver->begin(is_inner);
-  });
-  running.is_iterating = true;
-  if (code == PETSC_SUCCESS && !solver->has_solved()) code = solver->solve_on_ranks(own, verdict.way);
-  if (code != PETSC_SUCCESS) return code;
-  return guard("KSPSolve", [&] {
-    solver->end(verdict.way);
-    log(ksp, is_inner, verdict);
-  });
+  running.is_iterating = false;
+  PetscErrorCode code = guard("KSPSolve", [&] { solver = &MergedSolver::of(ksp); });
+  if (code == PETSC_SUCCESS) code = solver->solve(iterate_on_ranks, is_inner, verdict);
+  return code == PETSC_SUCCESS ? guard("KSPSolve", [&] { log(ksp, is_inner, verdict); }) : code;
 }
 
 bool has_host_array(Vec vec) { return is_standard(vec) || VecState::find(vec) || has_type(vec, VECNEST); }
@@ -93,6 +92,7 @@ void before_iterating(PC pc, KSP ksp) {
   Call* const running = Call::innermost;
   if (!running || running->ksp != ksp || running->own_solve) return;
   running->is_iterating = true;
+  forget_spectrum(ksp);
   const char* const why = why_passed_over(*running);
   if (!why) running->own_solve = std::exchange(ksp->ops->solve, solve_merged);
   if (why && *why != 0) log(ksp, running->outer != nullptr, {Way::on_cpu, why});
@@ -122,7 +122,7 @@ PetscErrorCode solve_columns(KSP ksp, Mat b, Mat x) {
 }
 
 void reset(KSP ksp) {
-  if (ksp) MergedSolver::forget(ksp);
+  if (ksp) MergedSolver::reset(ksp);
   call(onward<KSPReset>(ksp));
 }
 

@@ -4,6 +4,7 @@
 #include "intrusions/object_layout.hpp"
 #include "ksp/method.hpp"
 #include "ksp/system.hpp"
+#include "merge/spectrum.hpp"
 #include "petsc/callers.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
@@ -25,7 +26,11 @@ constexpr std::pair<KSPType, KSPType> stand_ins[] = {{KSPCG, KSPFUSEDCG},
                                                      {KSPGROPPCG, KSPGROPPCG},
                                                      {KSPPIPECG, KSPPIPECG},
                                                      {KSPPIPECR, KSPPIPECR},
-                                                     {KSPRICHARDSON, KSPRICHARDSON}};
+                                                     {KSPRICHARDSON, KSPRICHARDSON},
+                                                     {KSPSTCG, KSPSTCG},
+                                                     {KSPNASH, KSPNASH}};
+
+bool has_trust_region(KSP ksp) { return has_type(ksp, KSPSTCG) || has_type(ksp, KSPNASH); }
 
 KSPType stand_in_type(KSP ksp) {
   for (const auto& [plain, type] : stand_ins) {
@@ -65,7 +70,8 @@ std::string StandIn::why_not_for(KSP ksp) {
   if (const char* const why = Method::is_fused(ksp) ? Method::why_not_copied(ksp) : nullptr) return why;
   const bool is_richardson = has_type(ksp, KSPRICHARDSON);
   if ((!Method::is_fused(ksp) && !has_type(ksp, stand_in_type(ksp))) ||
-      (is_richardson && (scales_itself(ksp) || ksp->pc->ops->applyrichardson)) || ksp->calc_sings || ksp->err_hist ||
+      (is_richardson && (scales_itself(ksp) || ksp->pc->ops->applyrichardson)) ||
+      (ksp->calc_sings && stand_in_type(ksp) != std::string_view(KSPFUSEDCG)) || ksp->err_hist ||
       ksp->pc_side == PC_SYMMETRIC || petsc_version::scales_diagonally(ksp->pc))
     return "the method has settings that only the ranks can follow";
   if (ksp->converged != KSPConvergedDefault && ksp->converged != KSPConvergedSkip)
@@ -110,6 +116,10 @@ void StandIn::copy_settings(KSP ksp) {
   }
   if (Method::is_fused(ksp)) Method::of(ksp).copy_settings(ksp, own);
   if (has_type(ksp, KSPRICHARDSON)) call(KSPRichardsonSetScale(own, richardson_scale(ksp)));
+  if (has_trust_region(ksp)) trust_region_of(own) = trust_region_of(ksp);
+  // The set-up makes room for an eigenvalue an iteration.
+  if (ksp->calc_sings) own->setupstage = KSP_SETUP_NEW;
+  own->calc_sings = ksp->calc_sings;
 
   history_.resize(ksp->res_hist ? ksp->res_hist_max - std::min(ksp->res_hist_len, ksp->res_hist_max) : 0);
   own->res_hist = history_.empty() ? nullptr : history_.data();
@@ -133,10 +143,12 @@ StandIn::Outcome StandIn::run(KSP ksp, const LedVectors& vectors) {
   call(own->ops->solve(own));
   waits.end();
   history_.resize(own->res_hist_len);
-  return {own->reason, own->its, own->rnorm, own->rnorm0, own->ttol};
+  if (own->calc_sings) eigenvalues_ = spectrum_of(own);
+  return {own->reason, own->its,  own->rnorm,
+          own->rnorm0, own->ttol, has_trust_region(own) ? trust_region_of(own) : TrustRegion{}};
 }
 
-void StandIn::solve(KSP ksp, const LedVectors& vectors) {
+void StandIn::solve(KSP ksp, const LedVectors& vectors, PetscInt first_to_monitor) {
   vectors.send(ksp->vec_rhs, vectors.b);
   if (!ksp->guess_zero) vectors.send(ksp->vec_sol, vectors.x);
   if (group_->is_one_of_several()) group_->agree();
@@ -151,8 +163,12 @@ void StandIn::solve(KSP ksp, const LedVectors& vectors) {
   if (ksp->res_hist) group_->broadcast(history_);
   if (ksp->numbermonitors > 0) group_->broadcast(monitor_calls_);
   for (std::size_t k = 0; ksp->res_hist && k < history_.size(); ++k) call(KSPLogResidualHistory(ksp, history_[k]));
-  for (const MonitorCall& each : monitor_calls_)
-    call(KSPMonitor(ksp, ksp->its = each.iteration, ksp->rnorm = each.norm));
+  for (const MonitorCall& each : monitor_calls_) {
+    if (each.iteration >= first_to_monitor) call(KSPMonitor(ksp, ksp->its = each.iteration, ksp->rnorm = each.norm));
+  }
+  if (ksp->calc_sings) group_->broadcast(eigenvalues_);
+  if (ksp->calc_sings) give_spectrum(ksp, eigenvalues_);
+  if (has_trust_region(ksp)) trust_region_of(ksp) = outcome.region;
   ksp->reason = outcome.reason;
   ksp->its = outcome.iterations;
   ksp->rnorm = outcome.norm;

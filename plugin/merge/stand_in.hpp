@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gather/led_vectors.hpp"
+#include "intrusions/hidden_settings.hpp"
 #include "supply/described.hpp"
 
 namespace cudamanaged {
@@ -14,13 +15,14 @@ class StandIn {
   StandIn(std::shared_ptr<Group> group, Described& described) : group_(std::move(group)), described_(described) {}
 
   /// Leaves the KSP and its solution as its own solve would, or after a failure as they were. Collective.
-  void solve(KSP ksp, const LedVectors& vectors);
+  void solve(KSP ksp, const LedVectors& vectors, PetscInt first_to_monitor);
 
  private:
   struct Outcome {
     KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
     PetscInt iterations = 0;
     PetscReal norm = 0, first_norm = 0, tolerance = 0;
+    TrustRegion region = {};
   };
   struct MonitorCall {
     PetscInt iteration;
@@ -35,7 +37,7 @@ class StandIn {
   Described& described_;
   OwnedKSP own_;
   std::string type_;
-  std::vector<PetscReal> history_;
+  std::vector<PetscReal> history_, eigenvalues_;
   std::vector<MonitorCall> monitor_calls_;
 };
 

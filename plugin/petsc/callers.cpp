@@ -90,9 +90,12 @@ struct Place {
 const void* inside_petsc() { return PetscCopyModes[0]; }
 
 void* petsc_symbol(const char* name) {
-  Dl_info library{};
-  dladdr(inside_petsc(), &library);
-  return symbol_in(library.dli_fname, name);
+  static void* const petsc = [] {
+    Dl_info library{};
+    dladdr(inside_petsc(), &library);
+    return dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  }();
+  return petsc ? dlsym(petsc, name) : nullptr;
 }
 
 // Python loads its modules' libraries where only a handle finds their symbols.

@@ -34,6 +34,21 @@ class GpuTimeLog {
   GpuTimeLog& operator=(const GpuTimeLog&) = delete;
 };
 
+/// Gives -log_view an event for its lifetime.
+class EventLog {
+ public:
+  EventLog(const char* name, PetscClassId class_id) {
+    call(PetscLogEventRegister(name, class_id, &event_));  // A name that it knows gets its old number.
+    call(PetscLogEventBegin(event_, nullptr, nullptr, nullptr, nullptr));
+  }
+  ~EventLog() { static_cast<void>(PetscLogEventEnd(event_, nullptr, nullptr, nullptr, nullptr)); }
+  EventLog(const EventLog&) = delete;
+  EventLog& operator=(const EventLog&) = delete;
+
+ private:
+  PetscLogEvent event_ = 0;
+};
+
 /// A line of -info about an object, or about none.
 template <class Handle, class... Parts>
 void inform([[maybe_unused]] Handle handle, [[maybe_unused]] const Parts&... message) {

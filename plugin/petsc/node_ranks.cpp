@@ -1,6 +1,7 @@
 #include "petsc/node_ranks.hpp"
 
 #include <petscsys.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -25,6 +26,11 @@ NodeRanks NodeRanks::of_this_process() {
     if (number(rank) >= 0 && number(size) > 0) return {number(rank), std::max(number(size), number(rank) + 1)};
   }
   return {PetscGlobalRank, PetscGlobalSize};
+}
+
+bool NodeRanks::leave_a_core() const {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 && CPU_COUNT(&allowed) > size;
 }
 
 }  // namespace cudamanaged

@@ -13,6 +13,8 @@ struct NodeRanks {
   /// The first of the ranks that gpu_among() gives this GPU.
   int first_on(int gpu, int gpus) const { return size <= gpus ? gpu : (gpu * size + gpus - 1) / gpus; }
   int sharers_among(int gpus) const { return first_on(gpu_among(gpus) + 1, gpus) - first_on(gpu_among(gpus), gpus); }
+  /// Whether this process may run on more cores than the node has ranks.
+  bool leave_a_core() const;
 
   int rank;
   int size;

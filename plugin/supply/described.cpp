@@ -2,6 +2,17 @@
 
 namespace cudamanaged {
 
+/// As with an additive field split that has Jacobi in each field.
+static bool is_sum_of_scalings(const Node& tree) {
+  const auto* const sum = tree.as<node::Stages>();
+  const auto same = [](node::Piece a, node::Piece b) { return a.id == b.id; };
+  return sum && std::all_of(sum->stages.begin(), sum->stages.end(), [&](const node::Stage& stage) {
+           const auto &from = stage.from.pieces, &to = stage.to.pieces;
+           return !stage.coupling && (stage.solver.as<node::Diagonal>() || stage.solver.as<node::Identity>()) &&
+                  std::equal(from.begin(), from.end(), to.begin(), to.end(), same);
+         });
+}
+
 void Described::read(const Read& set_parts, const Group* group, bool joins_blocks) {
   sources_ = {};
   is_supplied_ = false;
@@ -39,8 +50,14 @@ void Described::supply(Group& group, std::size_t rows) {
     return;
   }
   is_supplied_ = true;
+  if (preconditioner && is_sum_of_scalings(preconditioner.tree)) {
+    group.on_leader([&] { fold_preconditioner(); });
+    group.agree();
+  } else {
+    folded_ = {};
+  }
   for (Part* part : parts()) {
-    if (!*part || diagonal(*part)) continue;
+    if (!*part || diagonal(*part) || (part == &preconditioner && is_sum_of_scalings(part->tree))) continue;
     try {
       group.on_leader([&] {
         const Uses all = uses();
@@ -58,7 +75,18 @@ void Described::supply(Group& group, std::size_t rows) {
   }
 }
 
+void Described::fold_preconditioner() {
+  const Hash now = mix(preconditioner.tree.method(), supplier_.stamp(), rows_);
+  if (folded_ && folded_for_ == now) return;
+  if (!folded_ || static_cast<std::size_t>(folded_->map->n) != rows_) folded_ = create_joined_vec(rows_);
+  const OwnedVec ones = create_joined_vec(rows_);
+  call(VecSet(ones, 1));
+  apply("PCSetUp", preconditioner, ones, folded_);
+  folded_for_ = now;
+}
+
 std::optional<Vec> Described::diagonal(const Part& part) const {
+  if (&part == &preconditioner && part && is_supplied_ && folded_) return folded_.get();
   if (part && part.tree.as<node::Identity>()) return nullptr;
   const auto* const scaling = part ? part.tree.as<node::Diagonal>() : nullptr;
   if (scaling && is_supplied_) return supplier_.vec_of(scaling->factors);

@@ -55,9 +55,13 @@ class Described {
   Part matrix, preconditioner, removal;
 
  private:
+  void fold_preconditioner();
+
   Sources sources_;
   Supplier supplier_;
   Cache cache_;
+  OwnedVec folded_;  ///< The factors of a preconditioner that has several parts, and yet only scales each entry.
+  Hash folded_for_ = 0;
   std::size_t rows_ = 0;
   bool is_supplied_ = false;
 };

@@ -1,4 +1,5 @@
 #include "supply/supplier.hpp"
+#include "gather/host_matrix.hpp"
 #include "mat/storage/identity.hpp"
 #include "mat/storage/parts.hpp"
 #include "vec/exchange.hpp"
@@ -80,9 +81,22 @@ void Supplier::update(const std::vector<Node>& trees, const Sources& sources, Gr
   }
 }
 
+const JoinedMatrix* Supplier::find_whole(const Slot& slot, const Pieces<Mat>& pieces, const Group& group) const {
+  if (group.size() == 1 || group.is_one_of_several()) return nullptr;
+  int number = 0;
+  while (&slots_[number] != &slot &&
+         (pieces.size() > 1 || !pieces.front() || slots_[number].own_block != pieces.front()))
+    ++number;
+  const std::vector<int> numbers = group.all_gather(number);
+  const bool is_agreed = std::all_of(numbers.begin(), numbers.end(), [&](int each) { return each == number; });
+  return is_agreed && &slots_[number] != &slot ? &std::get<JoinedMatrix>(slots_[number].joined) : nullptr;
+}
+
 void Supplier::fill(Slot& slot, const node::Data& data, const Sources& sources, Group& group, Hash pattern,
                     Hash values) {
   const Sources::Source& first = sources[data.pieces.front()];
+  const Mat* const mat = data.pieces.size() == 1 ? std::get_if<Mat>(&first) : nullptr;
+  slot.own_block = mat && *mat && group.size() > 1 ? HostMatrix::own_square_block(*mat) : nullptr;
   const bool was_in_place = slot.in_place != nullptr;
   const bool has_new_pattern = std::exchange(slot.pattern, pattern) != pattern || was_in_place;
   const bool has_new_values = std::exchange(slot.values, values) != values || was_in_place;
@@ -92,7 +106,9 @@ void Supplier::fill(Slot& slot, const node::Data& data, const Sources& sources, 
   } else if (!has_new_values) {
     return;
   } else if (std::holds_alternative<Mat>(first)) {
-    reuse<JoinedMatrix>(slot.joined).fill(group, pieces_of<Mat>(data, sources), has_new_pattern);
+    const Pieces<Mat> pieces = pieces_of<Mat>(data, sources);
+    const JoinedMatrix* const whole = find_whole(slot, pieces, group);
+    reuse<JoinedMatrix>(slot.joined).fill(group, pieces, has_new_pattern, whole);
   } else if (std::holds_alternative<Vec>(first)) {
     reuse<JoinedValues>(slot.joined).fill(group, pieces_of<Vec>(data, sources));
   } else {
@@ -110,6 +126,12 @@ Vec Supplier::vec_in(const Slot& slot) {
 }
 
 Vec Supplier::vec_of(const node::Values& values) const { return vec_in(slots_[number_of(values)]); }
+
+Hash Supplier::stamp() const {
+  Hash all = 0;
+  for (const Slot& slot : slots_) all = mix(all, slot.values);
+  return all;
+}
 
 Uses Supplier::uses() const {
   Uses all;

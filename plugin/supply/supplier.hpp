@@ -17,6 +17,8 @@ class Supplier {
 
   /// Equal on ranks whose trees share their data alike.
   static Hash sharing_in(const std::vector<Node>& trees);
+  /// Changes when any of the data do.
+  Hash stamp() const;
   /// The Vecs that an operation must have among its operands.
   Uses uses() const;
   Vec vec_of(const node::Values& values) const;
@@ -29,12 +31,15 @@ class Supplier {
  private:
   struct Slot {
     Hash pattern = 0, values = 0;
+    Mat own_block = nullptr;  ///< This rank's diagonal block of a parallel matrix.
     const Sources::Source* in_place = nullptr;
     std::variant<std::monostate, JoinedMatrix, JoinedValues, JoinedIndices> joined;
     std::shared_ptr<Exchange> exchange;  ///< For the places of a Fetch.
   };
 
   void fill(Slot& slot, const node::Data& data, const Sources& sources, Group& group, Hash pattern, Hash values);
+  /// The matrix of an earlier slot, if each rank's piece is its diagonal block of that. Collective.
+  const JoinedMatrix* find_whole(const Slot& slot, const Pieces<Mat>& pieces, const Group& group) const;
   std::size_t number_of(const node::Data& data) const;
   static Vec vec_in(const Slot& slot);
 

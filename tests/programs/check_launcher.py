@@ -34,20 +34,25 @@ def install(folder):
 
 expect(on_gpu, launcher, *large_enough)
 expect("fused: ", launcher, *large_enough, "-ksp_view")
-expect("advice:\n    1. ", launcher, *large_enough, "-cudamanaged_view")
+expect("advice:\n    1. ", launcher, "--view", *large_enough)
 expect("not used: each object was under", launcher, *small, "-cudamanaged_view")
 expect("seq: ", launcher, *large_enough, options="-cudamanaged 0")
 expect("seq: ", launcher, *large_enough, "-dm_vec_type", "standard")
 for option in "-dll_append", "-dll_prepend":
     expect(on_gpu, launcher, *large_enough, option, library)
 if mpiexec != "none":
-    expect(on_gpu, mpiexec, "-n", "2", launcher, *large_enough)
-    expect(on_gpu, launcher, mpiexec, "-n", "2", *large_enough)
+    merged = [*small, "-cudamanaged_merge_ranks", "always"]
+    expect("merged solves: 1 whole", mpiexec, "-n", "2", launcher, "--view", *merged)
+    expect("merged solves: 1 whole", launcher, "--view", mpiexec, "-n", "2", *merged)
+    expect(on_gpu, mpiexec, "-n", "2", launcher, *large_enough, "-cudamanaged_merge_ranks", "never")
 
 expect("[a  b][$HOME][*]", launcher, "printf", "[%s]", "a  b", "$HOME", "*")
 expect("", launcher, "sh", "-c", "exit 7", status=7)
 expect("Usage", launcher, "--help")
 expect("Usage", launcher, status=2)
+expect("cudamanaged-run 0.", launcher, "--version")
+expect("--help", launcher, "--", "printf", "%s", "--help")
+expect("no-such-program: No such file", launcher, "no-such-program", status=127)
 expect("the program comes first", launcher, "-ksp_view", poisson, status=2)
 expect("both -dll_append and -dll_prepend", launcher, *small, "-dll_append", "a", options="-dll_prepend b", status=2)
 

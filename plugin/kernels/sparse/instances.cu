@@ -29,6 +29,7 @@ template int run_on_gpu(const ForEach<ExpandRows>&, const Gpu&);
 template int run_on_gpu(const ForEach<ExpandOrder>&, const Gpu&);
 template int run_on_gpu(const ForEach<ShiftIndices>&, const Gpu&);
 template int run_on_gpu(const ForEach<ListRows>&, const Gpu&);
+template int run_on_gpu(const ForEach<FindEntries>&, const Gpu&);
 template int run_on_gpu(const ForEach<KeyRows>&, const Gpu&);
 
 }  // namespace cudamanaged

@@ -41,6 +41,21 @@ struct ListRows : NoLoad {
   }
 };
 
+/// The place of each entry of a pattern in a larger one, which has it.
+struct FindEntries : NoLoad {
+  std::size_t size;
+  DeviceRows part, whole;
+  std::int32_t* place;
+
+  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
+    const std::int32_t row = DeviceRows::find(part.row_start, 0, part.rows, static_cast<std::int32_t>(i));
+    place[i] = DeviceRows::find(whole.column, whole.row_start[row], whole.row_start[row + 1], part.column[i]);
+  }
+  std::vector<Operand> operands() const {
+    return joined(joined(part.operands(), whole.operands()), {writing(place, size)});
+  }
+};
+
 /// Keys a list of rows, of which the negative ones are dropped.
 struct KeyRows : NoLoad {
   std::size_t size;

@@ -140,6 +140,75 @@ TEST_F(Merged, TakesOtherMethodsAndPetscsMonitor) {
     EXPECT_EQ(compare(plain, concat("-ksp_max_it 4 -ksp_type ", method)), whole) << reasons();
 }
 
+TEST_F(Merged, GivesTheResultsOfATrustRegion) {
+  if (PetscDefined(USE_COMPLEX)) GTEST_SKIP() << "Needs real scalars";
+  for (const char* method : {"stcg", "nash -ksp_cg_dtype preconditioned"}) {
+    const auto run = [&](const char* options) {
+      const Solver solver(plain(), concat(options, "-ksp_max_it 5 -ksp_type ", method));
+      Values all;
+      for (const PetscReal radius : {1e3, 1e-2}) {
+        PetscReal step = 0;
+        PetscReal objective = 0;
+        call(KSPCGSetRadius(solver.ksp, radius));
+        solver.solve();
+        call(KSPCGGetNormD(solver.ksp, &step));
+        call(KSPCGGetObjFcn(solver.ksp, &objective));
+        all.insert(all.end(), {step, objective, static_cast<PetscReal>(solver.outcome().reason)});
+      }
+      return all;
+    };
+    const Values expected = run("");
+    EXPECT_EQ(counts_during([&] { EXPECT_TRUE(agree(run(merges), expected, 1000)); }), whole) << reasons();
+  }
+}
+
+TEST_F(Merged, GivesTheEigenvaluesThatCgEstimates) {
+  const auto run = [](const char* options) {
+    const Solver solver(plain(), concat(options, "-ksp_type cg -pc_type jacobi -ksp_max_it 5"));
+    call(KSPSetComputeSingularValues(solver.ksp, PETSC_TRUE));
+    Values all;
+    for (const bool has_own_test : {false, true}) {
+      const auto own_test = [](KSP, PetscInt iteration, PetscReal, KSPConvergedReason* reason, void*) {
+        *reason = iteration < 3 ? KSP_CONVERGED_ITERATING : KSP_CONVERGED_ITS;
+        return PETSC_SUCCESS;
+      };
+      if (has_own_test) call(KSPSetConvergenceTest(solver.ksp, own_test, nullptr, nullptr));
+      solver.solve();
+      std::array<PetscReal, 7> real{};
+      std::array<PetscReal, 5> imaginary{};
+      PetscInt count = 0;
+      call(KSPComputeEigenvalues(solver.ksp, 5, real.data(), imaginary.data(), &count));
+      call(KSPComputeExtremeSingularValues(solver.ksp, &real[5], &real[6]));
+      all.insert(all.end(), real.begin(), real.end());
+    }
+    return all;
+  };
+  const Values expected = run("");
+  EXPECT_EQ(counts_during([&] { EXPECT_TRUE(agree(run(merges), expected, 1000)); }), (Counts{1, 1, 0})) << reasons();
+}
+
+TEST_F(Merged, TakesOverASolveThatTurnsOutToBeLong) {
+  if (context().device->platform.platform_class == Platform::Class::host) GTEST_SKIP() << "Needs a GPU to gain";
+  for (const char* method : {"cg", "gmres -ksp_initial_guess_nonzero"}) {
+    const auto run = [&](const char* options) {
+      const OwnedMat mat = Diffusion{{30, 30, 30}}.make(MATAIJ);
+      const Solver solver(mat, concat(options, "-pc_type jacobi -ksp_max_it 60 -ksp_type ", method));
+      Group::of(comm_of(mat.get()))->start.is_done = true;
+      call(VecSet(solver.x, 1));
+      call(KSPSetTolerances(solver.ksp, 1e-12, PETSC_CURRENT, PETSC_CURRENT, 1));
+      solver.solve();
+      EXPECT_EQ(solve_log().whole, 0U);
+      call(KSPSetTolerances(solver.ksp, 1e-12, PETSC_CURRENT, PETSC_CURRENT, 60));
+      solver.solve();
+      return solver.outcome();
+    };
+    solve_log() = {};
+    const Outcome expected = run("");
+    const char* const judges = "-cudamanaged -cudamanaged_merge_ranks auto -cudamanaged_min_rows 1 ";
+    EXPECT_EQ(counts_during([&] { EXPECT_TRUE(same_history(run(judges), expected)); }), (Counts{1, 0, 1})) << reasons();
+  }
+}
+
 TEST_F(Merged, LeavesTheProgramsOwnCodeOnTheRanks) {
   const auto with_shell = [](const Solver& solver) {
     OwnedMat shell;
