@@ -1,4 +1,5 @@
 #include "ksp/register.hpp"
+#include "direct/taking.hpp"
 #include "exec/memory_types.hpp"
 #include "exec/sharing.hpp"
 #include "exec/signal_handlers.hpp"
@@ -35,6 +36,7 @@ void redirect_petsc() {
   keep_matrices_through_retyping(redirections);
   redirect_dense_functions(redirections);
   announce_host_readers(redirections);
+  take_direct_solves(redirections);
   record_factorisations(redirections);
   shadow_solves(redirections);
   redirect_column_solves(redirections);
@@ -85,6 +87,7 @@ PetscErrorCode PetscCUDAManagedInitializePackage() {
     register_mat_types();
     register_dense_types();
     register_preconditioners();
+    register_parallel_factors();
     register_cg();
     register_bcgs();
     register_gmres();

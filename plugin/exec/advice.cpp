@@ -107,12 +107,12 @@ std::vector<Cost> costliest_first(const Counters& counted) {
 
 }  // namespace
 
-std::string advise(const Counters& counted) {
+std::string advise(const Counters& counted, const std::set<std::string>& more) {
   constexpr std::size_t most = 3;
   const std::vector<Cost> costs = costliest_first(counted);
   std::ostringstream out;
   out << "  advice:"
-      << (costs.empty() && counted.narrow_levels.empty()
+      << (costs.empty() && counted.narrow_levels.empty() && more.empty()
               ? " none, since nothing ran on the host and next to nothing was copied"
               : "")
       << "\n";
@@ -126,6 +126,7 @@ std::string advise(const Counters& counted) {
         << (method == "SOR" ? "-pc_sor_multicolor" : "-pc_factor_mat_ordering_type multicolor")
         << " under that preconditioner's prefix, though it may need more iterations\n";
   }
+  for (const std::string& line : more) out << "    " << line << "\n";
   return out.str();
 }
 

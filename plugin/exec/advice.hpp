@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "memory/counters.hpp"
@@ -7,6 +8,6 @@
 namespace cudamanaged {
 
 /// The last lines of -cudamanaged_view: the three costliest host operations or copies, each with its remedy.
-std::string advise(const Counters& counted);
+std::string advise(const Counters& counted, const std::set<std::string>& more = {});
 
 }  // namespace cudamanaged

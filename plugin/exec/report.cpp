@@ -70,11 +70,12 @@ std::string describe_run(const Context* context, int rank) {
   if (merges_ranks() && !Sharing::of_this_rank().leads && !context && !log.has_led) return "";
   out << "cudamanaged, " << name_ranks(rank) << "\n";
   if (merges_ranks() || log.whole + log.preconditioner_only > 0) list_merged_solves(out);
+  if (!log.factorisations.empty()) list(out, "direct factorisations", log.factorisations);
   if (!context) {
     out << (merges_ranks()   ? "  the GPU was not used\n"
             : switch_is_on() ? "  not used: each object was under -cudamanaged_min_rows, or had another type\n"
                              : "  not used: add -cudamanaged, or start the program with cudamanaged-run\n");
-    return out.str();
+    return out.str() + (log.advice.empty() ? "" : advise({}, log.advice));
   }
   const Device& device = *context->device;
   const Counters& counted = device.counters;
@@ -102,7 +103,7 @@ std::string describe_run(const Context* context, int rank) {
   list(out, "sparsity patterns, by product kernel", counted.spmv_kernels);
   list(out, "fused solves, by path", solve_log().by_path);
   list(out, "calls that ran on the host", counted.host_operations);
-  return out.str() + advise(counted);
+  return out.str() + advise(counted, log.advice);
 }
 
 }  // namespace cudamanaged

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 
 namespace cudamanaged {
@@ -15,6 +16,9 @@ struct SolveLog {
   std::map<std::string, std::uint64_t> not_whole;  ///< By the solver, and why.
   std::uint64_t inner = 0;                         ///< Merged solves inside those that were not whole.
   bool has_led = false;                            ///< This rank was the first of one of those solves.
+
+  std::map<std::string, std::uint64_t> factorisations;  ///< Large complete ones, by where they ran and why.
+  std::set<std::string> advice;                         ///< What no counter shows.
 };
 
 SolveLog& solve_log();

@@ -26,6 +26,8 @@ class Group {
 
   /// False on all ranks of the communicator if some group's cannot share memory.
   bool works() const { return works_; }
+  /// False for a rank alone.
+  bool is_merged() const { return is_merged_; }
   bool leads() const { return rank_ == 0; }
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -50,6 +52,7 @@ class Group {
     bool is_done = false;
     double seconds_forgone = 0;  ///< What the GPU would have saved these ranks so far.
     int solves_forgone = 0;
+    double entries_factored = 0;  ///< By the host, where cuDSS could have. Infinite once that has started.
   } start;
   /// Whether each leader has a core to spare, for a thread that starts its GPU.
   bool has_spare_core() const { return has_spare_core_; }
@@ -133,7 +136,7 @@ class Group {
   MPI_Comm whole_ = PETSC_COMM_SELF, comm_ = PETSC_COMM_SELF, leaders_ = PETSC_COMM_SELF;
   std::vector<int> numbers_{0};
   bool works_ = true, has_spare_core_ = false;
-  bool is_merged_ = false;  ///< False for a rank alone.
+  bool is_merged_ = false;
   int rank_ = 0, size_ = 1;
   std::unique_ptr<SharedWindow> window_;
   std::size_t half_ = 0;

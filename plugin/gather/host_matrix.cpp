@@ -65,6 +65,17 @@ HostMatrix::HostMatrix(Mat mat, bool numbers_ghosts)
 
 std::size_t HostMatrix::entries() const { return (values_in(own_.pattern) + values_in(others_.pattern)) * components_; }
 
+Hash HostMatrix::pattern_checksum() const {
+  const auto of = [](const PetscInt* list, std::size_t count) {
+    return std::hash<std::string_view>()({reinterpret_cast<const char*>(list), list ? count * sizeof(PetscInt) : 0});
+  };
+  Hash sum = mix(of(ghosts_, others_.pattern.blocks.columns), own_.pattern.block, components_, columns_);
+  for (const Csr& part : {own_.pattern.blocks, others_.pattern.blocks}) {
+    if (part.row_start) sum = mix(sum, of(part.row_start, part.rows + std::size_t{1}), of(part.column, part.entries()));
+  }
+  return sum;
+}
+
 std::vector<PetscInt> HostMatrix::ghosts() const {
   const PetscInt run = others_.pattern.block * components_;
   std::vector<PetscInt> all(static_cast<std::size_t>(others_.pattern.blocks.columns) * run);

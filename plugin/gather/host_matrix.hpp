@@ -30,6 +30,8 @@ class HostMatrix {
   bool has_global_columns() const { return has_global_columns_; }
   /// The global columns of other ranks that the rows have.
   std::vector<PetscInt> ghosts() const;
+  /// A hash of the pattern of these rows.
+  Hash pattern_checksum() const;
   /// Whether only the upper triangle is stored.
   bool is_upper() const { return is_upper_; }
 

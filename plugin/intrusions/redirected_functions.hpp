@@ -61,6 +61,8 @@ inline constexpr RedirectedFunctions redirected_functions[] = {
      "MatLUFactorSymbolic MatILUFactorSymbolic MatLUFactorNumeric MatCholeskyFactorSymbolic "
      "MatICCFactorSymbolic MatCholeskyFactorNumeric MatQRFactorSymbolic MatQRFactorNumeric "
      "MatProductSymbolic MatProductNumeric"},
+    // An ordering is put off until the host needs it.
+    {Callers::petsc, "MatGetOrdering MatReorderForNonzeroDiagonal"},
     // These have no entry in a type's table, and would run on the host.
     {Callers::all,
      "VecStrideSet VecStrideScale VecStrideScaleAll VecStrideNorm VecStrideNormAll VecStrideSum "

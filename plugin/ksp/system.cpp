@@ -44,6 +44,7 @@ std::string System::find_obstacle() const {
   if (!has_device_vecs_) return "a Vec is of another type, or on the host";
   for (const Described::Part* part : described_.parts()) {
     if (!part->obstacle.empty()) return part->obstacle;
+    if (part->waits_for_device) return "each direct solve is checked";
   }
   if (context().options.device.verify) return "-cudamanaged_verify is set";
   if (ksp->numbermonitors > 0) return "there is a monitor";

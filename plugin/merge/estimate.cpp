@@ -2,6 +2,7 @@
 #include <cmath>
 #include <set>
 #include "gather/host_matrix.hpp"
+#include "solver/factors.hpp"
 
 namespace cudamanaged {
 
@@ -18,6 +19,8 @@ constexpr double crossing_byte = 1e-10;
 constexpr double message = 5e-5;  ///< For the ranks to meet.
 constexpr double lay_out_entry = 6e-10;
 constexpr double lay_out_matrix = 3e-3;
+constexpr double start_cudss = 0.3;
+constexpr double reorder_entry = 5e-7;
 
 /// This rank's share of one application.
 struct Work {
@@ -39,7 +42,8 @@ class Counter {
   }
 
   double stored_entries = 0, stored_matrices = 0;
-  bool has_coarse_levels = false;
+  double complete_rows = 0, complete_entries = 0;  ///< Of the largest complete factorisation.
+  bool has_coarse_levels = false, is_on_gpu = false, has_direct = false;
 
  private:
   /// `levels` are those of a sweep over the largest piece, if it is a grid.
@@ -63,18 +67,34 @@ class Counter {
     return {1.5 * fill * once.entries, 4, 2 * fill * once.levels};
   }
 
+  Work complete(const node::Matrix& matrix) {
+    constexpr double fill = 8;
+    double rows = 0;
+    for (const node::Piece& piece : matrix.pieces) {
+      if (Mat mat = std::get<Mat>(sources_[piece])) rows += static_cast<double>(HostMatrix(mat).rows());
+    }
+    const Work work = sweeps(matrix, fill);
+    complete_rows = std::max(complete_rows, rows);
+    complete_entries = std::max(complete_entries, work.entries / (1.5 * fill));
+    return work;
+  }
+
   template <class Simple>
   Work count(const Simple&) {
     return {0, 1, 0};
   }
   Work count(const node::Prepared&) {
-    has_coarse_levels = true;
+    has_coarse_levels = is_on_gpu = true;
     return {50 * own_rows_, 40, 0};
   }
   Work count(const node::Product& product) { return {over(product.matrix).entries, 1, 0}; }
   Work count(const node::PointBlocks& blocks) { return {over(blocks.matrix).entries / 8, 1, 0}; }
   Work count(const node::Factors& factors) {
-    return sweeps(factors.matrix, is_complete(factors.kind) ? 8 : 1 + factors.levels);
+    return is_complete(factors.kind) ? complete(factors.matrix) : sweeps(factors.matrix, 1 + factors.levels);
+  }
+  Work count(const node::Direct& direct) {
+    has_direct = true;
+    return complete(direct.matrix);
   }
   Work count(const node::Relaxation& relaxation) { return sweeps(relaxation.matrix, relaxation.relaxing.sweeps); }
   Work count(const node::Chain& chain) { return of(chain.first) + of(chain.second); }
@@ -119,9 +139,11 @@ Estimate Estimate::of(const Described& described, const Group& group, PetscInt o
   const Work preconditioner = counter.of(described.preconditioner.tree);
   struct Totals {
     Work product, preconditioner, vectors;
-    double stored_entries, stored_matrices, rows;
+    double stored_entries, stored_matrices, rows, complete_rows, complete_entries;
   };
-  const Totals own{product, preconditioner, {8 * rows, 3, 0}, counter.stored_entries, counter.stored_matrices, rows};
+  const Totals own{
+      product, preconditioner,        {8 * rows, 3, 0},        counter.stored_entries, counter.stored_matrices,
+      rows,    counter.complete_rows, counter.complete_entries};
   Totals sum = own;
   Totals most = own;
   constexpr int numbers = sizeof(Totals) / sizeof(double);
@@ -141,8 +163,12 @@ Estimate Estimate::of(const Described& described, const Group& group, PetscInt o
           cpu_entry * most.stored_entries + crossing_byte * sizeof(Scalar) * sum.stored_entries +
               message * most.stored_matrices,
           lay_out_entry * sum.stored_entries + lay_out_matrix * std::min(most.stored_matrices, 16.0),
+          counter.has_direct || sum.complete_rows > Factors::most_rows_if_complete
+              ? start_cudss + reorder_entry * sum.complete_entries
+              : 0,
           sum.rows,
-          counter.has_coarse_levels};
+          counter.has_coarse_levels,
+          counter.is_on_gpu};
 }
 
 double Estimate::saved_whole(double iterations) const {

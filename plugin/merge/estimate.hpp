@@ -31,8 +31,10 @@ struct Estimate {
   double one_crossing = 0;  ///< Of one vector.
   double new_values = 0;    ///< To compare, send and factor all the values.
   double new_patterns = 0;  ///< To send and lay out all the patterns.
+  double reordering = 0;    ///< To start cuDSS, and for its reordering. Zero if it is not needed.
   double rows = 0;
   bool has_coarse_levels = false;
+  bool is_on_gpu = false;  ///< A part has been set up there.
 };
 
 }  // namespace cudamanaged

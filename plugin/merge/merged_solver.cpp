@@ -1,5 +1,6 @@
 #include "merge/merged_solver.hpp"
 #include <numeric>
+#include "direct/finding_cudss.hpp"
 #include "exec/sharing.hpp"
 #include "intrusions/hidden_settings.hpp"
 #include "ksp/method.hpp"
@@ -82,11 +83,13 @@ double MergedSolver::seconds_saved(double iterations) const {
 
 bool MergedSolver::pays(double iterations, double so_far) const {
   const double saved = seconds_saved(iterations) - so_far * estimate_.one_iteration_on_cpu();
-  return saved > 0 && saved + group_->start.likely_savings() >= seconds_to_start_gpu(*group_, ksp_->pc->pmat->rmap->N);
+  const double to_start = seconds_to_start_gpu(*group_, ksp_->pc->pmat->rmap->N) +
+                          (now_.pattern != supplied_.pattern ? estimate_.reordering : 0);
+  return saved > 0 && saved + group_->start.likely_savings() >= to_start;
 }
 
 bool MergedSolver::is_likely_to_pay() const {
-  if (merge_request() == MergeRequest::always || has_type(ksp_->pc, PCFUSEDAMG)) return true;
+  if (merge_request() == MergeRequest::always || estimate_.is_on_gpu) return true;
   return pays(only_preconditions(ksp_) ? 1
               : latest_iterations_     ? *latest_iterations_
                                        : std::min<double>(estimate_.likely_iterations(), ksp_->max_it));
@@ -143,6 +146,9 @@ void MergedSolver::start_gpu() {
 }
 
 void MergedSolver::supply() {
+  if (const std::string why_not = estimate_.reordering > 0 ? ready_cudss(*group_) : ""; !why_not.empty())
+    throw Refusal{why_not};
+  if (estimate_.reordering > 0) described_->expect_long_build();
   start_gpu();
   const EventLog log("MergedSupply", KSP_CLASSID);
   const PetscLayout layout = ksp_->pc->pmat->rmap;  // NOLINT(misc-misplaced-const)
@@ -162,6 +168,7 @@ bool MergedSolver::attempt(const std::function<void()>& work) {
     return true;
   } catch (const Refusal& refusal) {
     refusal_ = refusal.reason;
+    stand_in_.reset();
   } catch (const Error& error) {
     if (error.failure() != Failure::out_of_memory) throw;
     refusal_ = "the system is too large for the GPU";
@@ -191,8 +198,11 @@ void MergedSolver::apply_preconditioner(PC pc, Vec x, Vec y) {
                  is_as_read;
     is_as_read = on_all_ranks(comm_of(pc), is_as_read);
   }
-  if (!is_as_read) return call(self.own_apply_(pc, x, y));
-  self.vectors_.value().apply("PCApply", described.binder(described.preconditioner), x, y, described.uses());
+  const auto on_leader = [&] {
+    self.vectors_.value().apply("PCApply", described.binder(described.preconditioner), x, y, described.uses());
+  };
+  if (!is_as_read || self.refused_ == self.now_.values || !self.attempt(on_leader))
+    return call(self.own_apply_(pc, x, y));
   PetscReal norm = 0;
   if (described.preconditioner.tree.may_fail()) call(VecNorm(y, NORM_1, &norm));
   if (PetscIsInfOrNanReal(norm)) pc->failedreason = PC_SUBPC_ERROR;

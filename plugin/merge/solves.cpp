@@ -1,5 +1,7 @@
 // KSPSolve() calls PCPreSolve() once all is set up. The KSP's method is exchanged there, for that one call.
 #include "merge/solves.hpp"
+#include "direct/taken_factor.hpp"
+#include "direct/taking.hpp"
 #include "exec/sharing.hpp"
 #include "exec/solve_log.hpp"
 #include "mat/storage/identity.hpp"
@@ -21,6 +23,7 @@ struct Call {
   ~Call() {
     if (own_solve) ksp->ops->solve = own_solve;
     innermost = outer;
+    if (!outer) is_setting_up_merged_solve = false;
   }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -51,6 +54,7 @@ void log(KSP ksp, bool is_inner, const MergedSolver::Verdict& verdict) {
 PetscErrorCode iterate_on_ranks(KSP ksp) {
   Call& running = *Call::innermost;
   running.is_iterating = true;
+  if (!running.outer) is_setting_up_merged_solve = false;
   return ksp->ops->solve(ksp);
 }
 
@@ -68,6 +72,13 @@ PetscErrorCode solve_merged(KSP ksp) {
 
 bool has_host_array(Vec vec) { return is_standard(vec) || VecState::find(vec) || has_type(vec, VECNEST); }
 
+bool is_set_up_on_gpu(PC pc) {
+  Mat factor = nullptr;
+  if (has_type(pc, PCLU) || has_type(pc, PCCHOLESKY)) call(PCFactorGetMatrix(pc, &factor));
+  const TakenFactor* const taken = factor ? TakenFactor::of(factor) : nullptr;
+  return has_type(pc, PCFUSEDAMG) || (taken && taken->is_on_gpu());
+}
+
 /// Null if the solve is to be looked at, and otherwise why not. It is empty for one that is no business of ours.
 const char* why_passed_over(const Call& running) {
   KSP ksp = running.ksp;
@@ -82,7 +93,7 @@ const char* why_passed_over(const Call& running) {
   if (!has_host_array(ksp->vec_sol) || !has_host_array(ksp->vec_rhs)) return "a Vec has another GPU type";
   if (matrix->rmap->N == 0 || matrix->rmap->N != matrix->cmap->N || ksp->pc->mat->rmap->N != ksp->pc->mat->cmap->N)
     return "the matrix is empty, or not square";
-  if (merge_request() == MergeRequest::always || has_type(ksp->pc, PCFUSEDAMG)) return nullptr;
+  if (merge_request() == MergeRequest::always || is_set_up_on_gpu(ksp->pc)) return nullptr;
   if (matrix->rmap->N < switch_min_rows(ranks)) return "it is small";
   return ranks == 1 && merges_ranks() ? "it is one rank's own, and others share the GPU" : nullptr;
 }
@@ -95,13 +106,17 @@ void before_iterating(PC pc, KSP ksp) {
   forget_spectrum(ksp);
   const char* const why = why_passed_over(*running);
   if (!why) running->own_solve = std::exchange(ksp->ops->solve, solve_merged);
+  if (why && !running->outer) is_setting_up_merged_solve = false;
   if (why && *why != 0) log(ksp, running->outer != nullptr, {Way::on_cpu, why});
 }
 
 template <PetscErrorCode (*Solve)(KSP, Vec, Vec)>
 PetscErrorCode solve(KSP ksp, Vec b, Vec x) {
   const Call running(ksp);
-  return onward<Solve>(ksp, b, x);
+  const PetscErrorCode code = guard("KSPSolve", [&] {
+    if (ksp && !running.outer) is_setting_up_merged_solve = size_of(comm_of(ksp)) > 1 && merges_ranks();
+  });
+  return code == PETSC_SUCCESS ? onward<Solve>(ksp, b, x) : code;
 }
 
 /// PETSc solves for each column, unless the method has a way of its own.

@@ -140,7 +140,9 @@ StandIn::Outcome StandIn::run(KSP ksp, const LedVectors& vectors) {
   call(KSPSetUp(own));
   const PutOffWaits waits(true);
   if (own->guess_zero) call(VecSet(own->vec_sol, 0));
-  call(own->ops->solve(own));
+  const PetscErrorCode code = own->ops->solve(own);
+  described_.raise_refusal();
+  call(code);
   waits.end();
   history_.resize(own->res_hist_len);
   if (own->calc_sings) eigenvalues_ = spectrum_of(own);

@@ -38,6 +38,7 @@ PetscErrorCode read_into(Options* options) {
   PetscInt pool_mebibytes = PETSC_DECIDE;
   PetscInt rows = PETSC_DECIDE;
   bool is_on = false;
+  std::array<char, PETSC_MAX_PATH_LEN> cudss{};
   MergeRequest merging = MergeRequest::automatic;
   constexpr PetscInt most_mebibytes = PetscInt{1} << 30;
 
@@ -55,6 +56,9 @@ PetscErrorCode read_into(Options* options) {
                    &options->backend));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_spmv", "Kernel for matrix-vector products",
                    std::array{"auto", "offsets16", "csr", "cusparse"}, &options->spmv));
+  PetscCall(PetscOptionsString("-cudamanaged_cudss", "The file or folder of cuDSS, or none", nullptr, "", cudss.data(),
+                               cudss.size(), nullptr));
+  options->cudss = cudss.data();
   PetscCall(PetscOptionsRangeInt("-cudamanaged_pool_limit", "MiB of a GPU kept for reuse; -1 is an eighth", nullptr,
                                  pool_mebibytes, &pool_mebibytes, nullptr, PETSC_DECIDE, most_mebibytes));
   PetscCall(flag(PetscOptionsObject, "-cudamanaged_sync_device", "Wait for all streams before using a lent array",
@@ -120,6 +124,8 @@ std::int64_t switch_min_rows(int ranks) {
   const PetscInt rows = read_least_rows();
   return rows < 0 ? default_min_rows_a_rank * ranks : rows;
 }
+
+bool has_given_min_rows() { return read_least_rows() >= 0; }
 
 void push_options(PetscOptions options) {
   const SwitchSettings now{read_switch(), read_least_rows(), read_merging()};

@@ -20,6 +20,7 @@ struct Options {
   std::string memory_reason;
   Backend backend = Backend::automatic;
   SpmvRequest spmv = SpmvRequest::automatic;
+  std::string cudss;  ///< A path, `none`, or empty to search.
   bool check_lent_arrays = false;
   bool view = false;
 };
@@ -30,6 +31,9 @@ bool switch_is_on();
 void disable_switch();
 /// The global size from which the switch takes an object that is spread over so many ranks.
 std::int64_t switch_min_rows(int ranks);
+
+/// Whether the user has set that size.
+bool has_given_min_rows();
 
 /// -cudamanaged_merge_ranks, which is read at each use too. With no least size, `auto` is `always`.
 MergeRequest merge_request();

@@ -1,5 +1,8 @@
 // The preconditioners that work on a rank's own rows, and have no solver inside.
 #include <numeric>
+#include "direct/packages.hpp"
+#include "direct/taken_factor.hpp"
+#include "exec/sharing.hpp"
 #include "gather/host_matrix.hpp"
 #include "intrusions/object_layout.hpp"
 #include "mat/ops/ops.hpp"
@@ -154,10 +157,21 @@ Node read_factors(const Reader& reader, PC pc, bool transposed) {
   call(PCFactorGetMatrix(pc, &factor));
   if (!factor || factor == pc->pmat || factor->factorerrortype)
     return on_host("a factorisation is in place, or has failed");
-  Prepare on_device = factor->assembled ? prepared_factors(factor, transposed) : nullptr;
+  TakenFactor* const taken = TakenFactor::of(factor);
+  const bool is_piece = taken && taken->role() == TakenFactor::Role::piece && !taken->has_left();
+  if (taken && !is_piece && taken->has_taken_over()) {
+    // One rank's KSP could not start again on the host, so it leaves each solve to MatSolve().
+    LedFactors* const factors =
+        reader.merges && (size_of(comm_of(pc)) > 1 || !merges_ranks()) && size_of(comm_of(pc)) == reader.group->size()
+            ? taken->usable_factors()
+            : nullptr;
+    return factors ? prepared(reader, factors->solver(transposed)) : on_host("each direct solve is checked");
+  }
+  Prepare on_device = factor->assembled && !is_piece ? prepared_factors(factor, transposed) : nullptr;
   if (on_device && !reader.wants_data) return prepared(reader, std::move(on_device));
   const std::string_view package = factor->solvertype ? factor->solvertype : "";
-  if (!on_device && (package != MATSOLVERPETSC || size_of(comm_of(pc)) > 1))
+  const bool is_large = is_complete(kind_of(factor->factortype)) && factor->rmap->N > Factors::most_rows_if_complete;
+  if (!on_device && !is_piece && (package != MATSOLVERPETSC || size_of(comm_of(pc)) > 1 || is_large))
     return on_host(object(pc)->type_name, " is factored on the host, by ", package);
   const OwnBlock own(reader, pc->pmat);
   if (!own.why_not.empty()) return on_host(own.why_not);
@@ -168,6 +182,12 @@ Node read_factors(const Reader& reader, PC pc, bool transposed) {
        own.mat->hermitian == PETSC_BOOL3_TRUE))
     return on_host(object(pc)->type_name, " has settings that only the host can follow");
   const FactorKind kind = kind_of(factor->factortype);
+  const node::SetUp set_up =
+      reader.sources.set_up(pc, mix(id_of(factor), is_piece ? taken->version() : state_number(factor)));
+  if (is_piece && package != MATSOLVERPETSC)
+    return node::Direct{
+        reader.stored(own.mat), is_symmetric(kind), demands_positive(factor, own.mat), transposed, set_up,
+        {is_lagged(pc)}};
   node::Factors factors{reader.stored(own.mat), kind, is_complete(kind) ? 0 : static_cast<Index>(record->info.levels),
                         pivoting_of(record->info)};
   // PETSc pivots within a block, and what it does about a singular one depends on the block's size.
@@ -176,7 +196,7 @@ Node read_factors(const Reader& reader, PC pc, bool transposed) {
   factors.columns =
       is_symmetric(kind) ? factors.rows : order_of_rows(reader, record->columns, own, mix(column_order, id_of(pc)));
   factors.transposed = transposed;
-  factors.set_up = reader.sources.set_up(pc, mix(id_of(factor), state_number(factor)));
+  factors.set_up = set_up;
   factors.lag = {is_lagged(pc)};
   return factors;
 }

@@ -38,6 +38,8 @@ class Supply {
   virtual const Scalar* values(const node::Values& values) = 0;
   virtual Selection indices(const node::Indices& indices) = 0;
   virtual OperatorPtr ready(const node::Ready& ready) = 0;
+  /// Whether an operator may throw a Refusal as it is applied, since the caller can then start again on the host.
+  virtual bool takes_late_refusals() const { return false; }
 
   // These are for a system that is spread over several devices.
   virtual OperatorPtr fetching(const node::Fetch&) { throw Refusal{"no other device is known"}; }
@@ -135,6 +137,7 @@ class Site {
 OperatorPtr build(const node::Product& product, Site& site);
 OperatorPtr build(const node::PointBlocks& blocks, Site& site);
 OperatorPtr build(const node::Factors& factors, Site& site);
+OperatorPtr build(const node::Direct& direct, Site& site);
 OperatorPtr build(const node::Relaxation& relaxation, Site& site);
 OperatorPtr build(const node::NullSpace& space, Site& site);
 OperatorPtr build(const node::Select& select, Site& site);

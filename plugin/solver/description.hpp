@@ -136,6 +136,16 @@ struct Factors {
   auto fields() { return std::tie(matrix, kind, levels, pivoting, may_shift, rows, columns, transposed, set_up, lag); }
 };
 
+/// The solve with complete factors, for which any order and any pivots will do. The host checks each result.
+struct Direct {
+  Matrix matrix;
+  bool is_symmetric, must_be_positive;
+  bool transposed;
+  SetUp set_up;
+  Lag lag;
+  auto fields() { return std::tie(matrix, is_symmetric, must_be_positive, transposed, set_up, lag); }
+};
+
 struct Relaxation {
   Matrix matrix;
   Relaxing relaxing;
@@ -221,8 +231,8 @@ struct Cycle {
   auto fields() { return std::tie(matrix, down, up, restriction, interpolation, coarser, visits); }
 };
 
-using Any = std::variant<Host, Identity, Prepared, Product, Diagonal, PointBlocks, Factors, Relaxation, NullSpace,
-                         Chain, Select, Fetch, Stages, Polynomial, Krylov, Cycle>;
+using Any = std::variant<Host, Identity, Prepared, Product, Diagonal, PointBlocks, Factors, Direct, Relaxation,
+                         NullSpace, Chain, Select, Fetch, Stages, Polynomial, Krylov, Cycle>;
 
 }  // namespace node
 

@@ -131,8 +131,12 @@ OperatorPtr Factors::solver(const Engine& engine, BuiltIn& built_in, bool transp
 
 OperatorPtr build(const node::Factors& factors, Site& site) {
   if (site.size == 0) return scaling_by(site.engine, 0, nullptr);
-  if (is_complete(factors.kind) && site.size > Factors::most_rows_if_complete)
-    throw Refusal{"a complete factorisation is too large for sweeps"};
+  if (is_complete(factors.kind) && site.size > Factors::most_rows_if_complete) {
+    if (factors.pivoting.shifts_diagonal()) throw Refusal{"a complete factorisation is too large for sweeps"};
+    return build(node::Direct{factors.matrix, is_symmetric(factors.kind), false, factors.transposed, factors.set_up,
+                              factors.lag},
+                 site);
+  }
   const auto pattern_of = [&](const node::Data& data) { return data ? site.supply.versions(data).pattern : 0; };
   const Hash key =
       mix(site.supply.versions(factors.matrix).slot, factors.set_up ? site.supply.versions(factors.set_up).slot : 0);

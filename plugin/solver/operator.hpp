@@ -40,6 +40,8 @@ class BuiltIn {
   }
   bool operator!=(const BuiltIn& other) const { return words_ != other.words_; }
 
+  bool waits_for_device = false;  ///< Some operator does, so no graph can hold them.
+
  private:
   template <class T>
   void add_one(T value) {
@@ -56,8 +58,9 @@ class BuiltIn {
 
 /// An operator for the length of one operation, or of the graphs that were recorded in it.
 ///
-/// Its calls queue kernels, and make no other call of the runtime. Once the gate is shut, those change nothing but the
-/// operator's own scratch. The gate is in the device's memory, or null. An input is apart from the result.
+/// Its calls queue kernels, and make no other call of the runtime unless BuiltIn says so. Once the gate is shut, those
+/// change nothing but the operator's own scratch. The gate is in the device's memory, or null. An input is apart from
+/// the result.
 class Operator {
  public:
   Operator(const Engine& launches_to, std::size_t result_size, double flops_each)

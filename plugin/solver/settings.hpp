@@ -20,6 +20,8 @@ struct Pivoting {
   Real amount = 0;
   Real zero_pivot = 0;
 
+  /// Whether a matrix that is not singular may be shifted too.
+  bool shifts_diagonal() const { return shift == Shift::nonzero || shift == Shift::positive_definite; }
   auto fields() { return std::tie(shift, amount, zero_pivot); }
 };
 

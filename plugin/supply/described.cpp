@@ -15,7 +15,7 @@ static bool is_sum_of_scalings(const Node& tree) {
 
 void Described::read(const Read& set_parts, const Group* group, bool joins_blocks) {
   sources_ = {};
-  is_supplied_ = false;
+  is_supplied_ = is_build_long_ = false;
   if (joins_blocks) cache_.drop_unused();
   matrix = preconditioner = removal = {};
   set_parts({sources_, group, joins_blocks});
@@ -62,13 +62,14 @@ void Described::supply(Group& group, std::size_t rows) {
       group.on_leader([&] {
         const Uses all = uses();
         Operation operation("KSPSolve", all.data(), all.size(), Side::device);
-        BuiltIn unused;
-        const OperatorPtr built = bind(*part, {operation, unused});
+        BuiltIn built_in;
+        const OperatorPtr built = bind(*part, {operation, built_in});
+        part->waits_for_device = built_in.waits_for_device;
         part->flops = built->flops;
         part->takes_any_step = built->matrix() != nullptr;
         operation.finish(0);
       });
-      group.agree();
+      is_build_long_ ? group.agree_asleep() : group.agree();
     } catch (const Refusal& refusal) {
       part->obstacle = refusal.reason;
     }
@@ -97,6 +98,19 @@ std::optional<Vec> Described::diagonal(const Part& part) const {
 Mat Described::own_matrix(const Part& part) const {
   const auto* const product = part ? part.tree.as<node::Product>() : nullptr;
   return product ? supplier_.own_matrix(product->matrix) : nullptr;
+}
+
+void Described::apply(const char* name, const Part& part, Vec x, Vec y, bool y_is_guess) {
+  try {
+    apply_once(name, binder(part), x, y, uses(), y_is_guess);
+  } catch (const Refusal& refusal) {
+    late_refusal_ = refusal;
+    fail(Failure::gpu, refusal.reason);
+  }
+}
+
+void Described::raise_refusal() {
+  if (const std::optional<Refusal> refusal = std::exchange(late_refusal_, std::nullopt)) throw Refusal{refusal->reason};
 }
 
 OperatorPtr Described::bind(const Part& part, const Binding& binding) {

@@ -19,6 +19,7 @@ class Described {
     std::string obstacle;
     double flops = 0;
     bool takes_any_step = false;  ///< Whether its operator has a matrix().
+    bool waits_for_device = false;
   };
 
   /// Sets the parts that are wanted.
@@ -43,14 +44,16 @@ class Described {
   Prepare binder(const Part& part) {
     return [this, &part](const Binding& binding) { return bind(part, binding); };
   }
-  void apply(const char* name, const Part& part, Vec x, Vec y, bool y_is_guess = false) {
-    apply_once(name, binder(part), x, y, uses(), y_is_guess);
-  }
+  /// An operator's Refusal could not pass PETSc's frames, so it becomes an Error, and is kept for raise_refusal().
+  void apply(const char* name, const Part& part, Vec x, Vec y, bool y_is_guess = false);
+  void raise_refusal();
 
   std::array<Part*, 3> parts() { return {&matrix, &preconditioner, &removal}; }
   /// Those of the parts that have no obstacle.
   std::vector<Node> trees();
   const Sources& sources() const { return sources_; }
+  /// Has the other ranks sleep while their leader builds, until the next read().
+  void expect_long_build() { is_build_long_ = true; }
 
   Part matrix, preconditioner, removal;
 
@@ -61,9 +64,10 @@ class Described {
   Supplier supplier_;
   Cache cache_;
   OwnedVec folded_;  ///< The factors of a preconditioner that has several parts, and yet only scales each entry.
+  std::optional<Refusal> late_refusal_;
   Hash folded_for_ = 0;
   std::size_t rows_ = 0;
-  bool is_supplied_ = false;
+  bool is_supplied_ = false, is_build_long_ = false;
 };
 
 }  // namespace cudamanaged

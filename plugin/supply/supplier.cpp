@@ -71,6 +71,7 @@ void Supplier::update(const std::vector<Node>& trees, const Sources& sources, Gr
                            group.whole()));
   slots_.resize(distinct.size());
   leaders_ = group.leaders();
+  is_merged_ = group.is_merged() && !group.is_one_of_several();
   try {
     for (std::size_t k = 0; k < distinct.size(); ++k)
       fill(slots_[k], *distinct[k], sources, group, stamps[2 * k], stamps[2 * k + 1]);

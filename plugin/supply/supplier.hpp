@@ -46,6 +46,7 @@ class Supplier {
   std::deque<Slot> slots_;
   std::unordered_map<Hash, std::size_t> numbers_;
   MPI_Comm leaders_ = MPI_COMM_NULL;
+  bool is_merged_ = false;
 };
 
 class Supplier::Bound final : public Supply {
@@ -58,6 +59,7 @@ class Supplier::Bound final : public Supply {
   bool is_joined(const node::Matrix& matrix) override;
   OperatorPtr fetching(const node::Fetch& fetch) override;
   AddUp adding_up() override;
+  bool takes_late_refusals() const override { return supplier_.is_merged_; }
   const Scalar* values(const node::Values& values) override {
     return binding_.operation.array_of(supplier_.vec_of(values));
   }

@@ -11,6 +11,9 @@ target_compile_definitions(bench PRIVATE CUDAMANAGED_CUPTI=$<TARGET_EXISTS:CUDA:
 add_executable(bench-against-host against_host/main.cpp)
 target_link_libraries(bench-against-host PRIVATE cudamanagedsim)
 
+add_executable(bench-direct direct/main.cpp)
+target_link_libraries(bench-direct PRIVATE cudamanagedsim)
+
 pkg_check_modules(SLEPC QUIET IMPORTED_TARGET SLEPc)
 if(SLEPC_FOUND)
   add_executable(bench-eigenvalues eigenvalues/main.cpp)

@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_executable(conformance ${sources})
 target_link_libraries(conformance PRIVATE cudamanagedsim GTest::gmock)
+add_dependencies(conformance cudss_stand_in)
 target_precompile_headers(conformance PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/solving.hpp>")
 # GoogleTest's macros end in an else. Unoptimised, the tests build in half the time and run no slower.
 target_compile_options(conformance PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-Wno-dangling-else;-O0>")

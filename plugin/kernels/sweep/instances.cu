@@ -2,6 +2,7 @@
 #include "kernels/core/for_each.cuh"
 #include "kernels/core/reduce.cuh"
 #include "kernels/core/step.cuh"
+#include "kernels/sweep/backward_error.hpp"
 #include "kernels/sweep/elimination.hpp"
 #include "kernels/sweep/layout_steps.hpp"
 #include "kernels/sweep/ordering_steps.hpp"
@@ -24,6 +25,11 @@ template int run_on_gpu(const ForEach<FillValues>&, const Gpu&);
 template int run_on_gpu(const ForEach<LoadEntries>&, const Gpu&);
 template int run_on_gpu(const ForEach<ShiftPivots>&, const Gpu&);
 template int run_on_gpu(const ForEach<MultiplyBlocks>&, const Gpu&);
+template int run_on_gpu(const ForEach<LoadMirrored>&, const Gpu&);
+template int run_on_gpu(const ForEach<ProbingRightSide>&, const Gpu&);
+template int run_on_gpu(const Reduce<BackwardError>&, const Gpu&);
+template int run_on_gpu(const Reduce<SmallEntries>&, const Gpu&);
+template int run_on_gpu(const Reduce<WeakDiagonals>&, const Gpu&);
 template int run_on_gpu(const Reduce<SmallPivots>&, const Gpu&);
 template int run_on_gpu(const Reduce<DominantShift>&, const Gpu&);
 template int run_on_gpu(const Reduce<ZeroDiagonals>&, const Gpu&);
