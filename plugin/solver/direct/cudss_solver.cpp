@@ -1,5 +1,6 @@
 #include "solver/direct/cudss_solver.hpp"
 #include <chrono>
+#include <unistd.h>
 #include "kernels/core/library_call.hpp"
 #include "runtime/quiet_arithmetic.hpp"
 #include "solver/builder.hpp"
@@ -36,6 +37,7 @@ Status on_device(Device& device, const Calls& calls) {
 }
 
 void require_success(Status status, const char* purpose) {
+  if (status != Status::success && getenv("X_STRICT")) fprintf(stderr, "FAILED %s %d\n", purpose, int(status)), _exit(1);  // X_
   if (status == Status::out_of_memory) throw Refusal{"the factors do not fit the GPU"};
   if (status != Status::success)
     throw Refusal{concat("cuDSS could not ", purpose, ", with status ", static_cast<int>(status))};
@@ -47,11 +49,12 @@ int CudssSolver::Loans::take(void* loans, void** start, std::size_t bytes, Strea
   auto& self = *static_cast<Loans*>(loans);
   const std::lock_guard lock(self.mutex);
   try {
-    Array<std::byte> chunk(self.device, MemoryKind::device, std::max<std::size_t>(bytes, 1));
+    Array<std::byte> chunk(self.device, MemoryKind::device, bytes);  // cuDSS needs null for no bytes.
     *start = chunk.data();
     self.chunks.emplace(*start, std::move(chunk));
     return 0;
-  } catch (const std::exception&) {
+  } catch (const std::exception& e) {
+    fprintf(stderr, "TAKE FAILED %zu %s\n", bytes, e.what());  // X_
     return 2;  // cudaErrorMemoryAllocation
   }
 }
