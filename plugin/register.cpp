@@ -3,6 +3,7 @@
 #include "exec/memory_types.hpp"
 #include "exec/sharing.hpp"
 #include "exec/signal_handlers.hpp"
+#include "fastest/replacing.hpp"
 #include "intrusions/parent_names.hpp"
 #include "intrusions/slepc_bases.hpp"
 #include "mat/dense/type.hpp"
@@ -40,6 +41,7 @@ void redirect_petsc() {
   record_factorisations(redirections);
   shadow_solves(redirections);
   redirect_column_solves(redirections);
+  replace_multigrids(redirections);
   merge_solves(redirections);
   redirect_column_applications(redirections);
   let_chebyshev_be_left(redirections);
@@ -62,6 +64,7 @@ void redirect_petsc() {
   switch_vectors(redirections);
   switch_matrices(redirections);
   switch_dms(redirections);
+  switch_systems(redirections);
   switch_names(redirections);
   if (redirect_calls(redirections)) return;
   const bool was_on = switch_is_on();

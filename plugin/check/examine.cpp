@@ -142,16 +142,35 @@ struct Poisson {
   Scoped<KSP, KSPDestroy> ksp;
 };
 
+void expect_solution(const Poisson& problem) {
+  cm::check(KSPSolve(problem.ksp, problem.b, problem.x));
+  PetscReal error = 0;
+  cm::check(VecShift(problem.x, -1));
+  cm::check(VecNorm(problem.x, NORM_INFINITY, &error));
+  expect(error < 1e-3, "A solve gave a wrong solution");
+}
+
 void solve(Findings&) {
   for (const auto& [method, preconditioner] :
-       {std::pair<const char*, const char*>(KSPCG, PCGAMG), {KSPFUSEDCG, PCJACOBI}, {KSPBCGS, PCILU}}) {
-    const Poisson problem(24, method, preconditioner);
-    cm::check(KSPSolve(problem.ksp, problem.b, problem.x));
-    PetscReal error = 0;
-    cm::check(VecShift(problem.x, -1));
-    cm::check(VecNorm(problem.x, NORM_INFINITY, &error));
-    expect(error < 1e-3, "A solve gave a wrong solution");
-  }
+       {std::pair<const char*, const char*>(KSPCG, PCGAMG), {KSPFUSEDCG, PCJACOBI}, {KSPBCGS, PCILU}})
+    expect_solution(Poisson(24, method, preconditioner));
+}
+
+/// Passes without cuDSS too, since the plugin then factors by itself.
+void solve_directly(Findings& findings) {
+  const Poisson problem(12, KSPPREONLY, PCLU);
+  PC pc = nullptr;
+  cm::check(KSPGetPC(problem.ksp, &pc));
+  cm::check(PCFactorSetMatSolverType(pc, MATSOLVERCUDAMANAGED));
+  expect_solution(problem);
+  std::array<char, 4096> view{};
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(fmemopen(view.data(), view.size() - 1, "w"), std::fclose);
+  Scoped<PetscViewer, PetscViewerDestroy> viewer;
+  cm::check(PetscViewerASCIIOpenWithFILE(PETSC_COMM_SELF, file.get(), &viewer.object));
+  cm::check(PCView(pc, viewer));
+  cm::check(PetscViewerFlush(viewer));
+  const bool has_run = std::string_view(view.data()).find("by cuDSS") != std::string_view::npos;
+  write(findings.cudss, has_run ? "works" : "not used; add -cudamanaged_view to see why");
 }
 
 template <class Work>
@@ -251,7 +270,7 @@ void examine(Findings& findings, int argc, char** argv) {
     describe_software(findings);
     if (find_gpu(findings, message)) {
       outcome = findings.outcomes.data();
-      for (const auto run : {race, wrap, slice, solve, benchmark}) {
+      for (const auto run : {race, wrap, slice, solve, solve_directly, benchmark}) {
         *outcome = Outcome::failed;  // In case it crashes.
         run(findings);
         *outcome++ = Outcome::passed;

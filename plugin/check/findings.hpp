@@ -8,13 +8,13 @@ namespace check {
 
 using Text = std::array<char, 240>;
 
-inline constexpr std::array check_names{"race", "wrap", "slice", "solve", "benchmark"};
+inline constexpr std::array check_names{"race", "wrap", "slice", "solve", "direct", "benchmark"};
 enum class Outcome { not_reached, passed, failed };
 
 /// What a child process learns of one kind of memory. It lies in shared pages, so that a crash loses nothing.
 struct Findings {
   const char* kind;
-  Text gpu, driver, platform_class, petsc;
+  Text gpu, driver, platform_class, petsc, cudss;
   Text chosen;       ///< What `auto` gave, and why.
   Text no_gpu;       ///< Why there is none.
   Text unsupported;  ///< Why this machine does not have this kind.

@@ -28,6 +28,7 @@ Facts describe_machine(const std::vector<Findings>& all) {
           {"platform", known(&Findings::platform_class)},
           {"default", known(&Findings::chosen)},
           {"petsc", known(&Findings::petsc)},
+          {"cudss", known(&Findings::cudss)},
           {"system", std::string(system.sysname) + " " + system.release + " " + system.machine}};
 }
 

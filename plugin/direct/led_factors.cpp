@@ -1,6 +1,8 @@
 #include "direct/led_factors.hpp"
 #include <petsc/private/matimpl.h>
 #include <petsc/private/vecimpl.h>
+#include "mat/storage/identity.hpp"
+#include "mat/storage/parts.hpp"
 
 namespace cudamanaged {
 
@@ -9,7 +11,14 @@ void LedFactors::factor(Mat mat) {
   group_->on_leader([&] {
     Operation operation("MatLUFactorNumeric", {}, Side::device);
     const Supply::Entries entries = matrix_.entries();
-    if (!factors_) factors_.emplace(engine(), entries.pattern, kind_);
+    const auto make = [&] { return std::make_shared<CheckedFactors>(engine(), entries.pattern, kind_); };
+    if (!factors_ && is_ours(mat)) {
+      const Hash key = mix(kind_.is_symmetric, kind_.is_hermitian, kind_.must_be_positive);
+      Pattern& pattern = *Parts(mat).diagonal().pattern();
+      factors_ = pattern.analysis<CheckedFactors>(key, make);
+      if (factors_->has_refused()) factors_ = pattern.analysis<CheckedFactors>(key, make);  // The first is taken now.
+    }
+    if (!factors_) factors_ = make();
     factors_->factor(entries.values);
     entries_ = factors_->entries();
     operation.finish(0);
@@ -21,7 +30,7 @@ void LedFactors::factor(Mat mat) {
 Prepare LedFactors::solver(bool transposed) {
   return [this, transposed](const Binding& binding) {
     binding.built_in.waits_for_device = true;
-    return factors_.value().solver(transposed);
+    return factors_->solver(transposed);
   };
 }
 

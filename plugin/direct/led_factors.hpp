@@ -27,7 +27,7 @@ class LedFactors {
   CheckedFactors::Kind kind_;
   JoinedMatrix matrix_;
   std::optional<LedVectors> vectors_;
-  std::optional<CheckedFactors> factors_;
+  std::shared_ptr<CheckedFactors> factors_;
   std::int64_t entries_ = 0;
   bool has_pattern_ = false;
 };

@@ -66,19 +66,8 @@ bool demands_positive(Mat factor, Mat mat) {
 }
 
 void use_options_of_package(Mat factor) {
-  const PetscOptions options = object(factor)->options;  // NOLINT(misc-misplaced-const)
-  const std::string start =
-      concat(object(factor)->prefix ? object(factor)->prefix : "", "mat_", package_of(factor), "_");
-  PetscInt count = 0;
-  char** names = nullptr;
-  char** values = nullptr;
-  call(PetscOptionsLeftGet(options, &count, &names, &values));
-  const std::vector<std::string> unused(names, names + count);
-  call(PetscOptionsLeftRestore(options, &count, &names, &values));
-  for (const std::string& name : unused) {
-    PetscBool is_set = PETSC_FALSE;
-    if (name.rfind(start, 0) == 0) call(PetscOptionsHasName(options, nullptr, ("-" + name).c_str(), &is_set));
-  }
+  const char* const prefix = object(factor)->prefix;
+  mark_options_used(object(factor)->options, concat(prefix ? prefix : "", "mat_", package_of(factor), "_"));
 }
 
 }  // namespace cudamanaged

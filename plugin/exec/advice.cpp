@@ -10,31 +10,35 @@ namespace {
 
 struct Remedy {
   std::string_view cause;  ///< The start of a name in the counters.
-  const char* text;
+  const char* text;        ///< Null for what cannot be avoided.
 };
 
+constexpr const char* set_up_of_gamg = "the set-up of gamg";
 constexpr const char* use_coo = "assemble on the GPU with MatSetPreallocationCOO() and MatSetValuesCOO()";
 constexpr const char* happens_once = "keep the matrix and its pattern from step to step, so that this happens once";
 constexpr const char* use_other_preconditioner =
     "choose a preconditioner that runs on the GPU: jacobi, pbjacobi, ilu, sor, fusedamg or gamg";
 constexpr const char* use_reuse = "call it with MAT_REUSE_MATRIX, which runs on the GPU";
 constexpr const char* use_our_vecs =
-    "give every Vec in this call the type cudamanaged, on memory that the GPU can reach";
+    "a Vec in this call is the program's to touch on the host, or of a host type. A copy from VecDuplicate() stays on "
+    "the GPU";
 
 /// The first that matches counts.
 constexpr Remedy remedies[] = {
+    {set_up_of_gamg, "PETSc does much of that on the host. fusedamg sets up on the GPU"},
+    {"merged", nullptr},
     {"MatSetValues", use_coo},
     {"MatAssemblyEnd", happens_once},
     {"MatSetPreallocationCOO", happens_once},
     {"matrix values",
-     "keep the matrix's values on the GPU, with MatSetValuesCOO() and a preconditioner that runs there"},
+     "each new set of values that the host writes or reads is copied. MatSetValuesCOO() from a kernel's array spares "
+     "that"},
     {"matrix indices", happens_once},
     {"matrix product pattern", happens_once},
     {"COO", happens_once},
     {"exchange indices", "keep the scatter or the index set from step to step, so that this happens once"},
     {"MatSOR", "give both Vecs the type cudamanaged, and the matrix a whole diagonal with no zero"},
     {"MatInvert", "use pbjacobi or vpbjacobi, with blocks that are regular and have at most 64 rows"},
-    {"MatCreateGraph", "keep GAMG's hierarchy: reuse the KSP, and keep the matrix's pattern"},
     {"MatCreateSubMatri", use_reuse},
     {"MatTranspose", use_reuse},
     {"MatFDColoring",
@@ -45,26 +49,29 @@ constexpr Remedy remedies[] = {
     {"MatSeqAIJGetArray", "work on the values in a kernel, through MatCUDAManagedGetCSR()"},
     {"MatSeqBAIJGetArray", use_coo},
     {"MatDenseGet", "work on the columns in a kernel, through MatDenseCUDAManagedCreateColumnVec()"},
-    {"MatGetRow", "work on the values in a kernel, through MatCUDAManagedGetCSR()"},
+    {"MatGetRow",
+     "the program reads rows on the host, or a MatAXPY() of different patterns does. Keep one pattern, or use "
+     "MatCUDAManagedGetCSR()"},
     {"MatMult", use_our_vecs},
     {"MatResidual", use_our_vecs},
     {"MatSolve", use_our_vecs},
     {"matrix product", "use AB, AtB or PtAP, with both factors of type aijcudamanaged"},
-    {"factorisation", use_other_preconditioner},
+    {"factorisation",
+     "it is small, or its package runs on the host. Large ones go to cuDSS, and jacobi, ilu, sor and fusedamg run on "
+     "the GPU"},
     {"symbolic factorisation", use_other_preconditioner},
     {"numeric factorisation", use_other_preconditioner},
     {"in-place factorisation", "do without -pc_factor_in_place"},
     {"VecGetArray",
      "work on the array in a kernel, through VecCUDAManagedGetArray(). If the call is PETSc's, "
      "-log_view shows the part that has no GPU form"},
-    {"kept pointers",
-     "the program has had a pointer to this array, so each call copies it. Work on it in a kernel, or give the solver "
-     "a Vec of its own"},
+    {"kept pointers", "the program has a pointer to this array, so each result is copied back. Work on it in a kernel"},
     {"VecRestoreArray", "work on the array in a kernel, through VecCUDAManagedGetArray()"},
     {"VecSetValues", "assemble on the GPU with VecSetPreallocationCOO() and VecSetValuesCOO()"},
     {"VecGetValues", "gather the entries with one VecScatter"},
     {"VecSetRandom", "fill the Vec once, or use -random_type curand"},
-    {"KSPSolve", "let PETSc allocate the solution and the right-hand side, or lend device memory"},
+    {"KSPSolve",
+     "the host writes the right-hand side or reads the solution, so they are copied. Work on them in kernels"},
 };
 
 const char* remedy_for(std::string_view cause, bool ran_on_host) {
@@ -77,49 +84,65 @@ const char* remedy_for(std::string_view cause, bool ran_on_host) {
   return cause.substr(0, 3) == "Vec" ? use_our_vecs : "this has no GPU form, so keep it out of the time step";
 }
 
-struct Cost {
-  static constexpr Counters::Count of_a_call = 1000;
+constexpr Counters::Count cost_of_a_call = 1000;
 
+/// The bus and a CPU core take about as long for a byte, and a call takes about as long as a kilobyte.
+Counters::Count total_of(const Costs::Cost& cost) {
+  return cost_of_a_call * cost.host_calls + cost.host_bytes + cost.moved_bytes;
+}
+
+struct Item {
   std::string_view cause;
-  Counters::Count host_calls = 0;
-  Counters::Count host_bytes = 0;
-  Counters::Count moved_bytes = 0;
-
-  /// The bus and a CPU core take about as long for a byte, and a call takes about as long as a kilobyte.
-  Counters::Count total() const { return of_a_call * host_calls + host_bytes + moved_bytes; }
+  Costs::Cost cost;
+  const char* remedy;
 };
 
-std::vector<Cost> costliest_first(const Counters& counted) {
-  std::map<std::string_view, Cost> by_cause;
-  for (const auto& [cause, calls] : counted.host_operations) by_cause[cause].host_calls = calls;
-  for (const auto& [cause, bytes] : counted.host_bytes) by_cause[cause].host_bytes = bytes;
-  for (const Counters::ByName* moved : {&counted.bytes_moved_by, &counted.paged.by_cause, &counted.in_place.by_cause}) {
-    for (const auto& [cause, bytes] : *moved) by_cause[cause].moved_bytes += bytes;
+std::vector<Item> costliest_first(const Counters& counted, const Costs& of_gamg) {
+  Costs all;
+  all.add(counted);
+  for (const auto& [cause, part] : of_gamg.by_cause) {
+    for (const auto member : {&Costs::Cost::host_calls, &Costs::Cost::host_bytes, &Costs::Cost::moved_bytes}) {
+      all.by_cause[cause].*member -= part.*member;
+      all.by_cause[set_up_of_gamg].*member += part.*member;
+    }
   }
-  std::vector<Cost> costs;
-  for (auto& [cause, cost] : by_cause) {
-    cost.cause = cause;
-    if (cost.total() >= Cost::of_a_call) costs.push_back(cost);
+  const bool remakes_patterns = all.remade_patterns > of_gamg.remade_patterns + 1;
+  std::vector<Item> items;
+  for (const auto& [cause, cost] : all.by_cause) {
+    const char* const remedy = remedy_for(cause, cost.host_calls > 0);
+    if (remedy && total_of(cost) >= cost_of_a_call && (remedy != happens_once || remakes_patterns))
+      items.push_back({cause, cost, remedy});
   }
-  std::stable_sort(costs.begin(), costs.end(), [](const Cost& a, const Cost& b) { return a.total() > b.total(); });
-  return costs;
+  std::stable_sort(items.begin(), items.end(),
+                   [](const Item& a, const Item& b) { return total_of(a.cost) > total_of(b.cost); });
+  return items;
 }
 
 }  // namespace
 
-std::string advise(const Counters& counted, const std::set<std::string>& more) {
+void Costs::add(const Counters& counted, int sign) {
+  const auto factor = static_cast<Counters::Count>(sign);
+  for (const auto& [cause, calls] : counted.host_operations) by_cause[cause].host_calls += factor * calls;
+  for (const auto& [cause, bytes] : counted.host_bytes) by_cause[cause].host_bytes += factor * bytes;
+  for (const Counters::ByName* moved : {&counted.bytes_moved_by, &counted.paged.by_cause, &counted.in_place.by_cause}) {
+    for (const auto& [cause, bytes] : *moved) by_cause[cause].moved_bytes += factor * bytes;
+  }
+  remade_patterns += factor * counted.remade_patterns;
+}
+
+std::string advise(const Counters& counted, const std::set<std::string>& more, const Costs& of_gamg) {
   constexpr std::size_t most = 3;
-  const std::vector<Cost> costs = costliest_first(counted);
+  const std::vector<Item> costs = costliest_first(counted, of_gamg);
   std::ostringstream out;
   out << "  advice:"
       << (costs.empty() && counted.narrow_levels.empty() && more.empty()
-              ? " none, since nothing ran on the host and next to nothing was copied"
+              ? " none, since little that could be avoided ran on the host or was copied"
               : "")
       << "\n";
   for (std::size_t k = 0; k < std::min(most, costs.size()); ++k) {
-    const Cost& cost = costs[k];
-    out << "    " << k + 1 << ". " << cost.cause << " (" << cost.host_calls << " calls on the host, "
-        << cost.moved_bytes << " bytes moved): " << remedy_for(cost.cause, cost.host_calls > 0) << "\n";
+    const auto& [cause, cost, remedy] = costs[k];
+    out << "    " << k + 1 << ". " << cause << " (" << cost.host_calls << " calls on the host, " << cost.moved_bytes
+        << " bytes moved): " << remedy << "\n";
   }
   for (const auto& [method, levels] : counted.narrow_levels) {
     out << "    " << method << " has " << levels << " levels of few rows each, so the GPU mostly waits: try "

@@ -21,6 +21,7 @@ struct Context {
   const DevicePtr device;
   Mailbox mailbox;
   Blas blas;
+  std::shared_ptr<class RecentPatterns> recent_patterns;
   bool has_warned_of_mixed_types = false;
 };
 

@@ -1,6 +1,7 @@
 #include "exec/operation.hpp"
 
 #include <algorithm>
+#include "exec/solve_scope.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -100,19 +101,21 @@ Side Operation::choose_side() const {
 bool Operation::host_spares_transfers() const {
   std::size_t for_device = 0;
   std::size_t for_host = 0;
+  bool all_at_hand = !SolveScope::active();
   for (const Held& operand : operands_) {
     if (!operand.use.vec) continue;
     if (operand.use.revisited || !operand.ours) return false;  // Then there is more to do than to pass over the arrays.
     const Buffer& buffer = operand.ours->storage().buffer;
     const std::size_t in = operand.use.access != Access::write ? operand.ours->size() : 0;
     const std::size_t out = operand.use.access != Access::read ? operand.ours->size() : 0;
+    all_at_hand = all_at_hand && buffer.is_managed_at_hand();
     if (buffer.crosses_for_each_visit()) {
       for_device += in + out;
     } else {
       for_host += std::max(buffer.is_ready_on_host() ? 0 : in, out);
     }
   }
-  return for_host < for_device && !PutOffWaits::active();
+  return (for_host < for_device || (all_at_hand && for_host > 0)) && !PutOffWaits::active();
 }
 
 void Operation::acquire_all() {

@@ -120,7 +120,8 @@ class Operation {
   };
 
   Side choose_side() const;
-  /// Whether the kept arrays would move more to run on the device than the others would to run on the host.
+  /// Whether the kept arrays would move more to run on the device than the others would to run on the host, or all are
+  /// kept and on the host.
   bool host_spares_transfers() const;
   void acquire_all();
   void* borrow(void* array, std::size_t bytes, Access access);

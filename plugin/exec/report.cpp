@@ -71,6 +71,7 @@ std::string describe_run(const Context* context, int rank) {
   out << "cudamanaged, " << name_ranks(rank) << "\n";
   if (merges_ranks() || log.whole + log.preconditioner_only > 0) list_merged_solves(out);
   if (!log.factorisations.empty()) list(out, "direct factorisations", log.factorisations);
+  if (!log.methods.empty()) list(out, "changes of method", log.methods);
   if (!context) {
     out << (merges_ranks()   ? "  the GPU was not used\n"
             : switch_is_on() ? "  not used: each object was under -cudamanaged_min_rows, or had another type\n"
@@ -103,7 +104,9 @@ std::string describe_run(const Context* context, int rank) {
   list(out, "sparsity patterns, by product kernel", counted.spmv_kernels);
   list(out, "fused solves, by path", solve_log().by_path);
   list(out, "calls that ran on the host", counted.host_operations);
-  return out.str() + advise(counted, log.advice);
+  // A program whose ranks merge assembles on the host by design, and has no objects of ours.
+  const bool only_merged = merges_ranks() && counted.host_operations.empty();
+  return out.str() + advise(only_merged ? Counters() : counted, log.advice, only_merged ? Costs() : log.of_gamg);
 }
 
 }  // namespace cudamanaged

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include "exec/advice.hpp"
 
 namespace cudamanaged {
 
@@ -18,6 +19,8 @@ struct SolveLog {
   bool has_led = false;                            ///< This rank was the first of one of those solves.
 
   std::map<std::string, std::uint64_t> factorisations;  ///< Large complete ones, by where they ran and why.
+  std::map<std::string, std::uint64_t> methods;         ///< What was replaced, or given back and why.
+  Costs of_gamg;                                        ///< In its set-ups for new patterns.
   std::set<std::string> advice;                         ///< What no counter shows.
 };
 

@@ -10,7 +10,7 @@ SolveScope::SolveScope() {
 
 SolveScope::~SolveScope() {
   if (outermost_ == this) outermost_ = nullptr;
-  while (!vectors_.empty() || !values_.empty()) {
+  while (!is_over()) {
     try {
       end();
     } catch (...) {  // NOLINT(bugprone-empty-catch): the error that brought us here is the one to report
@@ -26,8 +26,22 @@ void SolveScope::shadow(Vec vec) {
   if (storage.buffer.held() || storage.buffer.has_alias()) {
     return inform(vec, "The array stays across the bus in this solve, because it is out or another Vec stands on it");
   }
-  vectors_.push_back(state->view().storage);
+  vectors_.emplace_back(state->view().storage, &Buffer::end_shadow);
   storage.change_copies([&] { storage.buffer.begin_shadow(); });
+}
+
+void SolveScope::bring_to_device(Vec vec, bool is_constant) {
+  const VecState* const state = VecState::find(vec);
+  if (!state || !state->view().storage || bound_to_host(vec)) return;
+  Storage& storage = state->storage();
+  if (storage.buffer.can_count_as_kept()) {
+    vectors_.emplace_back(state->view().storage, &Buffer::end_counting_as_kept);
+    storage.change_copies([&] { storage.buffer.begin_counting_as_kept(); });
+  }
+  if (is_constant && storage.buffer.can_have_lease()) {
+    vectors_.emplace_back(state->view().storage, &Buffer::end_lease);
+    storage.change_copies([&] { storage.buffer.begin_lease(); });
+  }
 }
 
 void SolveScope::shadow_values(const std::shared_ptr<Buffer>& values) {
@@ -37,13 +51,13 @@ void SolveScope::shadow_values(const std::shared_ptr<Buffer>& values) {
 }
 
 void SolveScope::end() {
-  if (vectors_.empty() && values_.empty()) return;
+  if (is_over()) return;
   constexpr const char* reason = "KSPSolve";
   const TransferLog log(*context().device);
   while (!vectors_.empty()) {
-    const std::shared_ptr<Storage> storage = std::move(vectors_.back());
+    const auto change = std::move(vectors_.back());
     vectors_.pop_back();
-    storage->change_copies([&] { storage->buffer.end_shadow(reason); });
+    change.first->change_copies([&] { (change.first->buffer.*change.second)(reason); });
   }
   while (!values_.empty()) {
     const std::shared_ptr<Buffer> values = std::move(values_.back());

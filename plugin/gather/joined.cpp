@@ -146,8 +146,9 @@ void JoinedMatrix::gather_pattern(Group& group, const Pieces<Mat>& pieces) {
   group.on_leader([&] {
     const DevicePtr& device = context().device;
     start({static_cast<std::int32_t>(total.whole_extent()), std::move(row_start), std::move(column)});
-    if (total.upper_blocks > 0 && total.entries > 0)
-      mirrored_.emplace(device, permute(device, stored_.value().pattern()->indices(), {}, {}, true));
+    if (total.upper_blocks == 0 || total.entries == 0) return;
+    mirrored_.emplace(device, permute(device, stored_.value().pattern()->indices(), {}, {}, true));
+    mirrored_->matrix().pattern()->indices();  // Or planning a product would drop them.
   });
 }
 

@@ -15,6 +15,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include <numeric>
 #include "intrusions/self_test.hpp"
 #include "memory/fault_trap.hpp"
 
@@ -66,8 +67,9 @@ bool is_stub(void* function) {
 
 void locate(Target& target) {
   const char* const name = target.redirection.function;
-  void* const first = dlsym(RTLD_DEFAULT, name);
   void* const petscs = petsc_symbol(name);
+  void* first = dlsym(RTLD_DEFAULT, name);
+  if (first == reinterpret_cast<void*>(target.redirection.replacement)) first = petscs;  // PETSc has started again.
   void* const defined = petscs ? petscs : slepc_symbol(name);
   const bool has_stub = first != defined && is_stub(first);
   // A function of MPI or of the C library may be wrapped by a tool, which our own call then reaches as well.
@@ -85,14 +87,43 @@ const ElfW(Phdr) * segment_at(const dl_phdr_info& object, ElfW(Word) type, Addre
   return nullptr;
 }
 
-void overwrite(const dl_phdr_info& object, Address slot, Address function) {
+void overwrite(const dl_phdr_info& object, Address slot, Address value) {
   const auto page_bytes = static_cast<Address>(sysconf(_SC_PAGESIZE));
   const Address page = slot / page_bytes * page_bytes;
-  if (mprotect(reinterpret_cast<void*>(page), page_bytes, PROT_READ | PROT_WRITE) != 0) return;
-  *reinterpret_cast<Address*>(slot) = function;
-  // The linker had closed the page only if the read-only part reaches its end.
-  if (segment_at(object, PT_GNU_RELRO, page + page_bytes - 1))
-    mprotect(reinterpret_cast<void*>(page), page_bytes, PROT_READ);
+  const ElfW(Word) flags = segment_at(object, PT_LOAD, slot)->p_flags;
+  const int readable = (flags & PF_X) != 0 ? PROT_READ | PROT_EXEC : PROT_READ;
+  if (mprotect(reinterpret_cast<void*>(page), page_bytes, readable | PROT_WRITE) != 0) return;
+  *reinterpret_cast<Address*>(slot) = value;
+  // The linker had closed a page of data only if the read-only part reaches its end.
+  if ((flags & PF_W) == 0 || segment_at(object, PT_GNU_RELRO, page + page_bytes - 1))
+    mprotect(reinterpret_cast<void*>(page), page_bytes, readable);
+}
+
+/// Has the linker bind the libraries that it loads from now on to the replacement. A function that another library
+/// wraps stays, since that one finds PETSc's through the same symbol.
+void redirect_symbol(const dl_phdr_info& petsc, const ElfW(Sym) & symbol, const Target& target) {
+  const Redirection& redirection = target.redirection;
+  if (redirection.callers != Callers::all || target.is_interposed ||
+      petsc.dlpi_addr + symbol.st_value != target.definition)
+    return;
+  note_moved_symbol(redirection.function, reinterpret_cast<void*>(target.definition), symbol.st_size);
+  overwrite(petsc, reinterpret_cast<Address>(&symbol.st_value),
+            reinterpret_cast<Address>(redirection.replacement) - petsc.dlpi_addr);
+}
+
+/// The index of the symbol that a library defines under this name, by its DT_GNU_HASH table. Zero if it has none.
+std::uint32_t find_symbol(const std::uint32_t* table, const ElfW(Sym) * symbols, const char* names,
+                          std::string_view name) {
+  const std::uint32_t hash = std::accumulate(name.begin(), name.end(), std::uint32_t{5381},
+                                             [](std::uint32_t sum, unsigned char next) { return 33 * sum + next; });
+  const std::uint32_t first_hashed = table[1];
+  const std::uint32_t* const buckets = table + 4 + table[2] * (sizeof(Address) / sizeof(std::uint32_t));
+  const std::uint32_t* const chain = buckets + table[0];
+  for (std::uint32_t k = buckets[hash % table[0]]; k >= first_hashed; ++k) {
+    if (names + symbols[k].st_name == name) return k;
+    if ((chain[k - first_hashed] & 1U) != 0) break;
+  }
+  return 0;
 }
 
 /// A slot among the program's variables may have been given another function since it was loaded.
@@ -137,6 +168,12 @@ int redirect_in(dl_phdr_info* object, std::size_t, void* data) {
         if (is_petsc && found->first == probed_function) job.reached_petsc = is_due || held == replacement;
       }
     }
+  }
+  if (!is_petsc || tags[DT_GNU_HASH] == 0) return 0;
+  for (const auto& [name, target] : job.by_name) {
+    const std::uint32_t found =
+        find_symbol(reinterpret_cast<const std::uint32_t*>(table(DT_GNU_HASH)), symbols, names, name);
+    if (found != 0) redirect_symbol(*object, symbols[found], target);
   }
   return 0;
 }

@@ -41,12 +41,13 @@ using Redirections = std::vector<Redirection>;
 
 /// Of several replacements for one function, the last in the list is called first.
 ///
-/// Sends calls of the functions, from the program and the libraries loaded so far, to their replacements. The plugin's
-/// own calls are left alone, and so is any slot that leads to other code than the function. Returns false if PETSc
-/// binds its calls of itself, which then stay as they are.
+/// Sends calls of the functions, from the program and its libraries, loaded now or later, to their replacements. The
+/// plugin's own calls are left alone, and so is any slot that leads to other code than the function. Returns false if
+/// PETSc binds its calls of itself, which then stay as they are.
 bool redirect_calls(const Redirections& redirections);
 
-/// Extends the latest redirect_calls() to the libraries that have been loaded since.
+/// Extends the latest redirect_calls() to calls of SLEPc and of the C library, from libraries that have been loaded
+/// since.
 void redirect_new_libraries();
 /// An error if PETSc's tables were rewritten, and yet its calls do not follow them.
 void require_working_redirections();

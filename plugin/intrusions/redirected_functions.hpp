@@ -40,6 +40,8 @@ inline constexpr RedirectedFunctions redirected_functions[] = {
     {Callers::all,
      "DMCreateGlobalVector DMCreateLocalVector DMCreateMatrix DMCreateInterpolation "
      "DMCreateRestriction DMSetVecType DMSetMatType"},
+    // The switch adopts the small parts of a large system.
+    {Callers::all, "KSPSetUp"},
     // An object that stays PETSc's own is given an array that is on the GPU.
     {Callers::all, "MatSetValuesCOO VecSetPreallocationCOO VecSetValuesCOO"},
     // A change of type keeps what the object has.
@@ -76,6 +78,10 @@ inline constexpr RedirectedFunctions redirected_functions[] = {
     // A solve that is set up may go to the ranks' leader.
     {Callers::petsc, "PCPreSolve"},
     {Callers::all, "KSPReset"},
+    // A multigrid that is replaced passes on its coordinates, and takes over again for a program that uses its levels.
+    {Callers::all,
+     "PCSetCoordinates PCMGGetLevels PCMGGetCoarseSolve PCMGGetSmoother PCMGGetSmootherDown PCMGGetSmootherUp "
+     "PCMGGetInterpolation PCMGGetRestriction PCMGGetGridComplexity PCGetInterpolations PCGetCoarseOperators"},
     // MPI is given no managed memory.
     {Callers::petsc,
      "MPI_Allreduce MPI_Allreduce_c MPI_Isend MPI_Isend_c "

@@ -22,7 +22,7 @@ class Seclusion {
     call(PetscOptionsCreate(no_options_.out()));
     call(PetscOptionsSetValue(no_options_, "-cudamanaged", "0"));
     call(PetscOptionsPush(no_options_));
-    call(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
+    call(PetscPushErrorHandler(keep_error, &error));
     swap_log_handlers();
     PetscLogPrintInfo = PETSC_FALSE;
   }
@@ -35,7 +35,15 @@ class Seclusion {
   Seclusion(const Seclusion&) = delete;
   Seclusion& operator=(const Seclusion&) = delete;
 
+  std::string error;
+
  private:
+  static PetscErrorCode keep_error(MPI_Comm, int, const char*, const char*, PetscErrorCode code, PetscErrorType type,
+                                   const char* message, void* kept) {
+    if (type == PETSC_ERROR_INITIAL && message) *static_cast<std::string*>(kept) = message;
+    return code;
+  }
+
   /// PetscLogEventsPause() would make it an error to begin an event that the program is in.
   void swap_log_handlers() { std::swap_ranges(log_handlers_.begin(), log_handlers_.end(), PetscLogHandlers); }
 
@@ -51,10 +59,12 @@ bool passes(bool (*holds)()) {
   call(VecInitializePackage());
   call(ISInitializePackage());
   call(PetscSFInitializePackage());
-  const Seclusion seclusion;
+  Seclusion seclusion;
   try {
     return holds();
-  } catch (const PetscFailure&) {
+  } catch (const PetscFailure& failure) {
+    require(failure.code != PETSC_ERR_GPU, Failure::gpu, seclusion.error);
+    require(failure.code != PETSC_ERR_MEM, Failure::out_of_memory, seclusion.error);
     return false;
   }
 }

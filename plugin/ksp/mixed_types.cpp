@@ -31,17 +31,20 @@ void warn_of_mixed_types(KSP ksp) {
   context().has_warned_of_mixed_types = true;
   if (rank_in(comm_of(ksp)) > 0) return;
   if (has_host_vec) {
-    std::fputs(
-        "cudamanaged: a solve has our matrix but a Vec of a host type, so it does not stay on the GPU. Take the Vecs "
-        "from MatCreateVecs(), or run with -cudamanaged or -vec_type cudamanaged\n",
-        stderr);
-  } else {
     std::fprintf(
         stderr,
-        "cudamanaged: a solve has our Vecs but a matrix of type %s, so it does not stay on the GPU. Give the "
-        "matrix the type aijcudamanaged or baijcudamanaged, by -cudamanaged, -mat_type, -dm_mat_type or MatConvert()\n",
-        object(mat)->type_name);
+        "cudamanaged: a solve has our matrix but a Vec of a host type, so it does not stay on the GPU. Take the Vecs "
+        "from MatCreateVecs()%s\n",
+        switch_is_on() ? ", and name no other type in an option"
+                       : ", or run with -cudamanaged or -vec_type cudamanaged");
+    return;
   }
+  std::fprintf(
+      stderr, "cudamanaged: a solve has our Vecs but a matrix of type %s, so it does not stay on the GPU. %s\n",
+      object(mat)->type_name,
+      switch_is_on() ? "The switch leaves SBAIJ, a matrix on the program's own arrays, and a type that an option names"
+                     : "Give the matrix the type aijcudamanaged or baijcudamanaged, by -cudamanaged, -mat_type, "
+                       "-dm_mat_type or MatConvert()");
 }
 
 }  // namespace cudamanaged

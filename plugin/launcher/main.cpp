@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 constexpr const char* usage =
     "Usage: cudamanaged-run [OPTIONS] PROGRAM [ARGUMENTS...]\n"
     "Runs a PETSc program on the GPU. It works under mpiexec, and PROGRAM may be python.\n"
+    "  --fastest  let the plugin's multigrid take the place of gamg, BoomerAMG and ml\n"
     "  --view     report what ran where, when the program ends\n"
     "  --version  print the version\n"
     "  --help     print this text\n";
@@ -68,6 +69,8 @@ int launch(char** command) {
     if (option == "--") break;
     if (option == "--view") {
       options += "-cudamanaged_view ";
+    } else if (option == "--fastest") {
+      options += "-cudamanaged_methods fastest ";
     } else if (option == "--help" || option == "-h" || option == "--version") {
       std::cout << (option == "--version" ? "cudamanaged-run " CUDAMANAGED_VERSION "\n" : usage);
       return 0;

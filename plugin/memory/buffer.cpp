@@ -96,7 +96,7 @@ Buffer::~Buffer() {
 }
 
 std::optional<Side> Buffer::home() const {
-  if (borrowed_ && !shadowed_) return lives_on_host() || staged_ ? Side::host : Side::device;
+  if (borrowed_ && !shadowed_ && !kept_) return lives_on_host() || staged_ ? Side::host : Side::device;
   if (crosses_for_each_visit()) return Side::host;
   if (held()) return first_holder_;
   return std::nullopt;

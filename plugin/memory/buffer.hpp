@@ -93,10 +93,20 @@ class Buffer {
   bool may_have_new_host_values();
   /// Whether a visit would upload the array, and write back what it changes.
   bool crosses_for_each_visit() const { return is_kept_in_step() && !leased_ && !has_device_pointer_; }
+  /// Whether the program has a pointer to this managed array, and is likely to want its pages where they now are.
+  bool is_managed_at_hand() const {
+    return kept_ && one_address_ && is_managed() && !has_device_pointer_ && latest_side_ == Side::host;
+  }
   /// Whether a lease would spare later visits like this one their transfers, at no great cost.
   bool wants_lease(const Visit& visit) const {
-    return is_kept_in_step() && !leased_ && !held() && visit.side == Side::device && 2 * visit.bytes >= bytes_;
+    return can_have_lease() && visit.side == Side::device && 2 * visit.bytes >= bytes_;
   }
+  /// Whether the program's host copy and a device copy must be kept in step.
+  bool can_have_lease() const { return is_kept_in_step() && !leased_ && !held(); }
+  /// A borrowed array on the heap is worked on by the host. Between these calls it counts as kept, and may be leased.
+  bool can_count_as_kept() const { return lives_on_host() && !kept_ && !held(); }
+  void begin_counting_as_kept();
+  void end_counting_as_kept(const char* reason);
   void begin_lease();
   void end_lease(const char* reason);
 
@@ -120,6 +130,11 @@ class Buffer {
   bool is_current(Side side) const { return one_address_ || copies_[index(side)].current; }
   /// Whether the host could read the array with no transfer.
   bool is_ready_on_host() const { return one_address_ ? latest_side_ == Side::host : is_current(Side::host); }
+  /// Whether a read by the host would have to fetch the array.
+  bool is_only_on_device() const {
+    return one_address_ ? is_managed() && residence_.all_on() == Side::device && !residence_.is_on_both()
+                        : !is_current(Side::host);
+  }
   /// Whether the host wrote this managed array last, and could do so again with no transfer.
   bool is_hosts_to_overwrite() const { return latest_writer_ == Side::host && residence_.is_on_both(); }
   bool borrowed() const { return borrowed_.has_value(); }

@@ -31,6 +31,21 @@ std::size_t Buffer::checksum() const {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(address(Side::host)), bytes_});
 }
 
+void Buffer::begin_counting_as_kept() {
+  kept_ = Upkeep::by_buffer;
+  copy_on(Side::device).current = false;
+}
+
+void Buffer::end_counting_as_kept(const char* reason) {
+  const auto reset = [](Buffer* buffer) {
+    buffer->kept_.reset();
+    buffer->has_device_pointer_ = buffer->leased_ = false;
+    buffer->copy_on(Side::host).current = true;
+  };
+  const std::unique_ptr<Buffer, decltype(reset)> on_exit(this, reset);
+  write_back(reason);
+}
+
 void Buffer::begin_lease() {
   if (may_have_new_host_values()) copy_on(Side::device).current = false;
   leased_ = true;

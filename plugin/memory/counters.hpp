@@ -44,9 +44,10 @@ struct Counters {
   Count prefetched_to_device = 0;
   Count prefetched_to_host = 0;
   Count refused_prefetches = 0;
-  Traffic paged;     ///< An estimate: managed pages that the driver moves on demand.
-  Traffic in_place;  ///< An estimate: kernels' reads and writes of arrays in the host's memory.
-  Traffic messages;  ///< Through the pinned buffers that MPI is given.
+  Count remade_patterns = 0;  ///< New matrices with the sizes of an earlier one.
+  Traffic paged;              ///< An estimate: managed pages that the driver moves on demand.
+  Traffic in_place;           ///< An estimate: kernels' reads and writes of arrays in the host's memory.
+  Traffic messages;           ///< Through the pinned buffers that MPI is given.
   ByName host_operations;
   ByName host_bytes;      ///< An estimate of the bytes that those operations worked on.
   ByName bytes_moved_by;  ///< Copied and prefetched, by the operation that asked.

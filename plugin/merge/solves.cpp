@@ -4,6 +4,7 @@
 #include "direct/taking.hpp"
 #include "exec/sharing.hpp"
 #include "exec/solve_log.hpp"
+#include "fastest/safety_net.hpp"
 #include "mat/storage/identity.hpp"
 #include "merge/merged_solver.hpp"
 #include "merge/spectrum.hpp"
@@ -32,7 +33,8 @@ struct Call {
 
   KSP ksp;
   Call* outer = innermost;
-  bool is_iterating = false;
+  Replacement::Watch replacements;
+  bool is_iterating = false, may_merge = false;
   MergedSolver::Solve own_solve = nullptr;  ///< Set while the KSP has ours.
 };
 
@@ -58,16 +60,23 @@ PetscErrorCode iterate_on_ranks(KSP ksp) {
   return ksp->ops->solve(ksp);
 }
 
-PetscErrorCode solve_merged(KSP ksp) {
+PetscErrorCode solve_our_way(KSP ksp) {
   Call& running = *Call::innermost;
   ksp->ops->solve = std::exchange(running.own_solve, nullptr);
   const bool is_inner = running.outer != nullptr;
   MergedSolver* solver = nullptr;
   MergedSolver::Verdict verdict{};
-  running.is_iterating = false;
-  PetscErrorCode code = guard("KSPSolve", [&] { solver = &MergedSolver::of(ksp); });
-  if (code == PETSC_SUCCESS) code = solver->solve(iterate_on_ranks, is_inner, verdict);
-  return code == PETSC_SUCCESS ? guard("KSPSolve", [&] { log(ksp, is_inner, verdict); }) : code;
+  bool has_net = false;
+  PetscErrorCode code = guard("KSPSolve", [&] {
+    if (running.may_merge) solver = &MergedSolver::of(ksp);
+    has_net = !is_inner && may_change_method();
+  });
+  const auto solve = [&] {
+    running.is_iterating = false;
+    return solver ? solver->solve(iterate_on_ranks, is_inner, verdict) : iterate_on_ranks(ksp);
+  };
+  if (code == PETSC_SUCCESS) code = has_net ? solve_with_safety_net(ksp, running.replacements, solve) : solve();
+  return code == PETSC_SUCCESS && solver ? guard("KSPSolve", [&] { log(ksp, is_inner, verdict); }) : code;
 }
 
 bool has_host_array(Vec vec) { return is_standard(vec) || VecState::find(vec) || has_type(vec, VECNEST); }
@@ -76,7 +85,7 @@ bool is_set_up_on_gpu(PC pc) {
   Mat factor = nullptr;
   if (has_type(pc, PCLU) || has_type(pc, PCCHOLESKY)) call(PCFactorGetMatrix(pc, &factor));
   const TakenFactor* const taken = factor ? TakenFactor::of(factor) : nullptr;
-  return has_type(pc, PCFUSEDAMG) || (taken && taken->is_on_gpu());
+  return has_type(pc, PCFUSEDAMG) || Replacement::standing_in_for(pc) || (taken && taken->is_on_gpu());
 }
 
 /// Null if the solve is to be looked at, and otherwise why not. It is empty for one that is no business of ours.
@@ -105,7 +114,9 @@ void before_iterating(PC pc, KSP ksp) {
   running->is_iterating = true;
   forget_spectrum(ksp);
   const char* const why = why_passed_over(*running);
-  if (!why) running->own_solve = std::exchange(ksp->ops->solve, solve_merged);
+  running->may_merge = !why;
+  if (!why || (!running->outer && may_change_method()))
+    running->own_solve = std::exchange(ksp->ops->solve, solve_our_way);
   if (why && !running->outer) is_setting_up_merged_solve = false;
   if (why && *why != 0) log(ksp, running->outer != nullptr, {Way::on_cpu, why});
 }

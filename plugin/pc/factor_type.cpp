@@ -12,6 +12,7 @@
 #include "pc/preconditioners.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
+#include "solver/description.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -25,7 +26,7 @@ struct Factor {
   }
 
   OwnedIS rows, columns;
-  std::unique_ptr<Factorisation> on_device;
+  std::shared_ptr<Factorisation> on_device;
   std::unique_ptr<BlockFactorisation> by_blocks;
   OwnedMat on_host;
   bool host_is_current = false;
@@ -53,7 +54,11 @@ void analyse(Mat factor, Mat mat, IS rows, IS columns, const MatFactorInfo* info
     SeqMatrix& matrix = SeqMatrix::of(mat).catch_up();
     const auto levels = static_cast<PetscInt>(info->levels);
     if (matrix.block() == 1) {
-      self.on_device = Factorisation::analyse(matrix, factor->factortype, rows, columns, levels);
+      const auto make = [&] { return Factorisation::analyse(matrix, factor->factortype, rows, columns, levels); };
+      const bool is_natural =
+          says_identity(rows) && !is_false_identity(rows) && says_identity(columns) && !is_false_identity(columns);
+      self.on_device =
+          is_natural ? matrix.pattern()->analysis<Factorisation>(mix(factor->factortype, levels), make) : make();
     } else if (factor->factortype != MAT_FACTOR_ICC) {
       self.by_blocks = BlockFactorisation::analyse(matrix, factor->factortype, rows, columns, levels);
     }

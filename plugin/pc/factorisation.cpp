@@ -61,7 +61,7 @@ Prepare Factorisation::solver(bool transposed) {
 void Factorisation::solve_half(Half half, Vec b, Vec x) {
   call(VecSetErrorIfLocked(x, 3));
   Operation operation("MatSolve", {revisits(reads(b)), revisits(writes(x))}, Side::device);
-  factors_.lu().prepare(false);
+  factors_.lu().prepare_halves();
   // The two halves of a symmetric solve share the pivots' square roots, and meet in the factor's own order.
   const Arena::Scope room(context().device->arena);
   auto* const roots = room.take<Scalar>(size());

@@ -31,7 +31,7 @@ class Factorisation {
 
  private:
   Factorisation(FactorPattern found, FactorKind kind, std::size_t matrix_entries)
-      : factors_(context().device, std::move(found), kind), matrix_entries_(matrix_entries) {}
+      : factors_(engine(), std::move(found), kind), matrix_entries_(matrix_entries) {}
 
   std::size_t size() const { return factors_.size(); }
   Gather pivots_into(Scalar* pivots) const;

@@ -28,11 +28,23 @@ bool has_one_of(Handle handle, std::initializer_list<std::string_view> types) {
   return type && std::find(types.begin(), types.end(), type) != types.end();
 }
 
+bool is_known_block(Mat mat) {
+  if (is_maij(mat) && !has_programs_op(*mat->ops)) call(MatMAIJGetAIJ(mat, &mat));
+  return is_ours(mat) && !has_replaced_ops(mat) && !has_replaced_part(mat);
+}
+
 bool is_known(Mat mat) {
-  if (mat && is_maij(mat) && !has_programs_op(*mat->ops)) call(MatMAIJGetAIJ(mat, &mat));
   if (!mat) return true;
-  return is_ours(mat) && !has_replaced_ops(mat) && !has_replaced_part(mat) && !(mat->nullsp && mat->nullsp->remove) &&
-         !(mat->transnullsp && mat->transnullsp->remove);
+  if ((mat->nullsp && mat->nullsp->remove) || (mat->transnullsp && mat->transnullsp->remove)) return false;
+  if (is_ours(mat)) return is_known_block(mat);
+  const std::vector<Mat> blocks = leaves_of(mat);
+  return std::all_of(blocks.begin(), blocks.end(), is_known_block);
+}
+
+bool is_known(Vec vec) {
+  const std::vector<Vec> parts = leaves_of(vec);
+  return vec && std::all_of(parts.begin(), parts.end(),
+                            [](Vec part) { return VecState::find(part) && !has_replaced_ops(part); });
 }
 
 bool has_known_levels(PC pc) {
@@ -46,9 +58,11 @@ bool has_known_levels(PC pc) {
 
 bool is_known(PC pc) {
   if (!pc || !pc->setupcalled || !is_known(pc->mat) || !is_known(pc->pmat)) return false;
+  if (has_one_of(pc, {PCGAMG, PCHYPRE, PCML}) && !is_in_petsc(reinterpret_cast<const void*>(pc->ops->setup)))
+    return true;  // fusedamg stands in.
   if (has_one_of(pc, {PCMG, PCGAMG})) return has_known_levels(pc);
-  return has_one_of(
-      pc, {PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCFUSEDAMG, PCSOR, PCILU, PCICC, PCLU, PCBJACOBI, PCASM, PCKSP, PCNONE});
+  return has_one_of(pc, {PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCFUSEDAMG, PCSOR, PCILU, PCICC, PCLU, PCCHOLESKY,
+                         PCFIELDSPLIT, PCBJACOBI, PCASM, PCKSP, PCNONE});
 }
 
 }  // namespace
@@ -83,11 +97,13 @@ bool runs_only_known_code(KSP ksp, Vec b, Vec x) {
 }
 
 bool iterates_by_known_code(KSP ksp, Vec b, Vec x) {
-  if (!redirections_reach_petsc() || !b || !x || !VecState::find(b) || !VecState::find(x)) return false;
+  if (!redirections_reach_petsc() || !is_known(b) || !is_known(x)) return false;
   if (ksp->pc_side == PC_SYMMETRIC) return false;  // Reaches inner preconditioners with no inner solve.
-  if (has_replaced_ops(b) || has_replaced_ops(x) || has_users_observer(ksp) || !is_known(ksp->pc)) return false;
-  return has_one_of(ksp, {KSPPREONLY, KSPCHEBYSHEV, KSPRICHARDSON, KSPCG, KSPBCGS, KSPGMRES, KSPFGMRES, KSPMINRES,
-                          KSPFUSEDFGMRES, KSPFUSEDMINRES, KSPFUSEDCHEBYSHEV, KSPFUSEDCG, KSPFUSEDBCGS, KSPFUSEDGMRES});
+  if (has_users_observer(ksp) || !is_known(ksp->pc)) return false;
+  return has_one_of(ksp, {KSPPREONLY, KSPCHEBYSHEV, KSPRICHARDSON, KSPCG,          KSPBCGS,        KSPGMRES,
+                          KSPFGMRES,  KSPMINRES,    KSPBICG,       KSPBCGSL,       KSPCGS,         KSPTFQMR,
+                          KSPCR,      KSPLGMRES,    KSPSYMMLQ,     KSPFUSEDFGMRES, KSPFUSEDMINRES, KSPFUSEDCHEBYSHEV,
+                          KSPFUSEDCG, KSPFUSEDBCGS, KSPFUSEDGMRES});
 }
 
 }  // namespace cudamanaged

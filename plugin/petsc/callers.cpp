@@ -56,6 +56,12 @@ const Extent& petsc_extent() {
   return extent;
 }
 
+/// By name. Never destroyed, for calls at exit.
+auto& moved_functions() {
+  static auto& all = *new std::unordered_map<std::string_view, Extent>;
+  return all;
+}
+
 /// What is known of an address in code.
 struct Place {
   enum class Library { petsc, slepc, other };
@@ -72,6 +78,11 @@ struct Place {
   static Place look_up(const void* address) {
     Dl_info found{};
     if (dladdr(address, &found) == 0 || !(is_in_petsc(address) || is_slepc(found.dli_fname))) return {};
+    for (const auto& [name, code] : moved_functions()) {
+      if (!code.contains(reinterpret_cast<Address>(address))) continue;
+      found.dli_sname = name.data();
+      found.dli_saddr = reinterpret_cast<void*>(code.start);  // NOLINT(performance-no-int-to-ptr)
+    }
     const std::string_view function = found.dli_sname ? found.dli_sname : "";
     const auto has = [&](const char* part) { return function.find(part) != std::string_view::npos; };
     return {is_in_petsc(address) ? Library::petsc : Library::slepc, found.dli_saddr == address, has("_"),
@@ -89,7 +100,13 @@ struct Place {
 
 const void* inside_petsc() { return PetscCopyModes[0]; }
 
+void note_moved_symbol(const char* name, const void* start, std::size_t bytes) {
+  moved_functions().emplace(name, Extent{reinterpret_cast<Address>(start), reinterpret_cast<Address>(start) + bytes});
+}
+
 void* petsc_symbol(const char* name) {
+  if (const auto moved = moved_functions().find(name); moved != moved_functions().end())
+    return reinterpret_cast<void*>(moved->second.start);  // NOLINT(performance-no-int-to-ptr)
   static void* const petsc = [] {
     Dl_info library{};
     dladdr(inside_petsc(), &library);
@@ -114,6 +131,10 @@ void* slepc_symbol(const char* name) {
 PetscCode::PetscCode(const char* function) : start_(petsc_symbol(function)) {
   require(petsc_symbol("PetscInitialize") != nullptr, Failure::unsupported,
           "cudamanaged needs PETSc as a shared library, but this program has it linked in statically");
+  if (const auto moved = moved_functions().find(function); moved != moved_functions().end()) {
+    bytes_ = moved->second.end - moved->second.start;
+    return;
+  }
   Dl_info place{};
   void* symbol = nullptr;
   require(start_ && dladdr1(start_, &place, &symbol, RTLD_DL_SYMENT) != 0 && symbol, Failure::unsupported,

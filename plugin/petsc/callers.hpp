@@ -9,6 +9,9 @@ namespace cudamanaged {
 const void* inside_petsc();
 /// The definition that PETSc's library has or depends on, or null.
 void* petsc_symbol(const char* name);
+/// PETSc's table of symbols is about to lead elsewhere for this function, whose name is a literal. The answers here
+/// stay.
+void note_moved_symbol(const char* name, const void* start, std::size_t bytes);
 /// Null unless the program has SLEPc.
 void* slepc_symbol(const char* name);
 

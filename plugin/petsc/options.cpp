@@ -11,6 +11,8 @@ namespace {
 constexpr const char* the_switch = "-cudamanaged";
 constexpr const char* min_rows = "-cudamanaged_min_rows";
 constexpr const char* merge_ranks = "-cudamanaged_merge_ranks";
+constexpr const char* methods = "-cudamanaged_methods";
+constexpr std::array method_names{"same", "fastest"};
 constexpr std::array merge_names{"auto", "always", "never"};
 /// Below this, a CPU core ends an iteration before the GPU's launches do.
 constexpr PetscInt64 default_min_rows_a_rank = 10'000;
@@ -38,6 +40,7 @@ PetscErrorCode read_into(Options* options) {
   PetscInt pool_mebibytes = PETSC_DECIDE;
   PetscInt rows = PETSC_DECIDE;
   bool is_on = false;
+  int method = 0;
   std::array<char, PETSC_MAX_PATH_LEN> cudss{};
   MergeRequest merging = MergeRequest::automatic;
   constexpr PetscInt most_mebibytes = PetscInt{1} << 30;
@@ -50,6 +53,8 @@ PetscErrorCode read_into(Options* options) {
                                    &rows, nullptr, PETSC_DECIDE));
   PetscCall(choose(PetscOptionsObject, merge_ranks, "Whether ranks that share a GPU solve from one of them",
                    merge_names, &merging));
+  PetscCall(choose(PetscOptionsObject, methods, "Whether fusedamg may replace gamg, BoomerAMG and ml", method_names,
+                   &method));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_memory", "Kind of memory for arrays",
                    std::array{"auto", "managed", "pinned", "device", "mirrored"}, &options->memory));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_backend", "Where kernels run", std::array{"auto", "cuda", "host"},
@@ -77,7 +82,7 @@ PetscErrorCode read_into(Options* options) {
 struct SwitchSettings {
   PetscBool is_on = PETSC_FALSE;
   PetscInt least_rows = PETSC_DECIDE;
-  PetscInt merging = 0;
+  PetscInt merging = 0, method = 0;
 };
 
 bool is_disabled = false;
@@ -108,7 +113,28 @@ PetscInt read_merging() {
   return merging;
 }
 
+PetscInt read_method() {
+  PetscInt method = inherited().method;
+  call(PetscOptionsGetEList(nullptr, nullptr, methods, method_names.data(), method_names.size(), &method, nullptr));
+  return method;
+}
+
 }  // namespace
+
+bool may_change_method() { return read_method() != 0 && switch_is_on(); }
+
+void mark_options_used(PetscOptions options, const std::string& start) {
+  PetscInt count = 0;
+  char** names = nullptr;
+  char** values = nullptr;
+  call(PetscOptionsLeftGet(options, &count, &names, &values));
+  const std::vector<std::string> unused(names, names + count);
+  call(PetscOptionsLeftRestore(options, &count, &names, &values));
+  for (const std::string& name : unused) {
+    PetscBool is_set = PETSC_FALSE;
+    if (name.rfind(start, 0) == 0) call(PetscOptionsHasName(options, nullptr, ("-" + name).c_str(), &is_set));
+  }
+}
 
 MergeRequest merge_request() {
   const auto asked = static_cast<MergeRequest>(read_merging());
@@ -128,7 +154,7 @@ std::int64_t switch_min_rows(int ranks) {
 bool has_given_min_rows() { return read_least_rows() >= 0; }
 
 void push_options(PetscOptions options) {
-  const SwitchSettings now{read_switch(), read_least_rows(), read_merging()};
+  const SwitchSettings now{read_switch(), read_least_rows(), read_merging(), read_method()};
   call(PetscOptionsPush(options));
   covered().push_back(now);
 }

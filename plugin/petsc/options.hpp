@@ -38,6 +38,12 @@ bool has_given_min_rows();
 /// -cudamanaged_merge_ranks, which is read at each use too. With no least size, `auto` is `always`.
 MergeRequest merge_request();
 
+/// Whether the switch is on with -cudamanaged_methods fastest.
+bool may_change_method();
+
+/// Keeps -options_left from listing the options whose names start so, after their dash.
+void mark_options_used(PetscOptions options, const std::string& start);
+
 // Stand in for PetscOptionsPush() and PetscOptionsPop(). A database that does not name the switch or its settings
 // inherits them from the one that it covers.
 void push_options(PetscOptions options);

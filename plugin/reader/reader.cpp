@@ -1,4 +1,5 @@
 #include "reader/reader.hpp"
+#include "fastest/replacement.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
@@ -45,6 +46,7 @@ bool is_lagged(PC pc) {
 
 Node Reader::preconditioner(PC pc, bool transposed) const {
   set_up_preconditioner(pc);
+  if (PC fused = Replacement::standing_in_for(pc)) return read_fused_amg(*this, fused, transposed);
   for (const auto& [type, read] : preconditioners) {
     if (type != object(pc)->type_name) continue;
     Node tree = read(*this, pc, transposed);

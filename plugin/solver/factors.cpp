@@ -93,12 +93,12 @@ std::optional<FactorPattern> FactorPattern::of(const DevicePtr& device, const De
   return FactorPattern{std::move(*pattern), std::move(rows), std::move(columns)};
 }
 
-Factors::Factors(const DevicePtr& device, FactorPattern found, FactorKind kind)
-    : lu_(device, std::move(found.pattern), std::move(found.rows), std::move(found.columns)),
+Factors::Factors(const Engine& engine, FactorPattern found, FactorKind kind)
+    : lu_(engine.device, engine.mailbox, std::move(found.pattern), std::move(found.rows), std::move(found.columns)),
       is_symmetric_(is_symmetric(kind)) {
   const Sweeps* const sweeps = lu_.sweeps();
   if (!is_complete(kind) && sweeps && sweeps->has_narrow_levels())
-    device->counters.narrow_levels[is_symmetric_ ? "ICC" : "ILU"] = sweeps->levels();
+    engine.device->counters.narrow_levels[is_symmetric_ ? "ICC" : "ILU"] = sweeps->levels();
 }
 
 Factors::Outcome Factors::factor(const Engine& engine, const std::function<DeviceRows()>& rows, const Scalar* values,
@@ -146,7 +146,7 @@ OperatorPtr build(const node::Factors& factors, Site& site) {
             FactorPattern::of(site.engine.device, site.supply.entries(factors.matrix).pattern, false, factors.kind,
                               factors.levels, order_of(factors.rows, site), order_of(factors.columns, site));
         KeptFactors made;
-        if (found) made.factors.emplace(site.engine.device, std::move(*found), factors.kind);
+        if (found) made.factors.emplace(site.engine, std::move(*found), factors.kind);
         return made;
       });
   if (!kept.factors) throw Refusal{"a factor's matrix lacks a diagonal entry"};

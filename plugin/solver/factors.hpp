@@ -29,7 +29,7 @@ class Factors {
     int tries = 0;
   };
 
-  Factors(const DevicePtr& device, FactorPattern found, FactorKind kind);
+  Factors(const Engine& engine, FactorPattern found, FactorKind kind);
 
   /// Tries the shifts of the diagonal that `aij` tries, if it may. `rows` is asked for the matrix's pattern if a shift
   /// needs it.

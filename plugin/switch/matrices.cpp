@@ -43,7 +43,7 @@ PetscInt64 known_size(Mat mat) {
 
 void offer(Mat mat) {
   const bool is_wanted = known_size(mat) >= 0 && takes_size(comm_of(mat), known_size(mat));
-  if (is_wanted && attached<bool>(mat, watched)) adopt_mat(mat);
+  if (is_wanted && is_watched(mat)) adopt_mat(mat);
 }
 
 /// PETSc is in the middle of a call of the user's, and may hold pointers into the matrix.
@@ -81,7 +81,7 @@ struct FixesLayout {
   template <class Next, class... Args>
   static void handle(Next next, Mat mat, Args... args) {
     const auto has_size = [](PetscLayout layout) { return layout->n >= 0 || layout->N >= 0; };
-    if (mat && attached<bool>(mat, watched) && has_size(mat->rmap) && has_size(mat->cmap)) {
+    if (mat && is_watched(mat) && has_size(mat->rmap) && has_size(mat->cmap)) {
       if (!object(mat)->type_name) call(MatSetType(mat, MATAIJ));
       if (is_plain(mat)) {
         call(PetscLayoutSetUp(mat->rmap));
@@ -164,6 +164,8 @@ void adopt_mat(Mat mat) {
   inform(mat, "The switch leaves the matrix alone, because its array is the user's");
   call(PetscObjectCompose(object(mat), watched, nullptr));
 }
+
+bool is_watched(Mat mat) { return attached<bool>(mat, watched) != nullptr; }
 
 void watch_mat(Mat mat) {
   attach(mat, watched, std::make_unique<bool>(true));

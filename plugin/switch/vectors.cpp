@@ -59,7 +59,7 @@ struct SetsType {
   }
 };
 
-/// A library that was loaded after the plugin, such as a Python module, is reached from the next Vec on.
+/// SLEPc may be loaded after the plugin, as a Python module.
 struct NoticesLibraries {
   template <class Next, class... Args>
   static void handle(Next next, Args... args) {
@@ -87,6 +87,10 @@ struct CreatesOnGpu {
 }  // namespace
 
 void adopt_new_vec(Vec vec) { adopt(vec, Holds::values); }
+
+void adopt_vec_in_use(Vec vec) {
+  if (is_standard(vec) && !header_of(vec).unplacedarray) adopt(vec, Holds::values_in_use);
+}
 
 void switch_vectors(Redirections& redirections) {
   CUDAMANAGED_HOOK(VecCreate, NoticesLibraries, all_calls);

@@ -42,7 +42,7 @@ class LocalIndices {
     }
   }
 
-  Selection on(Side side, IS indices) {
+  Subset on(Side side, IS indices) {
     return {extent_, 0, 1, places_.on(context().device, side, "exchange indices", [&] {
               const IndexList list(indices);
               std::vector<std::int32_t> places(size);
@@ -82,8 +82,8 @@ bool change(const char* name, Vec full, IS indices, Vec reduced, bool from_full,
   Vec out = from_full ? reduced : full;
   call(VecSetErrorIfLocked(out, from_full ? 4 : 1));
   Operation operation(name, {updates(out), reads(from_full ? full : reduced)});
-  const Selection named = local.on(operation.side(), indices);
-  const Selection all{local.size};
+  const Subset named = local.on(operation.side(), indices);
+  const Subset all{local.size};
   operation.for_each(ChangeSelected{local.size, how, operation.array(0), from_full ? all : named, from_petsc(factor),
                                     operation.array(1), from_full ? named : all});
   operation.finish(0);

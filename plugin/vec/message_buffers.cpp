@@ -16,8 +16,12 @@ namespace {
 
 bool is_managed(const void* address) {
   const Context* const started = existing_context();
-  return address && started && !started->device->shared_buffers.empty() &&
-         started->device->runtime->classify(address).kind == PointerInfo::Kind::managed;
+  if (!address || !started || started->device->shared_buffers.empty()) return false;
+  try {
+    return started->device->runtime->classify(address).kind == PointerInfo::Kind::managed;
+  } catch (const Error&) {
+    return !started->gpu_aware_mpi;  // The other ranks wait for this call, and a copy of host memory does no harm.
+  }
 }
 
 std::ptrdiff_t bytes_of(MPI_Datatype unit) {

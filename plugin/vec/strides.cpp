@@ -27,7 +27,7 @@ struct Components {
 };
 Components all_of(Vec vec) { return {0, block_size(vec)}; }
 
-Selection component_of(Vec vec, PetscInt k, PetscInt step) {
+Subset component_of(Vec vec, PetscInt k, PetscInt step) {
   return {static_cast<std::size_t>(vec->map->n), static_cast<std::size_t>(k), static_cast<std::size_t>(step)};
 }
 
@@ -166,8 +166,8 @@ void move(Way way, Vec whole, const PetscInt* in_whole, Vec part, PetscInt part_
   Operation operation(name,
                       {overwrites ? writes(part) : updates(gathers ? part : whole), reads(gathers ? whole : part)});
   for (PetscInt k = 0; k < count; ++k) {
-    const Selection of_whole = component_of(whole, listed(in_whole, k), block_size(whole));
-    const Selection of_part = component_of(part, listed(in_part, k), part_block);
+    const Subset of_whole = component_of(whole, listed(in_whole, k), block_size(whole));
+    const Subset of_part = component_of(part, listed(in_part, k), part_block);
     operation.for_each(ChangeSelected{blocks_in(whole), how, operation.array(0), gathers ? of_part : of_whole, 1,
                                       operation.array(1), gathers ? of_whole : of_part});
   }

@@ -1,6 +1,7 @@
 #include "vec/type.hpp"
 
 #include <array>
+#include "intrusions/nest_parts.hpp"
 #include "intrusions/object_layout.hpp"
 #include "intrusions/reference_count.hpp"
 #include "intrusions/scatter_fields.hpp"
@@ -170,6 +171,17 @@ OwnedVec create_vec(MPI_Comm comm, PetscInt block_size, PetscInt local_size, Pet
   return vec;
 }
 
+std::vector<Vec> leaves_of(Vec vec) {
+  if (!vec) return {};
+  if (VecState::find(vec) || !has_type(vec, VECNEST)) return {vec};
+  std::vector<Vec> all;
+  for (const NestPart& part : parts_of_nest(vec)) {
+    const std::vector<Vec> more = leaves_of(part.vec);
+    all.insert(all.end(), more.begin(), more.end());
+  }
+  return all;
+}
+
 void convert_vec(Vec vec, Holds holds) {
   constexpr const char* reason = "VecCUDAManagedConvert";
   if (VecState* const state = VecState::find(vec)) {
@@ -192,10 +204,12 @@ void convert_vec(Vec vec, Holds holds) {
   const auto size = static_cast<std::size_t>((local ? local : vec)->map->n);
   if (local) watch_ghost_scatter(vec, local);
   // An array that the user gave the Vec stays theirs.
-  const View view = !header.array_allocated   ? View::borrow(header.array, size)
-                    : holds == Holds::nothing ? View()
-                    : holds == Holds::zeros   ? View::zeros(size)
-                                              : View::copy_of(header.array, size, reason);
+  const View view = !header.array_allocated || holds == Holds::values_in_use ? View::borrow(header.array, size)
+                    : holds == Holds::nothing                                ? View()
+                    : holds == Holds::zeros ? View::zeros(size)
+                                            : View::copy_of(header.array, size, reason);
+  if (holds == Holds::values_in_use && view.storage && !shares_allocation(vec))
+    view.storage->given.reset(std::exchange(header.array_allocated, nullptr));
   if (!shares_allocation(vec)) call(PetscFree(header.array_allocated));
   if (local) {
     take_over_ghosted(vec, parent_of(vec), local, parent_of(local), view);

@@ -19,6 +19,9 @@ inline bool is_standard(Vec vec) {
   return vec && !VecState::find(vec) && (has_type(vec, VECSEQ) || has_type(vec, VECMPI));
 }
 
+/// The parts of a nest at any depth, or else the Vec itself. None for null.
+std::vector<Vec> leaves_of(Vec vec);
+
 /// Null unless the Vec is a ghosted one of type mpi. The Vec keeps it alive.
 Vec local_form_of(Vec vec);
 
@@ -27,8 +30,8 @@ OwnedVec create_vec(MPI_Comm comm, PetscInt block_size, PetscInt local_size, Pet
                     const std::function<View(std::size_t)>& make_view);
 
 /// What is in an array that PETSc allocated for a Vec. Zeros need no copy, and with nothing to keep the Vec
-/// is left with no array.
-enum class Holds { values, zeros, nothing };
+/// is left with no array. Values that the program may have a pointer to stay where they are.
+enum class Holds { values, values_in_use, zeros, nothing };
 
 /// Makes a Vec of any host type ours, with its values and ghosts. Collective.
 void convert_vec(Vec vec, Holds holds = Holds::values);

@@ -12,6 +12,7 @@ struct HostMatrix {
   std::vector<PetscInt> row_start{0};
   std::vector<PetscInt> column;
   std::vector<PetscScalar> value;
+  std::vector<PetscReal> coordinates;  ///< If given, each node has three rows and three of these.
 
   PetscInt rows() const { return static_cast<PetscInt>(row_start.size()) - 1; }
   /// With the given type, on these arrays.

@@ -1,5 +1,5 @@
 // `fusedamg` with default options, against stock's GAMG, and its memory.
-#include "matrices.hpp"
+#include "elements.hpp"
 
 namespace bench {
 namespace {
@@ -16,7 +16,14 @@ Timed time_solver(const HostMatrix& matrix, const Types& types, KSPType method, 
   const auto in_use = [&] { return static_cast<double>(counters.bytes_in_use); };
   const OwnedVec b = random_vec(types.vec, matrix.rows(), 1);
   Timed timed{0, 0, 0, 0, 0, 0, 0, random_vec(types.vec, matrix.rows(), 2)};
-  const CooMatrix a(matrix, types.mat, true);
+  const CooMatrix a(matrix, types.mat, true, matrix.coordinates.empty() ? 1 : 3);
+  if (!matrix.coordinates.empty()) {
+    OwnedVec points;
+    Owned<MatNullSpace, MatNullSpaceDestroy> motions;
+    call(VecCreateSeqWithArray(PETSC_COMM_SELF, 3, matrix.rows(), matrix.coordinates.data(), points.out()));
+    call(MatNullSpaceCreateRigidBody(points, motions.out()));
+    call(MatSetNearNullSpace(a.mat, motions));
+  }
   timed.matrix_bytes = 12.0 * static_cast<double>(matrix.column.size()) + 4.0 * matrix.rows();
   call(MatMult(a.mat, b, timed.x));
   OwnedKSP ksp;
@@ -86,6 +93,9 @@ void time_fused_multigrid() {
   compare("27-point 100^3", stencil(100, 27), true);
   compare("5-point 1500^2", plane(1500, 1500), true);
   compare("unstructured 1.1M", unstructured(104), true);
+  compare("layer 128^3", boundary_layer(128), false);
+  compare("stretched 104^3", stretched_elements(104), false);
+  compare("elasticity 70^3", clamped_cube(70), false);
 }
 
 }  // namespace bench

@@ -22,6 +22,15 @@ function(add_petsc_program result source)
                                              EXPORT_COMPILE_COMMANDS OFF ENABLE_EXPORTS ON)
 endfunction()
 
+function(add_suite_test suite name ranks target options)
+  add_variant_test(${suite} ${name} ${ranks} ${target})
+  set_property(TEST ${suite}/${name} APPEND PROPERTY ENVIRONMENT PETSC_DIR=${tree} wPETSC_DIR=${tree}
+               "plugin_options=${options}")
+  set_property(TEST ${suite}/${name} APPEND PROPERTY ENVIRONMENT_MODIFICATION
+               "PETSC_OPTIONS=string_append: -options_left 0 -checkfunctionlist")
+endfunction()
+
+# With an `unmerged_suite`, a line for several ranks runs there too, with our types on each rank.
 # The caller sets `suite`, the regular expression for the names that are `wanted`, and the `options` to run with.
 function(add_variant name ranks reason source)
   if(NOT name MATCHES "${wanted}")
@@ -31,11 +40,10 @@ function(add_variant name ranks reason source)
   if(NOT reason)
     add_petsc_program(target ${source} ${ARGN})
   endif()
-  add_variant_test(${suite} ${name} ${ranks} ${target})
-  set_property(TEST ${suite}/${name} APPEND PROPERTY ENVIRONMENT PETSC_DIR=${tree} wPETSC_DIR=${tree}
-               "plugin_options=${options}")
-  set_property(TEST ${suite}/${name} APPEND PROPERTY ENVIRONMENT_MODIFICATION
-               "PETSC_OPTIONS=string_append: -options_left 0 -checkfunctionlist")
+  add_suite_test(${suite} ${name} ${ranks} ${target} "${options}")
+  if(unmerged_suite AND ranks GREATER 1)
+    add_suite_test(${unmerged_suite} ${name} ${ranks} ${target} "${options} -cudamanaged_merge_ranks never")
+  endif()
 endfunction()
 
 foreach(folder cuda ordinary)

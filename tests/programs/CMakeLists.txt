@@ -1,5 +1,5 @@
 # Whole programs: the examples, and the ways of loading the plugin.
-foreach(program late_load time_step unaware)
+foreach(program late_load merged time_step unaware)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE PETSc::PETSc)
 endforeach()
@@ -58,6 +58,14 @@ set(test_launcher ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/fail_each_cal
 set(test_starts_ranks ON)
 add_petsc_test(programs/fail-each-call 2 time_step -dll_append $<TARGET_FILE:cudamanagedsim> -sim_profile linux
                -mat_type aijcudamanaged -ksp_type fusedcg -pc_type jacobi)
+
+set(test_launcher ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_merged.py ${MPIEXEC_EXECUTABLE}
+                  $<TARGET_FILE:cudamanagedsim>)
+add_petsc_test(programs/merged 2 merged)
+set_tests_properties(programs/merged PROPERTIES RUN_SERIAL ON) # It looks at all shared memory.
+
+add_test(NAME programs/preload COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_preload.py ${CMAKE_C_COMPILER}
+                                       ${PROJECT_SOURCE_DIR}/plugin/launcher/preload.c)
 
 set(test_launcher ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_the_check.py)
 add_petsc_test(programs/cudamanaged-check 1 cudamanaged-check)

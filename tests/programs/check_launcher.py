@@ -42,8 +42,8 @@ for option in "-dll_append", "-dll_prepend":
     expect(on_gpu, launcher, *large_enough, option, library)
 if mpiexec != "none":
     merged = [*small, "-cudamanaged_merge_ranks", "always"]
-    expect("merged solves: 1 whole", mpiexec, "-n", "2", launcher, "--view", *merged)
-    expect("merged solves: 1 whole", launcher, "--view", mpiexec, "-n", "2", *merged)
+    expect("merged solves: 2 whole", mpiexec, "-n", "2", launcher, "--view", *merged)
+    expect("merged solves: 2 whole", launcher, "--view", mpiexec, "-n", "2", *merged)
     expect(on_gpu, mpiexec, "-n", "2", launcher, *large_enough, "-cudamanaged_merge_ranks", "never")
 
 expect("[a  b][$HOME][*]", launcher, "printf", "[%s]", "a  b", "$HOME", "*")

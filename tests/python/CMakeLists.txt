@@ -28,3 +28,16 @@ set(test_launcher ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cudamanaged-run)
 foreach(ranks 1 2)
   add_python_test(under_the_switch ${ranks} ${CMAKE_CURRENT_SOURCE_DIR}/under_the_switch.py)
 endforeach()
+
+# The last argument is the least that a warm step could move: new values, each right-hand side and each solution.
+set(test_starts_ranks ON)
+set(memories device$<$<BOOL:${CUDAMANAGED_MANAGED_MEMORY}>:,managed>)
+function(add_framework_test module program megabytes)
+  cmake_path(GET program STEM name)
+  set(test_launcher ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/frameworks/compare.py ${MPIEXEC_EXECUTABLE}
+                    $<TARGET_FILE:cudamanagedsim> ${memories} ${module} ${program} ${megabytes})
+  add_petsc_test(frameworks/${name} 2 python_with_petsc)
+endfunction()
+add_framework_test(dolfinx ${PROJECT_SOURCE_DIR}/docs/examples/fenicsx_heat.py 2.0)
+add_framework_test(dolfinx ${CMAKE_CURRENT_SOURCE_DIR}/frameworks/fenicsx_fields.py 2.8)
+add_framework_test(fipy ${CMAKE_CURRENT_SOURCE_DIR}/frameworks/fipy_plume.py 0.77)

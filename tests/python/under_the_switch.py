@@ -22,7 +22,8 @@ with tempfile.NamedTemporaryFile("r") as file:
     viewer.pushFormat(PETSc.Viewer.Format.ASCII_INFO)
     mat.view(viewer)
     viewer.destroy()
-    assert PETSc.COMM_WORLD.rank > 0 or "aijcudamanaged" in file.read()
+    # Ranks that share a GPU keep PETSc's own objects.
+    assert ("aijcudamanaged" in file.read()) == (PETSc.COMM_WORLD.size == 1)
 
 # Python keeps PETSc's libraries out of the global scope, where other modules would bind to them. So must the plugin.
 assert not hasattr(ctypes.CDLL(None), "VecCreate")

@@ -52,4 +52,20 @@ def intrusion_problems():
             yield f"plugin/intrusions/{name}.cpp has no self-test, or never runs it"
 
 
-sys.exit("\n".join([*layer_problems(layers()), *intrusion_problems()]) or 0)
+def twice_defined():
+    """The linker would take the inline functions of one class for those of the other."""
+    seen = {}
+    for path in sorted([*plugin.rglob("*.hpp"), *plugin.rglob("*.cuh")]):
+        scope = []
+        for line in path.read_text().splitlines():
+            if opened := re.match(r"namespace (\S*) ?\{", line):
+                scope.append(opened[1])
+            elif line.startswith("}  // namespace"):
+                scope.pop()
+            elif defined := re.match(r"(?:struct|class) (\w+) (?:final )?[:{]", line):
+                name = "::".join([*scope, defined[1]])
+                if seen.setdefault(name, path) != path:
+                    yield f"{path} and {seen[name]} both define {name}"
+
+
+sys.exit("\n".join([*layer_problems(layers()), *intrusion_problems(), *twice_defined()]) or 0)

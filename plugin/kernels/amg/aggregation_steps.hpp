@@ -174,7 +174,7 @@ struct ListTentative : NoLoad {
 
 /// Makes each aggregate's columns orthonormal by Gram-Schmidt, twice over. The triangular factor is the aggregate's
 /// rows of the coarse level's modes. A column that depends on the others becomes zero.
-struct OrthonormaliseAggregates : NoLoad {
+struct OrthonormaliseAggregates {
   std::size_t size;
   int modes;
   DeviceRows transposed;
@@ -183,29 +183,31 @@ struct OrthonormaliseAggregates : NoLoad {
   Real least_share;  ///< Of a column's length that must be left.
   Scalar* coarse_modes;
 
-  CUDAMANAGED_INLINE void store(std::size_t aggregate, int) const {
-    const std::int32_t begin = transposed.row_start[aggregate * modes];
+  /// Each member of the team has rows of its own. `add_up` gives each the sum over all.
+  template <class AddUp>
+  CUDAMANAGED_INLINE void run(std::size_t aggregate, int member, int team, const AddUp& add_up) const {
+    const std::int32_t begin = transposed.row_start[aggregate * modes] + member;
     const std::int32_t end = transposed.row_start[aggregate * modes + 1];
     const auto dot = [&](int a, int b) {
       Scalar sum = 0;
-      for (std::int32_t k = begin; k < end; ++k) sum += values[value_index[k] + a] * values[value_index[k] + b];
-      return sum;
+      for (std::int32_t k = begin; k < end; k += team) sum += values[value_index[k] + a] * values[value_index[k] + b];
+      return add_up(sum);
     };
     Scalar* const factor = coarse_modes + aggregate * modes * modes;
-    for (int k = 0; k < modes * modes; ++k) factor[k] = 0;
+    for (int k = 0; member == 0 && k < modes * modes; ++k) factor[k] = 0;
     for (int mode = 0; mode < modes; ++mode) {
       const Real length = std::sqrt(dot(mode, mode));
       for (int pass = 0; pass < 2 * mode; ++pass) {
         const int earlier = pass % mode;
         const Scalar overlap = dot(earlier, mode);
-        factor[earlier * modes + mode] += overlap;
-        for (std::int32_t k = begin; k < end; ++k)
+        if (member == 0) factor[earlier * modes + mode] += overlap;
+        for (std::int32_t k = begin; k < end; k += team)
           values[value_index[k] + mode] -= overlap * values[value_index[k] + earlier];
       }
       const Real left = std::sqrt(dot(mode, mode));
       const bool is_kept = left > least_share * length;
-      factor[mode * modes + mode] = is_kept ? left : 0;
-      for (std::int32_t k = begin; k < end; ++k) values[value_index[k] + mode] *= is_kept ? 1 / left : 0;
+      if (member == 0) factor[mode * modes + mode] = is_kept ? left : 0;
+      for (std::int32_t k = begin; k < end; k += team) values[value_index[k] + mode] *= is_kept ? 1 / left : 0;
     }
   }
   std::vector<Operand> operands() const {
@@ -213,5 +215,15 @@ struct OrthonormaliseAggregates : NoLoad {
                                           writing(coarse_modes, size * modes * modes)});
   }
 };
+
+struct AddUpAlone {
+  CUDAMANAGED_INLINE Scalar operator()(Scalar sum) const { return sum; }
+};
+
+inline void run_serial(const OrthonormaliseAggregates& kernel) {
+  for (std::size_t aggregate = 0; aggregate < kernel.size; ++aggregate) kernel.run(aggregate, 0, 1, AddUpAlone());
+}
+
+int run_on_gpu(const OrthonormaliseAggregates& kernel, const Gpu& gpu);
 
 }  // namespace cudamanaged

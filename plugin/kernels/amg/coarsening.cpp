@@ -9,8 +9,6 @@ namespace cudamanaged {
 namespace {
 
 constexpr const char* reason = "multigrid's counts";
-/// Over the largest eigenvalue. The usual 4/3 took up to one iteration in twelve more.
-constexpr Real damping = 1.45;
 
 void find_roots(const DevicePtr& device, const OverNodes& nodes, std::uint32_t* keys) {
   constexpr int rounds_before_looking = 8;  // Next to no level needs fewer.
@@ -89,14 +87,9 @@ Coarsening::Coarsening(const DevicePtr& device, const SplitRows& matrix, const R
 
   const RearrangedPattern members = transpose(device, tentative->view());
   coarse_space.values = {device, MemoryKind::device, static_cast<std::size_t>(count) * space.modes * space.modes};
-  launch_for_each(queue, OrthonormaliseAggregates{{},
-                                                  static_cast<std::size_t>(count),
-                                                  space.modes,
-                                                  members.pattern.view(),
-                                                  members.value_index.data(),
-                                                  tentative_values.data(),
-                                                  std::sqrt(std::numeric_limits<Real>::epsilon()),
-                                                  coarse_space.values.data()});
+  launch(queue, OrthonormaliseAggregates{static_cast<std::size_t>(count), space.modes, members.pattern.view(),
+                                         members.value_index.data(), tentative_values.data(),
+                                         std::sqrt(std::numeric_limits<Real>::epsilon()), coarse_space.values.data()});
 }
 
 Array<Real> Coarsening::gather_masses(const DevicePtr& device, const Real* masses, const Real* scales) const {
@@ -116,8 +109,14 @@ Array<Real> Coarsening::gather_masses(const DevicePtr& device, const Real* masse
 Array<Scalar> Coarsening::smoother(const DevicePtr& device, const SplitRows& matrix, const Real* scales,
                                    Real largest_eigenvalue) const {
   Array<Scalar> values(device, MemoryKind::device, matrix.entries());
-  launch_for_rows(device->queue, FormSmoother{OverRows(matrix), scales, kept_by_smoother(),
-                                              damping / largest_eigenvalue, values.data()});
+  const OverRows rows(matrix);
+  const Arena::Scope room(device->arena);
+  auto* const diagonals = room.take<Real>(rows.size);
+  auto* const steps = room.take<Real>(rows.size);
+  launch_for_rows(device->queue, WeighFiltered{rows, scales, kept_by_smoother(), damping / largest_eigenvalue,
+                                               damping / 2, diagonals, steps});
+  launch_for_rows(device->queue,
+                  FormSmoother{OverEachEntry(matrix), kept_by_smoother(), diagonals, steps, values.data()});
   return values;
 }
 

@@ -22,6 +22,10 @@ Array<RowFindings> no_findings(const DevicePtr& device);
 
 /// What one rank decides about a level once, and keeps for new values.
 struct Coarsening {
+  /// Of the interpolation's smoother, over the largest eigenvalue. The usual 4/3 takes up to one iteration in twelve
+  /// more.
+  static constexpr Real damping = 1.45;
+
   Coarsening(const DevicePtr& device, const SplitRows& matrix, const Real* scales, const Array<Real>& cuts,
              const NearNullSpace& space);
 
@@ -39,7 +43,7 @@ struct Coarsening {
   /// Null if the smoother keeps every entry.
   const std::uint8_t* kept_by_smoother() const { return drops_weak_entries ? strong.data() : nullptr; }
 
-  Array<std::uint8_t> strong;  ///< Nonzero for each strong entry.
+  Array<std::uint8_t> strong;  ///< MarkStrong's bits.
   bool drops_weak_entries;
   std::optional<DeviceCsr> tentative;  ///< Nothing if there is no aggregate.
   Array<Scalar> tentative_values;

@@ -44,8 +44,8 @@ class CycleMatrix {
 
 /// A CycleMatrix that follows the transpose of another.
 struct TransposedMatrix {
-  TransposedMatrix(const DevicePtr& device, const DeviceRows& original, bool full_precision)
-      : TransposedMatrix(device, transpose(device, original), full_precision) {}
+  TransposedMatrix(const DevicePtr& device, RearrangedPattern pattern, bool full_precision)
+      : matrix(device, std::move(pattern.pattern), full_precision), value_index(std::move(pattern.value_index)) {}
 
   void follow(Queue& queue, const CycleMatrix& original) const {
     launch_for_each(queue, TransposeValues{value_index.size(), original.values(), matrix.values(), value_index.data()});
@@ -53,10 +53,6 @@ struct TransposedMatrix {
 
   CycleMatrix matrix;
   Array<std::int32_t> value_index;
-
- private:
-  TransposedMatrix(const DevicePtr& device, RearrangedPattern pattern, bool full_precision)
-      : matrix(device, std::move(pattern.pattern), full_precision), value_index(std::move(pattern.value_index)) {}
 };
 
 }  // namespace cudamanaged

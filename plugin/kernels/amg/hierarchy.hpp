@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "kernels/amg/coarsening.hpp"
+#include "kernels/amg/block_products.hpp"
 #include "kernels/amg/cycle_matrix.hpp"
 
 namespace cudamanaged {
@@ -47,12 +47,15 @@ class Hierarchy {
 
   /// From a level to the next coarser one.
   struct Transfer {
-    Transfer(const DevicePtr& device, const DeviceRows& matrix, Coarsening chosen, bool full_precision);
+    Transfer(const DevicePtr& device, const DeviceRows& matrix, Coarsening chosen, BlockShape shape,
+             bool full_precision);
 
     Coarsening coarsening;
+    std::optional<BlockProducts> by_blocks;
     CycleMatrix interpolation;
     TransposedMatrix restriction;
-    DeviceCsr matrix_times_interpolation;
+    /// Unless the products are by blocks. Many solvers never get new values, so it is kept only once they have.
+    std::optional<DeviceCsr> matrix_times_interpolation;
   };
   struct Level {
     Level(const DevicePtr& device, CycleMatrix scaled);
@@ -74,14 +77,21 @@ class Hierarchy {
   const MultigridSettings& settings() const { return settings_; }
 
  private:
+  /// What a level makes for the next. A set-up keeps all of it, since the last level may call for full precision.
+  struct Unscaled {
+    Array<Scalar> interpolation, coarse_matrix;
+  };
+
   /// The numeric phase. Given a space, it adds each level as it goes.
-  RowFindings descend(const Scalar* values, const Real* masses, NearNullSpace* space);
-  /// The same, and again in full precision if the values need it.
+  RowFindings descend(const Scalar* values, const Real* masses, NearNullSpace* space, std::vector<Unscaled>& unscaled);
+  /// Gives a level, and the transfers from the finer one, the values that the cycle uses.
+  void scale(std::size_t depth, const Scalar* finest, const std::vector<Unscaled>& unscaled);
+  /// The same, with the cycle's values in full precision if they need it.
   RowFindings fill_levels(const Scalar* values, const Real* masses, NearNullSpace* space);
   void add_level_below(Level& level, const SparseValues& matrix, const Array<Real>& cuts, NearNullSpace& space);
   Real estimate_eigenvalue(const Level& level);
   /// Returns the values of the next level's matrix, and sets those of the interpolation, both unscaled.
-  Array<Scalar> multiply_down(std::size_t depth, const SparseValues& matrix, Array<Scalar>& interpolation) const;
+  Array<Scalar> multiply_down(std::size_t depth, const SparseValues& matrix, Array<Scalar>& interpolation);
 
   DevicePtr device_;
   Mailbox& mailbox_;

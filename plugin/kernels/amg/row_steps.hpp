@@ -19,7 +19,9 @@ struct RowFindings {
   std::int32_t needs_full_precision = 0;  ///< See Stiffness.
   std::int32_t has_stale_aggregates = 0;  ///< They were chosen for values that were too unlike these.
   std::int32_t drift = 0;                 ///< The share of rows whose strong entries have changed, in `whole_level`s.
+  std::int32_t stretched_samples = 0;  ///< Of one row in every `sampled`, those that look like a stretched element's.
 
+  static constexpr std::int32_t sampled = 61;
   static constexpr std::int32_t whole_level = 1 << 26;
 
   bool has_fault() const { return missing_diagonal > 0 || zero_diagonal > 0 || not_finite > 0; }
@@ -59,6 +61,7 @@ struct WeighRows : OverRows {
     Real least = 0, most = 0;  ///< Of the other entries.
     int diagonals = 0;
     Real least_kept = no_strong_entry, most_kept = -no_strong_entry;  ///< Of those that were strong.
+    Real positive = 0;                                                ///< The sum of the other entries that are.
   };
 
   /// A row whose other entries add up to less than this share of its diagonal is left to the smoother.
@@ -68,6 +71,9 @@ struct WeighRows : OverRows {
   /// So is a row whose strongest entry is less than this share of its largest. It would pin down the aggregate that it
   /// joins.
   static constexpr Real least_pull = 0.01;
+
+  /// The most that entries of the diagonal's sign can raise the threshold to.
+  static constexpr Real most_threshold = 0.7;
 
   /// Less than this share of a row is too little to look for on coarser levels.
   static constexpr Real least_skew = 1e-4;
@@ -82,12 +88,14 @@ struct WeighRows : OverRows {
   Real* cuts = nullptr;             ///< If given, gets the size from which an entry of the row is strong.
   const std::uint8_t* was_strong =
       nullptr;  ///< If given, the row is compared with the one that the aggregates are for.
+  bool may_be_stretched = true;
 
   CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
     const Entry at = entry(row, k);
     if (at.column == row.index) return {magnitude(at.value), 0, at.value, 0, 0, 1};
     const Real skew = may_be_skew && at.column >= 0 ? magnitude(at.value - mirror_image(row.index, at.column)) : 0;
     Value value{magnitude(at.value), std::fmin(skew, magnitude(at.value)), 0, at.value, at.value, 0};
+    value.positive = std::fmax(at.value, Real(0));
     if (was_strong && was_strong[at.number] != 0)
       value.least_kept = value.most_kept = counts_either_sign ? magnitude(at.value) : at.value;
     return value;
@@ -107,7 +115,8 @@ struct WeighRows : OverRows {
             std::fmax(a.most, b.most),
             a.diagonals + b.diagonals,
             std::fmin(a.least_kept, b.least_kept),
-            std::fmax(a.most_kept, b.most_kept)};
+            std::fmax(a.most_kept, b.most_kept),
+            a.positive + b.positive};
   }
   CUDAMANAGED_INLINE void finish(const Row& row, const Value& all) const {
     const Real diagonal = magnitude(all.diagonal);
@@ -124,7 +133,14 @@ struct WeighRows : OverRows {
     const Real strongest = counts_either_sign ? largest : is_negative ? all.most : -all.least;
     const Real coupling =
         is_real && strongest > least_pull * largest && row.length <= most_entries ? all.sum - diagonal : -1;
-    if (cuts) cuts[row.index] = coupling >= least_coupling * diagonal ? threshold * strongest : no_strong_entry;
+    // A stretched element spreads its one strong direction over entries of both signs, which cancel for a smooth
+    // vector. So the more of a row has the wrong sign, the more is asked of a strong entry.
+    const Real negative = all.sum - diagonal - all.positive;
+    const bool weighs_signs = may_be_stretched && !counts_either_sign && strongest > 0;
+    const Real wrong = !weighs_signs ? 0 : is_negative ? negative / all.positive : all.positive / negative;
+    const Real cut = strongest * std::fmax(threshold, std::fmin(Real(1.6) * wrong, most_threshold));
+    if (cuts && wrong > Real(0.3) && row.index % RowFindings::sampled == 0) atomic_add(&findings->stretched_samples, 1);
+    if (cuts) cuts[row.index] = coupling >= least_coupling * diagonal ? cut : no_strong_entry;
     if (!was_strong || coupling < least_coupling * diagonal) return;
     if (all.least_kept == no_strong_entry)  // The row has no aggregate.
       return note_change(coupling > Real(0.9) * diagonal, coupling > 4 * least_coupling * diagonal);
@@ -167,6 +183,11 @@ struct GatherMasses : NoLoad {
 
 /// Marks the diagonal entries, and those that reach their row's cut.
 struct MarkStrong : OverEachEntry {
+  static constexpr std::uint8_t smooths = 1, aggregates = 2;
+  /// An entry under this share of its row's weight does not smooth the interpolation. A large aggregate has hundreds of
+  /// such beside a layer of small ones, and would tie them all to each other on the next level.
+  static constexpr Real least_to_smooth = 0.02;
+
   const Real *scales, *cuts;
   bool counts_either_sign;
   std::uint8_t* strong;
@@ -174,7 +195,9 @@ struct MarkStrong : OverEachEntry {
   CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
     const Entry at = entry(row, k);
     const Real pull = counts_either_sign ? magnitude(at.value) : scales[row.index] < 0 ? at.value : -at.value;
-    strong[at.number] = at.column == row.index || (pull > 0 && pull >= cuts[row.index]) ? 1 : 0;
+    const bool is_strong = at.column == row.index || (pull > 0 && pull >= cuts[row.index]);
+    const bool is_large = at.column == row.index || pull * scales[row.index] * scales[row.index] >= least_to_smooth;
+    strong[at.number] = !is_strong ? 0 : is_large ? aggregates | smooths : aggregates;
     return {};
   }
   std::vector<Operand> operands() const {
@@ -182,37 +205,61 @@ struct MarkStrong : OverEachEntry {
   }
 };
 
-/// The values of I - omega W^-1 A, where W holds the rows' weights. Each weak entry is zero, and is added to the
-/// diagonal of A instead, which keeps the rows' sums.
-struct FormSmoother : OverRows {
+/// The filtered matrix has the entries that smooth, and the others added to its diagonal, which keeps the rows' sums.
+/// This finds its diagonal, and each row's step: omega over its weight, or more where the filter has made it lighter.
+struct WeighFiltered : OverRows {
   struct Value {
-    Real diagonal = 0;
-    std::int32_t diagonal_entry = -1;
+    Real diagonal = 0, dropped = 0, kept_sum = 0, dropped_sum = 0;
   };
 
   const Real* scales;
-  const std::uint8_t* strong;  ///< Null if all are.
-  Real omega;
-  Scalar* values;
+  const std::uint8_t* strong;  ///< Null if all entries smooth.
+  Real omega,
+      omega_at_bound;  ///< For the matrix's largest eigenvalue, and for the most that the filtered one's can be.
+  Real *diagonals, *steps;
 
-  CUDAMANAGED_INLINE Real factor(const Row& row) const {
-    return -omega * scales[row.index] * magnitude(scales[row.index]);
-  }
   CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
     const Entry at = entry(row, k);
-    if (at.column == row.index) return {at.value, static_cast<std::int32_t>(at.number)};
-    const bool is_strong = !strong || strong[at.number] != 0;
-    values[at.number] = is_strong ? factor(row) * at.value : 0;
-    return {is_strong ? 0 : at.value};
+    if (at.column == row.index) return {at.value};
+    const bool is_kept = !strong || (strong[at.number] & MarkStrong::smooths) != 0;
+    return is_kept ? Value{0, 0, magnitude(at.value)} : Value{0, at.value, 0, magnitude(at.value)};
   }
   CUDAMANAGED_INLINE static Value combine(const Value& a, const Value& b) {
-    return {a.diagonal + b.diagonal, a.diagonal_entry < 0 ? b.diagonal_entry : a.diagonal_entry};
+    return {a.diagonal + b.diagonal, a.dropped + b.dropped, a.kept_sum + b.kept_sum, a.dropped_sum + b.dropped_sum};
+  }
+  CUDAMANAGED_INLINE static Real weight_of(Real diagonal, Real others) {
+    return std::fmax(magnitude(diagonal), (magnitude(diagonal) + others) / 2);
   }
   CUDAMANAGED_INLINE void finish(const Row& row, const Value& all) const {
-    if (all.diagonal_entry >= 0) values[all.diagonal_entry] = 1 + factor(row) * all.diagonal;
+    const Real scale = scales[row.index];
+    const Real diagonal = diagonals[row.index] = all.diagonal + all.dropped;
+    const Real lost = weight_of(all.diagonal, all.kept_sum + all.dropped_sum) - weight_of(diagonal, all.kept_sum);
+    const Real share_left = std::fmax(1 - lost * scale * scale, Real(0.33));
+    steps[row.index] = std::fmax(omega, omega_at_bound / share_left) * scale * magnitude(scale);
   }
   std::vector<Operand> operands() const {
-    return operands_with({reading(scales, size), reading(strong, matrix.entries()), writing(values, matrix.entries())});
+    return operands_with(
+        {reading(scales, size), reading(strong, matrix.entries()), writing(diagonals, size), writing(steps, size)});
+  }
+};
+
+/// The values of I - steps F, where F is the filtered matrix.
+struct FormSmoother : OverEachEntry {
+  const std::uint8_t* strong;
+  const Real *diagonals, *steps;
+  Scalar* values;
+
+  CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
+    const Entry at = entry(row, k);
+    const bool is_kept = !strong || (strong[at.number] & MarkStrong::smooths) != 0;
+    values[at.number] = at.column == row.index ? 1 - steps[row.index] * diagonals[row.index]
+                        : is_kept              ? -steps[row.index] * at.value
+                                               : 0;
+    return {};
+  }
+  std::vector<Operand> operands() const {
+    return operands_with({reading(strong, matrix.entries()), reading(diagonals, size), reading(steps, size),
+                          writing(values, matrix.entries())});
   }
 };
 

@@ -1,5 +1,6 @@
 // The GPU forms of the set-up's kernels.
 #include "kernels/amg/aggregation_steps.hpp"
+#include "kernels/amg/block_steps.hpp"
 #include "kernels/amg/cycle_steps.hpp"
 #include "kernels/amg/for_rows.cuh"
 #include "kernels/core/for_each.cuh"
@@ -22,6 +23,11 @@ int run_on_gpu(const InvertCoarsest& kernel, const Gpu& gpu) {
 
 template int run_on_gpu(const ForRows<WeighRows>&, const Gpu&);
 template int run_on_gpu(const ForRows<MarkStrong>&, const Gpu&);
+template int run_on_gpu(const ForRows<ListNodes>&, const Gpu&);
+template int run_on_gpu(const ForEach<ExpandStarts>&, const Gpu&);
+template int run_on_gpu(const ForEach<ExpandColumns>&, const Gpu&);
+template int run_on_gpu(const ForEach<MultiplyByBlocks>&, const Gpu&);
+template int run_on_gpu(const ForRows<WeighFiltered>&, const Gpu&);
 template int run_on_gpu(const ForRows<FormSmoother>&, const Gpu&);
 template int run_on_gpu(const ForRows<ScaleEntries>&, const Gpu&);
 template int run_on_gpu(const ForRows<SpreadKeys>&, const Gpu&);
@@ -32,6 +38,25 @@ template int run_on_gpu(const ForEach<InterleaveMode>&, const Gpu&);
 template int run_on_gpu(const ForEach<DealKeys>&, const Gpu&);
 template int run_on_gpu(const ForEach<CountRoots>&, const Gpu&);
 template int run_on_gpu(const ForEach<ListTentative>&, const Gpu&);
-template int run_on_gpu(const ForEach<OrthonormaliseAggregates>&, const Gpu&);
+
+struct AddUpInWarp {
+  CUDAMANAGED_INLINE Scalar operator()(Scalar sum) const {
+#if defined(__CUDA_ARCH__)
+    for (int distance = warp_threads / 2; distance > 0; distance /= 2)
+      sum += __shfl_xor_sync(whole_warp, sum, distance);
+#endif
+    return sum;
+  }
+};
+
+static __global__ void __launch_bounds__(block_threads) orthonormalise(const OrthonormaliseAggregates kernel) {
+  const std::size_t aggregate = (std::size_t{blockIdx.x} * block_threads + threadIdx.x) / warp_threads;
+  if (aggregate >= kernel.size) return;
+  kernel.run(aggregate, static_cast<int>(threadIdx.x % warp_threads), warp_threads, AddUpInWarp());
+}
+
+int run_on_gpu(const OrthonormaliseAggregates& kernel, const Gpu& gpu) {
+  return start_grid(orthonormalise, kernel, gpu, blocks_for(kernel.size, block_threads / warp_threads));
+}
 
 }  // namespace cudamanaged

@@ -33,19 +33,20 @@ std::vector<std::int32_t> count_terms(const DevicePtr& device, const DeviceRows&
 Array<std::int32_t> find_entries(const DevicePtr& device, ListProductTerms list, const std::int32_t* first_term,
                                  std::size_t most_terms, std::int32_t before, std::int32_t* row_start) {
   const Arena::Scope room(device->arena);
-  auto* const offsets = room.take<std::int32_t>(list.size);
-  device->queue.copy(offsets, first_term, list.size * sizeof(std::int32_t), Side::device, reason);
+  const std::size_t rows = list.size / ListProductTerms::team;
+  auto* const offsets = room.take<std::int32_t>(rows);
+  device->queue.copy(offsets, first_term, rows * sizeof(std::int32_t), Side::device, reason);
   list.first_term = offsets;
   list.keys = room.take<Key>(most_terms);
   Key* const entries = room.take<Key>(most_terms);
   if (list.terms > 0) launch_for_each(device->queue, list);
   const auto count = static_cast<std::int32_t>(sort_and_count(
-      *device, {list.terms, list.column_bits + bits_for(list.size), list.keys, entries, nullptr, nullptr}, reason));
+      *device, {list.terms, list.column_bits + bits_for(rows), list.keys, entries, nullptr, nullptr}, reason));
   require_countable(std::int64_t{before} + count);
 
   Array<std::int32_t> columns(device, MemoryKind::device, count);
   launch_for_each(device->queue,
-                  FindRowStarts{{}, list.size + 1, entries, columns.size(), list.column_bits, before, row_start});
+                  FindRowStarts{{}, rows + 1, entries, columns.size(), list.column_bits, before, row_start});
   launch_for_each(device->queue, TakeColumns{{}, columns.size(), entries, list.column_bits, columns.data()});
   return columns;
 }
@@ -87,7 +88,8 @@ std::optional<DeviceCsr> pattern_by_hashing(const DevicePtr& device, const Devic
   do {
     if (totals.overflowed != 0 && collect.row_threads == CollectColumns::most_threads) return std::nullopt;
     if (totals.overflowed != 0) {
-      collect.row_threads = std::min(4 * collect.row_threads, CollectColumns::most_threads);
+      const bool had_better_mark = collect.row_threads >= 16 && b.columns <= CollectColumns::most_marked_columns;
+      collect.row_threads = std::min((had_better_mark ? 16 : 4) * collect.row_threads, CollectColumns::most_threads);
     } else if (totals.entries > 0) {
       require_countable(static_cast<std::int64_t>(totals.entries));
       listed = {device, MemoryKind::device, totals.entries};
@@ -131,8 +133,11 @@ DeviceCsr pattern_by_sorting(const DevicePtr& device, const DeviceRows& a, const
     }
     // Batches ask for the same room, so that each gets the memory of the one before.
     const std::size_t room = first == 0 && end == a.rows ? terms : std::max(terms, batch);
-    const ListProductTerms list{
-        {}, static_cast<std::size_t>(end - first), first, a, b, nullptr, terms, bits_for(b.columns), nullptr};
+    const ListProductTerms list{{},     static_cast<std::size_t>(end - first) * ListProductTerms::team,
+                                first,  a,
+                                b,      nullptr,
+                                terms,  bits_for(b.columns),
+                                nullptr};
     columns.push_back(find_entries(device, list, first_term.data() + first, room, entries, row_start.data() + first));
     entries += static_cast<std::int32_t>(columns.back().size());
   }
@@ -154,7 +159,7 @@ void run_serial(const CollectColumns& kernel) {
   for (std::int32_t row = 0; row < a.rows; ++row) {
     met.clear();
     for (std::int32_t k = a.row_start[row]; k < a.row_start[row + 1]; ++k) {
-      if (kernel.mask && kernel.mask[k] == 0) continue;
+      if (kernel.mask && kernel.mask[k] % 2 == 0) continue;
       for (std::int32_t l = b.row_start[a.column[k]]; l < b.row_start[a.column[k] + 1]; ++l) {
         if (std::exchange(met_in_row[b.column[l]], row) != row) met.push_back(b.column[l]);
       }
@@ -167,7 +172,7 @@ void run_serial(const CollectColumns& kernel) {
     }
     kernel.row_start[row] = count;
     kernel.totals->entries += count;
-    if (kernel.row_threads > 0 && count > kernel.row_threads * CollectColumns::columns_a_thread)
+    if (kernel.row_threads > 0 && !kernel.marks() && count > kernel.row_threads * CollectColumns::columns_a_thread)
       kernel.totals->overflowed = 1;
   }
   kernel.row_start[a.rows] = 0;

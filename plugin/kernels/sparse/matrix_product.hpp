@@ -20,9 +20,11 @@ struct CountProductTerms : NoLoad {
   std::vector<Operand> operands() const { return joined(joined(a.operands(), b.operands()), {writing(terms, size)}); }
 };
 
-/// Lists, for some rows of A B, the (row, column) of every term.
+/// Lists, for some rows of A B, the (row, column) of every term. A team shares each row of B.
 struct ListProductTerms : NoLoad {
-  std::size_t size;
+  static constexpr int team = 32;
+
+  std::size_t size;  ///< The rows, times the team.
   std::int32_t first_row;
   DeviceRows a, b;
   const std::int32_t* first_term;  ///< By row, from first_row.
@@ -30,16 +32,19 @@ struct ListProductTerms : NoLoad {
   int column_bits;
   Key* keys;
 
-  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
+  CUDAMANAGED_INLINE void store(std::size_t thread, int) const {
+    const std::size_t i = thread / team;
     Key* key = keys + first_term[i];
     for (std::int32_t k = a.row_start[first_row + i]; k < a.row_start[first_row + i + 1]; ++k) {
-      const std::int32_t inner = a.column[k];
-      for (std::int32_t l = b.row_start[inner]; l < b.row_start[inner + 1]; ++l)
-        *key++ = Key{i} << column_bits | b.column[l];
+      const std::int32_t begin = b.row_start[a.column[k]];
+      const std::int32_t length = b.row_start[a.column[k] + 1] - begin;
+      for (auto l = static_cast<std::int32_t>(thread % team); l < length; l += team)
+        key[l] = Key{i} << column_bits | b.column[begin + l];
+      key += length;
     }
   }
   std::vector<Operand> operands() const {
-    return joined(joined(a.operands(), b.operands()), {reading(first_term, size), writing(keys, terms)});
+    return joined(joined(a.operands(), b.operands()), {reading(first_term, size / team), writing(keys, terms)});
   }
 };
 
@@ -49,6 +54,8 @@ struct CollectColumns {
   /// The columns that a row can have, for each of its threads.
   static constexpr int columns_a_thread = 8;
   static constexpr int most_threads = 256;
+  /// With no more columns than this, a row that has the most threads marks them in a bitmap, and has no limit.
+  static constexpr std::int32_t most_marked_columns = 1 << 18;
 
   struct Totals {
     unsigned long long entries;
@@ -56,7 +63,7 @@ struct CollectColumns {
   };
 
   DeviceRows a, b;
-  const std::uint8_t* mask;  ///< Null, or nonzero for the entries of A that count.
+  const std::uint8_t* mask;  ///< Null, or odd for the entries of A that count.
   int row_threads;           ///< A power of two. Zero, for a twin alone, sets no limit.
   std::int32_t* row_start;
   Totals* totals;        ///< Start as zero.
@@ -64,6 +71,7 @@ struct CollectColumns {
   std::int32_t* listed;
   std::size_t room;
 
+  CUDAMANAGED_INLINE bool marks() const { return row_threads == most_threads && b.columns <= most_marked_columns; }
   std::vector<Operand> operands() const {
     const std::size_t rows = a.rows;
     return joined(joined(a.operands(), b.operands()),
@@ -96,7 +104,7 @@ struct PlaceColumns : NoLoad {
 void run_serial(const CollectColumns& kernel);
 int run_on_gpu(const CollectColumns& kernel, const Gpu& gpu);
 
-/// The pattern of A B, with sorted columns. Entries of A whose `mask` is zero may be left out.
+/// The pattern of A B, with sorted columns. Entries of A whose `mask` is even may be left out.
 DeviceCsr product_pattern(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b,
                           const std::uint8_t* mask = nullptr);
 

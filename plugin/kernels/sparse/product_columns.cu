@@ -1,3 +1,4 @@
+#include <cub/block/block_scan.cuh>
 #include "kernels/core/gpu_launch.cuh"
 #include "kernels/sparse/matrix_product.hpp"
 
@@ -51,7 +52,7 @@ __global__ void __launch_bounds__(block_threads) collect_columns(const CollectCo
 
   const std::uint32_t end = has_row ? kernel.a.row_start[row + 1] : 0;
   for (std::uint32_t k = has_row ? kernel.a.row_start[row] + member : 0; k < end; k += kernel.row_threads) {
-    if (kernel.mask && kernel.mask[k] == 0) continue;
+    if (kernel.mask && kernel.mask[k] % 2 == 0) continue;
     const std::int32_t inner = kernel.a.column[k];
     const std::int32_t last = kernel.b.row_start[inner + 1];
     for (std::int32_t l = kernel.b.row_start[inner]; l < last; ++l) set.insert(kernel.b.column[l]);
@@ -79,9 +80,55 @@ __global__ void __launch_bounds__(block_threads) collect_columns(const CollectCo
   }
 }
 
+/// A block takes a row, and its warps take rows of B. The bitmap gives the columns in order.
+__global__ void __launch_bounds__(block_threads) mark_columns(const CollectColumns kernel) {
+  extern __shared__ unsigned marks[];
+  using Scan = cub::BlockScan<int, block_threads>;
+  __shared__ Scan::TempStorage scratch;
+  __shared__ unsigned long long place;
+  const int thread = static_cast<int>(threadIdx.x);
+  const int words = (kernel.b.columns + 31) / 32;
+  const unsigned row = blockIdx.x;
+  for (int k = thread; k < words; k += block_threads) marks[k] = 0;
+  __syncthreads();
+  const std::uint32_t end = kernel.a.row_start[row + 1];
+  for (std::uint32_t k = kernel.a.row_start[row] + thread / warp_threads; k < end; k += block_threads / warp_threads) {
+    if (kernel.mask && kernel.mask[k] % 2 == 0) continue;
+    const std::int32_t inner = kernel.a.column[k];
+    const std::uint32_t last = kernel.b.row_start[inner + 1];
+    for (std::uint32_t l = kernel.b.row_start[inner] + thread % warp_threads; l < last; l += warp_threads) {
+      const std::uint32_t column = kernel.b.column[l];
+      const unsigned bit = 1U << column % 32;
+      if ((*static_cast<volatile unsigned*>(marks + column / 32) & bit) == 0) atomicOr(marks + column / 32, bit);
+    }
+  }
+  __syncthreads();
+
+  const int share = (words + block_threads - 1) / block_threads;
+  const int last_word = min(words, (thread + 1) * share);
+  int before = 0;
+  int count = 0;
+  for (int k = thread * share; k < last_word; ++k) before += __popc(marks[k]);
+  Scan(scratch).ExclusiveSum(before, before, count);
+  if (thread == 0) {
+    place = atomicAdd(&kernel.totals->entries, count);
+    kernel.places[row] = static_cast<std::int32_t>(place);
+    kernel.row_start[row] = count;
+    if (row == 0) kernel.row_start[kernel.a.rows] = 0;
+  }
+  __syncthreads();
+  if (place + count > kernel.room) return;
+  for (int k = thread * share; k < last_word; ++k) {
+    for (unsigned left = marks[k]; left != 0; left &= left - 1)
+      kernel.listed[place + before++] = 32 * k + __ffs(static_cast<int>(left)) - 1;
+  }
+}
+
 }  // namespace
 
 int run_on_gpu(const CollectColumns& kernel, const Gpu& gpu) {
+  if (kernel.marks())
+    return start_grid(mark_columns, kernel, gpu, kernel.a.rows, (kernel.b.columns / 32 + 1) * sizeof(unsigned));
   return start_grid(collect_columns, kernel, gpu, blocks_for(kernel.a.rows, block_threads / kernel.row_threads));
 }
 

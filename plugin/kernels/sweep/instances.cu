@@ -5,6 +5,7 @@
 #include "kernels/sweep/backward_error.hpp"
 #include "kernels/sweep/elimination.hpp"
 #include "kernels/sweep/layout_steps.hpp"
+#include "kernels/sweep/node_steps.hpp"
 #include "kernels/sweep/ordering_steps.hpp"
 #include "kernels/sweep/relaxation_steps.hpp"
 
@@ -33,6 +34,8 @@ template int run_on_gpu(const Reduce<WeakDiagonals>&, const Gpu&);
 template int run_on_gpu(const Reduce<SmallPivots>&, const Gpu&);
 template int run_on_gpu(const Reduce<DominantShift>&, const Gpu&);
 template int run_on_gpu(const Reduce<ZeroDiagonals>&, const Gpu&);
+template int run_on_gpu(const ForEach<RegroupFactors>&, const Gpu&);
+template int run_on_gpu(const Reduce<RowsOutOfBlocks>&, const Gpu&);
 template int run_on_gpu(const Reduce<InvertNodes>&, const Gpu&);
 template int run_on_gpu(const Pass<ScaleByNodes>&, const Gpu&);
 

@@ -52,7 +52,9 @@ Levels::Levels(const DevicePtr& device, const Triangle& triangle) {
   const auto reach = sample_reach(device, triangle);
   const std::int32_t plane = reach[reach.size() / 2];  // In a 3-D grid.
   constexpr std::int32_t most_unknowns_a_cell = 8;
-  is_of_grid = reach[reach.size() * 3 / 4] - reach[reach.size() / 4] < most_unknowns_a_cell;
+  std::size_t kinds = 1;
+  for (std::size_t k = 1; k < reach.size(); ++k) kinds += reach[k] - reach[k - 1] < most_unknowns_a_cell ? 0 : 1;
+  is_of_grid = kinds <= reach.size() / 2;
   // A line is about the square root of a plane, and the fourth root parts it from the neighbours within a line.
   depths = follow(device, Depth{rows, triangle, static_cast<std::int32_t>(std::pow(plane, 0.25)), plane / 2});
   order = sorted(device, KeyByDepth{{}, rows, triangle.half, depths.data(), 0, 0, nullptr, nullptr}, bits_for(rows),

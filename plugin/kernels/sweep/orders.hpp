@@ -14,7 +14,7 @@ struct Levels {
   Array<ChainWord> depths;
   Order order;  ///< Level after level.
   std::size_t count = 0;
-  bool is_of_grid = false;  ///< Most rows reach equally far from the diagonal.
+  bool is_of_grid = false;  ///< The rows are of a few kinds, and those of a kind reach equally far from the diagonal.
 };
 
 /// An order whose runs of `tile_rows` each depend only on earlier runs, and are sorted by level within.

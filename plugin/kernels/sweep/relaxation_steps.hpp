@@ -58,9 +58,9 @@ struct ScaleByNodes : StepOf<Gate, 0> {
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const {
     const InNode node = nodes[i];
     const Scalar* const weights = inverses + node.inverse_row(i, node_rows);
-    const Scalar* const terms = b + (places ? places[i] : i) - node.before;
+    const std::size_t first = i - node.before;
     Scalar sum(0);
-    for (int k = 0; k < node.rows(); ++k) sum += weights[k] * terms[k];
+    for (int k = 0; k < node.rows(); ++k) sum += weights[k] * b[places ? places[first + k] : first + k];
     return sum;
   }
   CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const {

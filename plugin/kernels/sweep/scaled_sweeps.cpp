@@ -7,6 +7,14 @@
 
 namespace cudamanaged {
 
+std::vector<InNode> equal_nodes(std::int32_t rows, std::int32_t node_rows) {
+  std::vector<InNode> nodes(rows);
+  for (std::int32_t row = 0; row < rows; ++row)
+    nodes[row] = {static_cast<std::uint8_t>(row % node_rows),
+                  static_cast<std::uint8_t>(node_rows - 1 - row % node_rows)};
+  return nodes;
+}
+
 ScaledSweeps::ScaledSweeps(DevicePtr device, SquarePattern pattern, Order rows, const Order& columns,
                            const std::vector<InNode>& nodes)
     : device_(std::move(device)),
@@ -24,11 +32,8 @@ ScaledSweeps ScaledSweeps::of_blocks(const DevicePtr& device, const ValueRows& p
                                      bool transposes, const Order& rows, const Order& columns) {
   RearrangedPattern single = expand(device, pattern, block_index, transposes);
   const std::int32_t block = pattern.block;
-  std::vector<InNode> nodes(pattern.rows());
-  for (std::int32_t row = 0; row < pattern.rows(); ++row)
-    nodes[row] = {static_cast<std::uint8_t>(row % block), static_cast<std::uint8_t>(block - 1 - row % block)};
   return {device, SquarePattern::of(device, std::move(single.pattern), std::move(single.value_index)).value(),
-          expand_order(device, rows, block), expand_order(device, columns, block), nodes};
+          expand_order(device, rows, block), expand_order(device, columns, block), equal_nodes(pattern.rows(), block)};
 }
 
 bool ScaledSweeps::take_values(Mailbox& mailbox, const Scalar* values, std::size_t count, Real smallest, Real omega,

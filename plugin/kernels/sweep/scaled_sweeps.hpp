@@ -10,11 +10,13 @@
 
 namespace cudamanaged {
 
+std::vector<InNode> equal_nodes(std::int32_t rows, std::int32_t node_rows);
+
 /// Sweeps with D + L and D + U, where D is the diagonal of a matrix or, given nodes, their diagonal blocks. That is
 /// SOR, and also the solve with block factors.
 class ScaledSweeps {
  public:
-  /// The orders are those that Sweeps takes, and keep a node's rows together. No nodes means single rows.
+  /// The orders are those that Sweeps takes. No nodes means single rows.
   ScaledSweeps(DevicePtr device, SquarePattern pattern, Order rows, const Order& columns,
                const std::vector<InNode>& nodes);
   /// The same for a pattern of square blocks, with orders of blocks. Its values are found as expand() says.

@@ -157,6 +157,17 @@ struct Inputs {
   Scalar at[held];
 };
 
+/// The last result of the tile's earlier runs that a warp's first row needs, or -1. Wide teams that all poll and add up
+/// slow down the one that can advance, so each waits for this result alone at first.
+__device__ __forceinline__ std::int32_t latest_input(const Held& entries, std::int32_t first_slot, int width) {
+  std::int32_t latest = -1;
+#pragma unroll
+  for (int k = 0; k < held; ++k) latest = max(latest, entries.slots[k] < first_slot ? entries.slots[k] : -1);
+  for (int distance = (1 << width) / 2; distance > 0; distance /= 2)
+    latest = max(latest, __shfl_xor_sync(whole_warp, latest, distance));
+  return __shfl_sync(whole_warp, latest, 0);
+}
+
 /// The sum of a very long row's terms, by the whole warp. No row of the warp's own may be among its unknown inputs.
 __device__ __forceinline__ Scalar sum_by_warp(const Entries& rows, const Tile& tile, std::uint32_t begin,
                                               std::uint32_t end) {
@@ -246,7 +257,10 @@ __device__ __forceinline__ void sweep_tile(const RunSweep& kernel, const Tile& t
     Held entries = load_entries(rows, tile, static_cast<std::uint32_t>(header.begin) + team.member,
                                 needs_warp ? 0 : header.end, width);
     Scalar sum = ends.weight * b * factor;
+    const std::int32_t awaited = width >= 3 ? latest_input(entries, first_slot, width) : -1;
     subtract_other_tiles(entries, tile, sum);
+    while (awaited >= 0 && is_pending(load_fresh(tile.results + awaited))) {
+    }
     Outcome<eager> outcome;
     if (__any_sync(whole_warp, length > held << width)) {
       outcome.result = solve_long_rows<width, has_very_long_rows, eager>(rows, tile, slot, header.begin, header.end,

@@ -30,11 +30,12 @@ Tiling choose_tiling(const Platform& platform, const Triangle& triangle, const L
         256, 0};
 
   const std::size_t wanted = has_short_rows ? 20 * levels.count : std::min<std::size_t>(rows / 256, 4096);
+  const std::size_t least = row_entries > 48 ? 512 : 1024;
   const std::size_t fitting = platform.shared_bytes / sizeof(Scalar) - 256;  // The rest is the kernel's.
-  const auto tile_rows = static_cast<std::int32_t>(std::min({std::max<std::size_t>(wanted, 1024), fitting, rows}));
+  const auto tile_rows = static_cast<std::int32_t>(std::min({std::max(wanted, least), fitting, rows}));
   const std::int32_t tiles = (triangle.rows - 1) / tile_rows + 1;
   return {tile_rows, has_short_rows && level_rows < 2500 ? 512 : 1024,
-          levels.is_of_grid && has_short_rows ? static_cast<std::int32_t>(std::lround(std::sqrt(tiles))) : 1};
+          levels.is_of_grid ? static_cast<std::int32_t>(std::lround(std::sqrt(tiles))) : 1};
 }
 
 }  // namespace

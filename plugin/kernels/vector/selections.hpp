@@ -8,8 +8,8 @@
 
 namespace cudamanaged {
 
-/// Entry i of a selection is at index[i] or, with no index, at start + i * step. A negative index selects nothing.
-struct Selection {
+/// Entry i of a subset is at index[i] or, with no index, at start + i * step. A negative index selects nothing.
+struct Subset {
   std::size_t extent;  ///< The length of the whole array.
   std::size_t start = 0;
   std::size_t step = 1;
@@ -28,10 +28,10 @@ struct ChangeSelected {
   std::size_t size;
   Change change;
   Scalar* out;
-  Selection to;
+  Subset to;
   Scalar factor = 1;
   const Scalar* in = nullptr;
-  Selection from = {0};
+  Subset from = {0};
 
   CUDAMANAGED_INLINE bool skips(std::size_t i) const { return to[i] < 0 || from[i] < 0; }
   CUDAMANAGED_INLINE Scalar load(std::size_t i) const {

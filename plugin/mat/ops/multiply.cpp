@@ -8,9 +8,13 @@ namespace {
 
 std::optional<Side> side_for(Mat mat) { return bound_to_host(mat) ? std::optional(Side::host) : std::nullopt; }
 
-/// Between two grids of which only the fine one's Vecs are ours, the short Vec crosses and the long one stays.
+/// Vecs that are on the host cross, where the matrix's values would otherwise have to. Between two grids of which only
+/// the fine one's Vecs are ours, the short Vec crosses and the long one stays.
 std::optional<Side> side_for(Mat mat, Vec x, Vec y) {
-  if (bound_to_host(mat) || x->map->N == y->map->N) return side_for(mat);
+  if (bound_to_host(mat)) return Side::host;
+  const MatState* const known = MatState::find(sequential_parts_of(mat)[0]);
+  if (known && static_cast<const SeqMatrix*>(known)->has_values_only_on_device()) return Side::device;
+  if (x->map->N == y->map->N) return std::nullopt;
   const VecState* const longer = VecState::find(x->map->N > y->map->N ? x : y);
   return longer && !longer->wants_host() ? std::optional(Side::device) : std::nullopt;
 }

@@ -4,6 +4,8 @@
 
 #include <string_view>
 
+#include <petscksp.h>
+#include "intrusions/object_layout.hpp"
 #include "intrusions/worn_names.hpp"
 #include "petsccudamanaged.h"
 
@@ -59,6 +61,30 @@ std::array<Mat, 2> parts_of(Mat mat, const PetscInt** ghosts) {
 
 std::array<Mat, 2> sequential_parts_of(Mat mat) {
   return is_parallel(parent_of(mat)) ? parts_of(mat) : std::array<Mat, 2>{mat};
+}
+
+std::vector<Mat> leaves_of(Mat mat) {
+  if (!mat) return {};
+  if (is_ours(mat) || has_programs_op(*mat->ops)) return {mat};
+  std::vector<Mat> blocks;
+  if (has_type(mat, MATNEST)) {
+    PetscInt rows = 0;
+    PetscInt columns = 0;
+    Mat** all = nullptr;
+    call(MatNestGetSubMats(mat, &rows, &columns, &all));
+    for (PetscInt row = 0; row < rows; ++row) blocks.insert(blocks.end(), all[row], all[row] + columns);
+  } else if (has_type(mat, MATSCHURCOMPLEMENT) && mat->assembled) {
+    blocks.resize(4);
+    call(MatSchurComplementGetSubMatrices(mat, blocks.data(), nullptr, &blocks[1], &blocks[2], &blocks[3]));
+  } else {
+    return {mat};
+  }
+  std::vector<Mat> leaves;
+  for (Mat block : blocks) {
+    const std::vector<Mat> more = leaves_of(block);
+    leaves.insert(leaves.end(), more.begin(), more.end());
+  }
+  return leaves;
 }
 
 }  // namespace cudamanaged

@@ -5,6 +5,7 @@
 
 #include <type_traits>
 
+#include <vector>
 #include "petsc/handles.hpp"
 
 namespace cudamanaged {
@@ -46,6 +47,8 @@ inline bool is_our_aij(Mat mat) { return is_ours(mat) && !has_blocks(mat); }
 bool is_plain(Mat mat);
 inline bool is_plain_aij(Mat mat) { return is_plain(mat) && !has_blocks(mat); }
 bool is_maij(Mat mat);
+/// The blocks of a nest or of a Schur complement at any depth, or else the matrix itself. None for null.
+std::vector<Mat> leaves_of(Mat mat);
 
 /// The diagonal and the off-diagonal part of a parallel matrix; null before it is preallocated. `ghosts` gets the
 /// global index of each of the second part's columns, or of its columns of blocks.

@@ -35,7 +35,9 @@ Pattern::Transposed::Transposed(const RearrangedCsr& csr, std::int32_t block)
       value_index(context().device, csr.value_index, reason),
       row_start(upload_indices(context().device, csr.row_start.data(), csr.row_start.size())) {}
 
-void Pattern::adopt(const DeviceCsr& indices) { on_device_ = device_pattern(indices, block_); }
+void Pattern::adopt(const DeviceCsr& indices) {
+  if (!on_device_) on_device_ = device_pattern(indices, block_);
+}
 
 const std::shared_ptr<DevicePattern>& Pattern::planned(const Csr& csr) {
   if (!on_device_) adopt({context().device, csr});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <typeinfo>
 #include "kernels/spmv/device_matrix.hpp"
 #include "memory/buffer.hpp"
 #include "memory/sided.hpp"
@@ -51,6 +52,21 @@ class Pattern {
   }
   const Index* shared_column(const Csr& csr) { return share(shared_column_, csr.column, csr.entries()); }
 
+  /// Later matrices are likely to have this pattern too.
+  void note_recurrence() { recurs_ = true; }
+  /// What `make` gives: an analysis of the pattern for one solver. If the pattern recurs, the latest is kept, and
+  /// serves the next request with its key once its solver has let go of it.
+  template <class Analysis, class Make>
+  std::shared_ptr<Analysis> analysis(std::uint64_t key, const Make& make) {
+    key ^= typeid(Analysis).hash_code();
+    if (analysis_.use_count() == 1 && analysis_key_ == key) return std::static_pointer_cast<Analysis>(analysis_);
+    analysis_.reset();
+    std::shared_ptr<Analysis> made = make();
+    if (recurs_) analysis_ = made;
+    analysis_key_ = key;
+    return made;
+  }
+
   /// Null unless the other pattern is known to lie within this one.
   const Subset* find_subset(const std::shared_ptr<Pattern>& other, Side side) const;
   /// Forgets the subsets that no matrix has any more, and beyond a few the oldest.
@@ -70,6 +86,9 @@ class Pattern {
   std::unique_ptr<Buffer> shared_row_start_, shared_column_;
   std::optional<std::size_t> checksum_;
   std::optional<bool> whole_diagonal_;
+  bool recurs_ = false;
+  std::shared_ptr<void> analysis_;
+  std::uint64_t analysis_key_ = 0;
 };
 
 }  // namespace cudamanaged

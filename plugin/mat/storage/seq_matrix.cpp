@@ -12,6 +12,7 @@
 #include "mat/storage/given_csr.hpp"
 #include "mat/storage/host_work.hpp"
 #include "mat/storage/kept_values.hpp"
+#include "mat/storage/recent_patterns.hpp"
 #include "mat/storage/values.hpp"
 
 namespace cudamanaged {
@@ -51,7 +52,7 @@ SeqMatrix& SeqMatrix::catch_up() {
     if (values_ && (values_->is_current(Side::host) || values_->is_guarded())) values_.reset();
     copies_ = {};
     relaxations = {};
-    pattern_ = std::make_shared<Pattern>(pattern.block);
+    pattern_ = mat_->assembled ? RecentPatterns::of_context().find(pattern) : std::make_shared<Pattern>(pattern.block);
     csr_ = pattern.blocks;
     block_ = pattern.block;
     pattern_key_ = key;

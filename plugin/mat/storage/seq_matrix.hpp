@@ -55,6 +55,8 @@ class SeqMatrix final : public MatState {
   void note_kept_values();
   /// Whether an edit on the device would have to copy the values back at once.
   bool has_kept_host_copy() const { return kept_ && !values_->one_address(); }
+  /// As of the latest use.
+  bool has_values_only_on_device() const { return values_ && values_->is_only_on_device(); }
   bool is_hosts_to_overwrite() const { return values_->is_hosts_to_overwrite(); }
 
   /// The matrix as a product takes it. A transpose has a private copy of the values, which follows the matrix's.

@@ -201,7 +201,8 @@ class Distributed final : public Multigrid {
       const Csr& csr = parts[part].csr();
       for (std::int32_t i = 0; i < csr.rows; ++i) {
         for (Index k = csr.row_start[i]; k < csr.row_start[i + 1]; ++k) {
-          column.push_back(strong[row.size()] != 0 ? parts.global_column(part, csr.column[k]) : -1);
+          column.push_back((strong[row.size()] & MarkStrong::smooths) != 0 ? parts.global_column(part, csr.column[k])
+                                                                           : -1);
           row.push_back(a_->rmap->rstart + i);
         }
       }

@@ -16,7 +16,7 @@ class Led final : public Multigrid {
       : group_(Group::of(comm_of(mat))), vectors_(group_, mat->rmap->n), recipe_(recipe) {}
 
   RowFindings build(Mat mat, const Real*, NearNullSpace space) override {
-    const MatNullSpace given = mat->nearnullsp;  // NOLINT(misc-misplaced-const)
+    const MatNullSpace given = recipe_.modes;  // NOLINT(misc-misplaced-const)
     for (int mode = 0; space.is_given && mode < space.modes; ++mode) {
       const int number = mode - (given->has_cnst ? 1 : 0);
       if (number >= 0) vectors_.send(given->vecs[number], vectors_.b);

@@ -73,10 +73,9 @@ void add_mode(NearNullSpace& space, std::size_t rows, int mode, Vec values) {
   operation.finish(0);
 }
 
-NearNullSpace near_null_space_of(Mat mat, bool with_values) {
+NearNullSpace near_null_space_of(Mat mat, MatNullSpace given, bool with_values) {
   PetscInt block_size = 1;
   call(MatGetBlockSize(mat, &block_size));
-  const MatNullSpace given = mat->nearnullsp;  // NOLINT(misc-misplaced-const)
   NearNullSpace space{static_cast<int>(block_size), static_cast<int>(block_size)};
   if (!given || given->n == 0) return space;
   std::vector<Vec> vectors(given->vecs, given->vecs + given->n);

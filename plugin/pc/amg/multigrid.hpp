@@ -10,6 +10,7 @@ struct MultigridRecipe {
   MultigridSettings settings;
   PetscInt gather_rows;  ///< A level with no more rows goes to one rank.
   std::size_t depth = 0;
+  MatNullSpace modes = nullptr;  ///< The finest level's near null space, if it has one. It lasts through build().
 };
 
 /// A level and all that are coarser. It keeps its own copy of what a cycle needs. Every call is collective.
@@ -41,9 +42,9 @@ bool suits_led_multigrid(Mat mat);
 
 /// Sets one of the modes from a Vec, or to a constant.
 void add_mode(NearNullSpace& space, std::size_t rows, int mode, Vec values);
-/// From MatSetNearNullSpace(), or else a constant in each component of the matrix's blocks. A led multigrid fetches the
+/// From the given vectors, or else a constant in each component of the matrix's blocks. A led multigrid fetches the
 /// values itself.
-NearNullSpace near_null_space_of(Mat mat, bool with_values);
+NearNullSpace near_null_space_of(Mat mat, MatNullSpace given, bool with_values);
 RowFindings sum_over_ranks(MPI_Comm comm, RowFindings findings);
 
 }  // namespace cudamanaged

@@ -31,6 +31,8 @@ struct FusedAmg {
       MultigridSettings().threshold, MultigridSettings().degree, PETSC_FALSE, 100'000, PC_FUSEDAMG_REBUILD_STALE, 1.5};
   OwnedMat converted;  ///< If the user's matrix is of another type.
   std::unique_ptr<Multigrid> multigrid;
+  PetscInt dimensions = 0;  ///< Of the coordinates, if there are any.
+  std::vector<PetscReal> coordinates;
   bool must_build = true;
   bool has_full_precision = false;  ///< As chosen, or as the values have needed.
   PetscObjectId matrix_id = 0;
@@ -75,6 +77,31 @@ Mat usable_matrix(FusedAmg& self, Mat mat, bool has_same_pattern) {
   return self.converted;
 }
 
+using OwnedNullSpace = Owned<MatNullSpace, MatNullSpaceDestroy>;
+
+/// Null unless there are coordinates, and an unknown for each of their directions.
+OwnedNullSpace rigid_motions(const FusedAmg& self, Mat mat) {
+  OwnedNullSpace motions;
+  if (self.dimensions < 2 || PetscAbsInt(mat->rmap->bs) != self.dimensions) return motions;
+  require(on_all_ranks(comm_of(mat), self.coordinates.size() == static_cast<std::size_t>(mat->rmap->n)),
+          Failure::wrong_size, "PCSetCoordinates() needs a point for each block of this rank's rows");
+  OwnedVec points;
+  call(VecCreateMPIWithArray(comm_of(mat), self.dimensions, mat->rmap->n, mat->rmap->N, self.coordinates.data(),
+                             points.out()));
+  call(MatNullSpaceCreateRigidBody(points, motions.out()));
+  return motions;
+}
+
+void set_coordinates(PC pc, PetscInt dimensions, PetscInt points, PetscReal* coordinates) {
+  require(dimensions >= 1 && dimensions <= 3 && points >= 0, Failure::out_of_range,
+          "Coordinates have 1 to 3 dimensions, not ", dimensions);
+  FusedAmg& self = FusedAmg::of(pc);
+  self.dimensions = on_all_ranks(comm_of(pc), coordinates || points == 0) ? dimensions : 0;
+  self.coordinates.assign(coordinates, coordinates + (coordinates ? dimensions * points : 0));
+  self.must_build = true;
+  petsc_version::state_at_set_up(pc) = -1;
+}
+
 void report(PC pc, const RowFindings& findings) {
   pc->failedreason = findings.missing_diagonal > 0 ? PC_FACTOR_STRUCT_ZEROPIVOT
                      : findings.zero_diagonal > 0  ? PC_FACTOR_NUMERIC_ZEROPIVOT
@@ -110,11 +137,14 @@ void set_up(PC pc) {
     const Logged logged(build_event, pc);
     multigrid.reset();
     Mat mat = usable_matrix(self, given, has_same_pattern);
-    multigrid = Multigrid::make(
-        mat,
-        {{chosen.threshold, static_cast<int>(chosen.degree), chosen.full_precision == PETSC_TRUE}, chosen.gather_rows});
-    if (multigrid->is_led() && mat != given) call(MatSetNearNullSpace(mat, given->nearnullsp));
-    findings = multigrid->build(mat, nullptr, near_null_space_of(given, !multigrid->is_led()));
+    const OwnedNullSpace rigid = rigid_motions(self, given);
+    MatNullSpace modes = rigid ? rigid.get() : given->nearnullsp;
+    multigrid =
+        Multigrid::make(mat, {{chosen.threshold, static_cast<int>(chosen.degree), chosen.full_precision == PETSC_TRUE},
+                              chosen.gather_rows,
+                              0,
+                              modes});
+    findings = multigrid->build(mat, nullptr, near_null_space_of(given, modes, !multigrid->is_led()));
   }
   if (findings.has_fault()) return report(pc, findings);
   self.multigrid = std::move(multigrid);
@@ -192,11 +222,15 @@ void reset(PC pc) {
   self.converted = {};
 }
 
-void destroy(PC pc) { delete static_cast<FusedAmg*>(std::exchange(pc->data, nullptr)); }
+void destroy(PC pc) {
+  delete static_cast<FusedAmg*>(std::exchange(pc->data, nullptr));
+  call(PetscObjectComposeFunction(object(pc), "PCSetCoordinates_C", nullptr));
+}
 
 void construct(PC pc) {
   call(PetscLogEventRegister("PCFusedAMGBuild", PC_CLASSID, &build_event));
   call(PetscLogEventRegister("PCFusedAMGValues", PC_CLASSID, &values_event));
+  call(PetscObjectComposeFunction(object(pc), "PCSetCoordinates_C", entry<set_coordinates>));
   pc->data = new FusedAmg;
   _PCOps& ops = *pc->ops;
   ops.setup = entry<set_up>;

@@ -110,7 +110,6 @@ void CheckedFactors::solve(Gate* gate, const Scalar* b, Scalar* x, bool transpos
                 Combine{{{}, rows_, sum, {1, step > 0 ? Real(1) : 0}, step > 0 ? sum : nullptr}, correction_.data()});
     const Real error =
         reduce(BackwardError{{}, rows_, rows, values, b, sum, least_part * largest_of(sum), right_side_.data()});
-    if (getenv("X_TIME")) fprintf(stderr, "{%.1e}", double(error));  // X_
     if (error <= most_backward_error || !std::isfinite(largest_of(b))) break;
     if (step == most_refinements || !(error < std::exchange(before, error) / 2))
       throw Refusal{"refinement did not make a solve accurate"};

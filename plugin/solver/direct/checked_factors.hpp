@@ -25,6 +25,7 @@ class CheckedFactors {
   void factor(const Scalar* values);
   /// The solve, which waits for the device, and so cannot be recorded. This must outlive the result.
   OperatorPtr solver(bool transposed);
+  bool has_refused() const { return refusal_.has_value(); }
   std::int64_t entries() const { return entries_; }
 
  private:

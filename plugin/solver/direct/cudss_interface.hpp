@@ -16,7 +16,7 @@ inline constexpr const char* file_name = "libcudss.so.1";
 
 enum class Status { success, not_initialised, out_of_memory, invalid_value, unsupported };
 enum class Phase { analysis = 3, factorisation = 4, solve = 0x3f0 };
-enum class Setting { matching = 3, solve_mode = 4, pivot_type = 7, levels = 17, superpanels = 20, deterministic = 24 };
+enum class Setting { matching = 3, solve_mode = 4, superpanels = 20, deterministic = 24 };
 enum class Fact { failure, factor_entries, perturbed_pivots, pivots = 8 };
 enum class Type { general, symmetric, hermitian, positive, hermitian_positive };
 enum class View { full, lower, upper };

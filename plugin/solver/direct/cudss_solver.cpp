@@ -1,6 +1,4 @@
 #include "solver/direct/cudss_solver.hpp"
-#include <chrono>
-#include <unistd.h>
 #include "kernels/core/library_call.hpp"
 #include "runtime/quiet_arithmetic.hpp"
 #include "solver/builder.hpp"
@@ -37,7 +35,6 @@ Status on_device(Device& device, const Calls& calls) {
 }
 
 void require_success(Status status, const char* purpose) {
-  if (status != Status::success && getenv("X_STRICT")) fprintf(stderr, "FAILED %s %d\n", purpose, int(status)), _exit(1);  // X_
   if (status == Status::out_of_memory) throw Refusal{"the factors do not fit the GPU"};
   if (status != Status::success)
     throw Refusal{concat("cuDSS could not ", purpose, ", with status ", static_cast<int>(status))};
@@ -53,8 +50,7 @@ int CudssSolver::Loans::take(void* loans, void** start, std::size_t bytes, Strea
     *start = chunk.data();
     self.chunks.emplace(*start, std::move(chunk));
     return 0;
-  } catch (const std::exception& e) {
-    fprintf(stderr, "TAKE FAILED %zu %s\n", bytes, e.what());  // X_
+  } catch (const std::exception&) {
     return 2;  // cudaErrorMemoryAllocation
   }
 }
@@ -80,14 +76,11 @@ CudssSolver::CudssSolver(DevicePtr device, const Arrays& arrays, cudss::Type typ
   handle_ = made(CUDSS(Create), CUDSS(Destroy));
   const cudss::Allocator allocator{&loans_, Loans::take, Loans::give_back, {"cudamanaged"}};
   start([&] { return CUDSS(SetDeviceMemHandler)(handle_.get(), &allocator); });
-  start([&] {
-    return CUDSS(SetThreadingLayer)(handle_.get(), getenv("X_GOMP") ? getenv("X_GOMP") : threading_layer().c_str());
-  });
+  start([&] { return CUDSS(SetThreadingLayer)(handle_.get(), threading_layer().c_str()); });
 
   config_ = made(CUDSS(ConfigCreate), CUDSS(ConfigDestroy));
-  if (!getenv("X_NODET")) set(cudss::Setting::deterministic, 1);
-  if (!matches && !getenv("X_MATCH")) set(cudss::Setting::matching, 0);
-  if (getenv("X_LEVELS")) set(cudss::Setting::levels, atoi(getenv("X_LEVELS")));
+  set(cudss::Setting::deterministic, 1);
+  if (!matches) set(cudss::Setting::matching, 0);
   // Pivots of two rows do not repeat exactly in superpanels.
   if (type == cudss::Type::symmetric || type == cudss::Type::hermitian) set(cudss::Setting::superpanels, 0);
 
@@ -120,13 +113,7 @@ void CudssSolver::execute(cudss::Phase phase, const char* purpose) {
   const auto run = [&] {
     return CUDSS(Execute)(handle_.get(), phase, config_.get(), data_.get(), matrix_.get(), x_.get(), b_.get());
   };
-  const auto t0 = std::chrono::steady_clock::now();  // X_
   require_success(on_device(*loans_.device, run), purpose);
-  if (getenv("X_TIME")) {
-    loans_.device->queue.wait();
-    fprintf(stderr, "[%d %.4f]", int(phase),
-            std::chrono::duration<double>(std::chrono::steady_clock::now() - t0).count());
-  }  // X_
 }
 
 bool CudssSolver::get(cudss::Fact which, void* to, std::size_t bytes) {

@@ -205,7 +205,7 @@ TEST_F(Coo, MapsAreSmall) {
   EXPECT_LT(bytes_per_entry(list, entries), 5);
   list.rows.resize(2 * list.rows.size());
   list.columns.resize(list.rows.size());
-  EXPECT_LT(bytes_per_entry(list, entries), 9 + 4);
+  EXPECT_LT(bytes_per_entry(list, entries), 9 + 4 + 1);  // The pool rounds a large array up by a 16th at most.
 }
 
 TEST_F(Coo, BadInputIsAnErrorOnEveryRankAndChangesNothing) {

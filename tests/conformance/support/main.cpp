@@ -17,6 +17,7 @@ class RunWatcher : public testing::EmptyTestEventListener {
   }
   void OnTestStart(const testing::TestInfo&) override { bytes_before_ = counters().bytes_in_use; }
   void OnTestEnd(const testing::TestInfo&) override {
+    context().recent_patterns.reset();
     EXPECT_EQ(counters().bytes_in_use, bytes_before_) << "The test leaked device memory";
     if (sim()) {
       EXPECT_THAT(sim()->take_violations(), testing::IsEmpty());

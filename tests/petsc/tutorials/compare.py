@@ -1,9 +1,12 @@
 """Runs a tutorial as it is and under cudamanaged-run. It must multiply with our kernels, and print the same numbers.
 
 compare.py LAUNCHER COMMAND...
+
+The variable merge_ranks has the value for -cudamanaged_merge_ranks.
 """
 
 import math
+import os
 import re
 import subprocess
 import sys
@@ -26,11 +29,12 @@ def agree(ours, theirs):
 
 
 expected = output_of(*command)
-actual, _, report = output_of(launcher, *command, "-cudamanaged_view").partition("cudamanaged, rank 0\n")
+merging = ["-cudamanaged_merge_ranks", os.environ["merge_ranks"]]
+actual, _, report = output_of(launcher, "--view", *command, *merging).partition("cudamanaged, rank")
 print(f"PETSc's own:\n{expected}\nUnder the switch:\n{actual}\n{report}")
 
 assert NUMBER.search(expected), "The tutorial prints no result"
 assert NUMBER.sub("#", actual).split() == NUMBER.sub("#", expected).split(), "The words differ"
 assert all(map(agree, NUMBER.findall(actual), NUMBER.findall(expected))), "The numbers differ"
-assert "by product kernel:\n" in report, "No product ran on the device"
+assert re.search(r"by product kernel:\n|merged solves: \d+ whole, [1-9]", report), "No product ran on the device"
 assert not re.search(r"calls that ran on the host:\n(    .*\n)*?    MatMult: ", report), "A product ran on the host"

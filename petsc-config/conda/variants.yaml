@@ -1,0 +1,6 @@
+petsc: ["3.25"]
+petsc_build: ["real*"]
+mpi: [openmpi]
+cuda: ["12.6"]
+c_compiler_version: ["12"]
+cxx_compiler_version: ["12"]
