@@ -1,4 +1,5 @@
 // PETSc's geometric and algebraic multigrid, whose levels the host has set up.
+#include <petsc/private/kspimpl.h>
 #include <petsc/private/pcmgimpl.h>
 #include "reader/reader.hpp"
 
@@ -14,6 +15,15 @@ bool has_usual_residual(const PC_MG_Levels& level, bool transposed) {
 
 }  // namespace
 
+/// The cycle zeroes the guess, and KSPSolve() sees that, even if a DM has told the solver that it has one.
+static Node read_coarsest(const Reader& reader, KSP ksp, bool transposed) {
+  const auto restore = [was_zero = std::exchange(ksp->guess_zero, PETSC_TRUE)](KSP changed) {
+    changed->guess_zero = was_zero;
+  };
+  const std::unique_ptr<_p_KSP, decltype(restore)> on_exit(ksp, restore);
+  return reader.solver(ksp, transposed, true);
+}
+
 Node read_multigrid(const Reader& reader, PC pc, bool transposed) {
   if (!reader.reaches(comm_of(pc))) return on_host(several_ranks);
   const auto& multigrid = *static_cast<const PC_MG*>(pc->data);
@@ -28,7 +38,7 @@ Node read_multigrid(const Reader& reader, PC pc, bool transposed) {
   if (!on_all_ranks(comm_of(pc), std::all_of(levels, levels + count, is_usual)))
     return on_host("a level of multigrid has a residual or a communicator of its own");
 
-  Node cycle = reader.solver(transposed ? levels[0]->smoothu : levels[0]->smoothd, transposed, true);
+  Node cycle = read_coarsest(reader, transposed ? levels[0]->smoothu : levels[0]->smoothd, transposed);
   for (PetscInt k = 1; k < count; ++k) {
     const PC_MG_Levels& level = *levels[k];
     KSP first = transposed ? level.smoothu : level.smoothd;

@@ -106,11 +106,11 @@ HostMatrix stretched_elements(int n) {
 }
 
 HostMatrix clamped_cube(int n) {
-  static constexpr double ratio = 0.3;
-  static constexpr double mu = 0.5 / (1 + ratio);
   const Line across = linear_elements(widths(n, 1), Held::none);
   return on_box({linear_elements(widths(n, 1), Held::first), across, across}, 27, 3,
                 [](const auto& integral, int i, int j) {
+                  constexpr double ratio = 0.3;
+                  constexpr double mu = 0.5 / (1 + ratio);
                   return mu * (2 * ratio / (1 - 2 * ratio) * integral(i, j) + integral(j, i) +
                                (i == j ? laplacian(integral, i, j) : 0));
                 });

@@ -132,7 +132,8 @@ TEST_F(Fastest, KeepsTheMethodUnlessAskedAndThenAdvises) {
   EXPECT_THAT(solve_log().advice, testing::Contains(HasSubstr("--fastest")));
   if (!PetscDefined(HAVE_HYPRE)) return;
   for (const char* options :
-       {"-pc_hypre_boomeramg_restriction_type 1 -pc_hypre_boomeramg_postrelax F", "-pc_hypre_type parasails"}) {
+       {"-pc_hypre_boomeramg_restriction_type 1 -pc_hypre_boomeramg_prerelax A -pc_hypre_boomeramg_postrelax F",
+        "-pc_hypre_type parasails"}) {
     Solver(box.make(MATAIJ), concat(fastest, "-ksp_max_it 2 -pc_type hypre ", options)).solve();
     EXPECT_EQ(changes(), "{}");
   }

@@ -30,7 +30,7 @@ def agree(ours, theirs):
 
 expected = output_of(*command)
 merging = ["-cudamanaged_merge_ranks", os.environ["merge_ranks"]]
-actual, _, report = output_of(launcher, "--view", *command, *merging).partition("cudamanaged, rank")
+actual, _, report = output_of(launcher, "--view", *command, *merging).partition("cudamanaged, ")
 print(f"PETSc's own:\n{expected}\nUnder the switch:\n{actual}\n{report}")
 
 assert NUMBER.search(expected), "The tutorial prints no result"
