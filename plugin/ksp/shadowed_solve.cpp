@@ -141,6 +141,7 @@ PetscErrorCode set_up(PC pc) {
   if (code != PETSC_SUCCESS) return code;
   if (!is_gamgs) return onward<PCSetUp>(pc);
   const InGamg inside;
+  const Pool::Frugal frugal(context().device->pool);
   code = onward<PCSetUp>(pc);
   const PetscErrorCode counted = guard("PCSetUp", [&] { count(1); });
   return code == PETSC_SUCCESS ? counted : code;

@@ -201,7 +201,7 @@ void Buffer::fill_from_host(const void* values, std::size_t bytes, const char* r
   } else {
     device_->queue.copy(start, values, bytes, Side::device, reason);
   }
-  if (one_address_) {
+  if (one_address_ && !(is_managed() && !across_bus())) {  // Pages that migrate are counted when they do.
     device_->counters.bytes_moved_by[reason] += bytes;
     device_->counters.copied_to_device += bytes;
   }

@@ -56,9 +56,10 @@ void Pool::give_back(const Chunk& chunk) noexcept {
   counters_.bytes_in_use -= chunk.bytes;
   cached_bytes_ += chunk.bytes;
   // A chunk too large to keep goes first, and spares the others.
-  const auto place = by_age_.insert(chunk.bytes > cache_limit_ ? by_age_.begin() : by_age_.end(), chunk);
+  const std::size_t limit = is_frugal_ ? std::min<std::size_t>(cache_limit_, counters_.bytes_in_use / 8) : cache_limit_;
+  const auto place = by_age_.insert(chunk.bytes > limit ? by_age_.begin() : by_age_.end(), chunk);
   by_size_.emplace(SizeClass{chunk.kind, chunk.bytes}, place);
-  shrink_to(cache_limit_);
+  shrink_to(limit);
 }
 
 void Pool::shrink_to(std::size_t bytes) noexcept {

@@ -26,6 +26,19 @@ class Pool {
   /// `any_larger` also takes a cached chunk that is up to several times too large.
   enum class Source { any, any_larger, fresh };
 
+  /// While it lives, the cache keeps at most an eighth of what is in use. For work whose sizes do not come again.
+  class Frugal {
+   public:
+    explicit Frugal(Pool& pool) : pool_(pool), outer_(std::exchange(pool.is_frugal_, true)) {}
+    ~Frugal() { pool_.is_frugal_ = outer_; }
+    Frugal(const Frugal&) = delete;
+    Frugal& operator=(const Frugal&) = delete;
+
+   private:
+    Pool& pool_;
+    bool outer_;
+  };
+
   /// With `host_reaches_all`, a request for device memory gets pinned memory.
   Pool(Runtime& runtime, Queue& queue, Counters& counters, std::size_t cache_limit, bool host_reaches_all)
       : runtime_(runtime),
@@ -52,6 +65,7 @@ class Pool {
   Counters& counters_;
   std::size_t cache_limit_;
   bool host_reaches_all_;
+  bool is_frugal_ = false;
   std::size_t cached_bytes_ = 0;
   std::list<Chunk> by_age_;
   std::multimap<SizeClass, std::list<Chunk>::iterator> by_size_;

@@ -8,6 +8,7 @@
 #include "mat/storage/identity.hpp"
 #include "merge/merged_solver.hpp"
 #include "merge/spectrum.hpp"
+#include "pc/known_code.hpp"
 #include "petsc/logging.hpp"
 #include "petsccudamanaged.h"
 #include "vec/type.hpp"
@@ -136,7 +137,8 @@ PetscErrorCode solve_columns(KSP ksp, Mat b, Mat x) {
   bool takes_each = false;
   const PetscErrorCode code = guard("KSPMatSolve", [&] {
     takes_each = ksp && ksp->pc && ksp->pc->pmat && !is_ours(ksp->pc->pmat) && merges_ranks() &&
-                 merge_request() == MergeRequest::always && has_type(ksp, KSPPREONLY);
+                 merge_request() == MergeRequest::always && has_type(ksp, KSPPREONLY) &&
+                 !shows_more_than_outcome(ksp) && !ksp->convergedreasonviewer && !ksp->view;
   });
   if (code != PETSC_SUCCESS) return code;
   const auto restore = [own = takes_each ? std::exchange(ksp->ops->matsolve, nullptr) : nullptr](KSP changed) {

@@ -141,8 +141,8 @@ MergeRequest merge_request() {
   return asked == MergeRequest::automatic && read_least_rows() == 0 ? MergeRequest::always : asked;
 }
 
-// The linear solver server needs its arrays in memory that ranks share.
-bool switch_is_on() { return read_switch() && !PCMPIServerActive && !is_disabled; }
+// The linear solver server needs its arrays in memory that ranks share. Only its first rank counts as active.
+bool switch_is_on() { return read_switch() && !PCMPIServerActive && !PCMPIServerInSolve && !is_disabled; }
 
 void disable_switch() { is_disabled = true; }
 

@@ -35,7 +35,7 @@ set(memories device$<$<BOOL:${CUDAMANAGED_MANAGED_MEMORY}>:,managed>)
 function(add_framework_test module program megabytes)
   cmake_path(GET program STEM name)
   set(test_launcher ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/frameworks/compare.py ${MPIEXEC_EXECUTABLE}
-                    $<TARGET_FILE:cudamanagedsim> ${memories} ${module} ${program} ${megabytes})
+                    $<TARGET_FILE:cudamanaged-run> $<TARGET_FILE:cudamanagedsim> ${memories} ${module} ${program} ${megabytes})
   add_petsc_test(frameworks/${name} 2 python_with_petsc)
 endfunction()
 add_framework_test(dolfinx ${PROJECT_SOURCE_DIR}/docs/examples/fenicsx_heat.py 2.0)

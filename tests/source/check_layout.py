@@ -6,7 +6,7 @@ from pathlib import Path
 
 root = Path(__file__).resolve().parents[2]
 plugin = root / "plugin"
-free_of_petsc = {"runtime", "memory", "kernels"}
+free_of_petsc = {"runtime", "memory", "kernels", "solver"}
 # These headers hold only the macros that give the size of a scalar and of an index.
 configuration = {"petscconf.h"}
 petsc_name = re.compile(r"\b(?:(?:Petsc|MPI_|Vec|Mat|KSP|PC)[A-Z]\w*|Vec|Mat|KSP|PC)\b")

@@ -141,7 +141,7 @@ void run() {
   }
   if (file_count > 0) return;
   for (const Problem& problem :
-       {Problem{"warm-up", 2, 400, false}, {"2-D", 2, 1000, false}, {"3-D", 3, 80, false}, {"saddle", 2, 400, true}}) {
+       {Problem{"warm-up", 2, 400, false}, {"2-D", 2, 1000, false}, {"3-D", 3, 60, false}, {"saddle", 2, 300, true}}) {
     if (!std::strstr(problem.name, only.data())) continue;
     const OwnedMat mat = problem.make();
     time_through_petsc(problem.name, mat);

@@ -162,6 +162,12 @@ TEST_F(Frameworks, AnEqualPatternIsNotPreparedAgain) {
   EXPECT_FALSE(step(70, 5));
 }
 
+TEST_F(Frameworks, GamgLeavesLittleInThePool) {
+  const Solver solver(make(), "-pc_type gamg");
+  call(PCSetUp(solver.preconditioner()));
+  EXPECT_LE(device().pool.cached_bytes(), counters().bytes_in_use / 4);
+}
+
 TEST(Advice, BlamesGamgForItsOwnSetUp) {
   Counters counted;
   counted.note_host_operation("MatGetRow", 9'000'000);
