@@ -10,7 +10,10 @@
 
 namespace cudamanaged {
 
-inline constexpr int tile_blocks = sizeof(Scalar) > 8 ? 2 : 4;
+template <class Step>
+inline constexpr int tile_blocks = sizeof(Scalar) > 8                  ? 2
+                                   : sizeof(typename Step::Loaded) > 8 ? 4
+                                                                       : 5;
 
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 constexpr int most_resident_blocks = 2048 / block_threads;
@@ -189,33 +192,25 @@ __device__ inline Scalar sum_rows(const Scalar* terms, int begin, int end, int t
   return sum;
 }
 
-/// A thread's share of a tile.
-struct TileEntries {
-  static constexpr int items = Tile::max_entries / block_threads;
-
-  template <class Value, class Column>
-  __device__ void load(const TileMatrix<Value, Column>& a, const Tile& tile) {
-    const std::ptrdiff_t mine = tile.first_entry + static_cast<int>(threadIdx.x);
-    const int span = tile.entries - static_cast<int>(threadIdx.x);
-#pragma unroll
-    for (int k = 0, at = 0; k < items; ++k, at += block_threads)
-      columns[k] = at < span ? __ldcs(a.column + mine + at) : 0;
-#pragma unroll
-    for (int k = 0, at = 0; k < items; ++k, at += block_threads)
-      values[k] = at < span ? stream_in(a.values + mine + at) : Scalar(0);
-  }
-
-  std::int32_t columns[items];
-  Scalar values[items];
-};
-
 /// Threads take entries, not rows, and leave their products in shared memory. Each row is then summed by a team of
-/// as many threads as the block can spare. Meanwhile the entries of `next` are on their way.
+/// as many threads as the block can spare.
 template <class Value, class Column, class Step>
 __device__ void multiply_tile(const TileMatrix<Value, Column>& a, const Step& step, unsigned index, const Tile tile,
-                              const Tile& next, TileEntries& entries, Scalar* products,
-                              const typename Step::Coefficients& coefficients, typename Step::Sums& sums) {
+                              Scalar* products, const typename Step::Coefficients& coefficients,
+                              typename Step::Sums& sums) {
+  constexpr int items = Tile::max_entries / block_threads;
   const int thread = static_cast<int>(threadIdx.x);
+  const std::ptrdiff_t mine = tile.first_entry + thread;
+  const int span = tile.entries - thread;
+  std::int32_t columns[items];
+  Scalar terms[items];
+#pragma unroll
+  for (int k = 0, at = 0; k < items; ++k, at += block_threads)
+    columns[k] = at < span ? __ldcs(a.column + mine + at) : 0;
+#pragma unroll
+  for (int k = 0, at = 0; k < items; ++k, at += block_threads)
+    terms[k] = at < span ? stream_in(a.values + mine + at) : Scalar(0);
+
   const int team_bits = min(5, max(0, __clz(max(tile.rows - 1, 0)) - __clz(block_threads - 1)));
   const int team = 1 << team_bits;
   const int member = thread & (team - 1);
@@ -230,9 +225,9 @@ __device__ void multiply_tile(const TileMatrix<Value, Column>& a, const Step& st
 
   const Scalar* const x = a.x + tile.first_column;
 #pragma unroll
-  for (int k = 0; k < TileEntries::items; ++k) entries.values[k] *= x[entries.columns[k]];
+  for (int k = 0; k < items; ++k) terms[k] *= x[columns[k]];
 #pragma unroll
-  for (int k = 0; k < TileEntries::items; ++k) products[thread + k * block_threads] = entries.values[k];
+  for (int k = 0; k < items; ++k) products[thread + k * block_threads] = terms[k];
   std::int32_t row = 0;
   typename Step::Loaded loaded{};
   const auto load_row = [&](int listed) {
@@ -241,7 +236,6 @@ __device__ void multiply_tile(const TileMatrix<Value, Column>& a, const Step& st
     loaded = step.load(row, coefficients);
   };
   load_row(thread >> team_bits);
-  entries.load(a, next);
   __syncthreads();
 
   Scalar total;
@@ -260,22 +254,18 @@ __device__ void multiply_tile(const TileMatrix<Value, Column>& a, const Step& st
   }
 }
 
+/// Narrow values leave the kernel waiting for x rather than for memory, and more blocks hide that.
 template <class Value, class Column, class Step>
-__global__ void __launch_bounds__(block_threads, tile_blocks)
+__global__ void __launch_bounds__(block_threads, sizeof(Value) < sizeof(Real) && Step::width == 0 ? most_resident_blocks
+                                                                                                  : tile_blocks<Step>)
     multiply_tiles(const SparseProduct<TileMatrix<Value, Column>, Step> kernel) {
-  // With two places for the products, a warp can start on a tile while others still sum the one before.
-  constexpr int places = sizeof(Scalar) > 8 ? 1 : 2;
-  __shared__ cub::Uninitialized<Scalar[places][Tile::max_entries]> products;
+  __shared__ cub::Uninitialized<Scalar[Tile::max_entries]> products;
   const TileMatrix<Value, Column>& a = kernel.matrix;
   run_step(kernel, [&](const auto& coefficients, auto& sums) {
-    Tile next = a.tiles[blockIdx.x];
-    TileEntries entries;
-    entries.load(a, next);
-    for (unsigned index = blockIdx.x, turn = 0; index < a.tile_count; index += gridDim.x, ++turn) {
-      const Tile tile = next;
-      next = index + gridDim.x < a.tile_count ? a.tiles[index + gridDim.x] : Tile{};
-      multiply_tile(a, kernel.step, index, tile, next, entries, products.Alias()[turn % places], coefficients, sums);
-      if (places == 1) __syncthreads();
+    for (unsigned index = blockIdx.x; index < a.tile_count; index += gridDim.x) {
+      multiply_tile(a, kernel.step, index, a.tiles[index], products.Alias(), coefficients, sums);
+      if (Step::width == 0) break;
+      __syncthreads();
     }
   });
 }
@@ -293,8 +283,8 @@ int run_on_gpu(const SparseProduct<PatternMatrix<Value>, Step>& kernel, const Gp
 template <class Value, class Column, class Step>
 int run_on_gpu(const SparseProduct<TileMatrix<Value, Column>, Step>& kernel, const Gpu& gpu) {
   const auto tiles = static_cast<unsigned>(kernel.matrix.tile_count);
-  const unsigned resident = std::min<unsigned>(gpu.multiprocessors * tile_blocks, Mailbox::max_blocks);
-  return start_early<multiply_tiles<Value, Column, Step>>(kernel, gpu, std::min(tiles, resident));
+  return start_early<multiply_tiles<Value, Column, Step>>(kernel, gpu,
+                                                          blocks_for_step<Step>(tiles, tile_blocks<Step>, gpu));
 }
 
 #define CUDAMANAGED_INSTANTIATE_PRODUCTS(Value, ...)                                                        \

@@ -2,7 +2,7 @@
 
 compare.py LAUNCHER COMMAND...
 
-The variable merge_ranks has the value for -cudamanaged_merge_ranks.
+The variable merge_ranks has the value for -cudamanaged_merge_ranks, and why_on_cpu any reason not to merge.
 """
 
 import math
@@ -36,5 +36,8 @@ print(f"PETSc's own:\n{expected}\nUnder the switch:\n{actual}\n{report}")
 assert NUMBER.search(expected), "The tutorial prints no result"
 assert NUMBER.sub("#", actual).split() == NUMBER.sub("#", expected).split(), "The words differ"
 assert all(map(agree, NUMBER.findall(actual), NUMBER.findall(expected))), "The numbers differ"
-assert re.search(r"by product kernel:\n|merged solves: \d+ whole, [1-9]", report), "No product ran on the device"
+if reason := os.environ["why_on_cpu"]:
+    assert f"on the CPU because {reason}" in report, "The report gives another reason"
+else:
+    assert re.search(r"by product kernel:\n|merged solves: \d+ whole, [1-9]", report), "No product ran on the device"
 assert not re.search(r"calls that ran on the host:\n(    .*\n)*?    MatMult: ", report), "A product ran on the host"
