@@ -95,7 +95,8 @@ class Buffer {
   bool crosses_for_each_visit() const { return is_kept_in_step() && !leased_ && !has_device_pointer_; }
   /// Whether the program has a pointer to this managed array, and is likely to want its pages where they now are.
   bool is_managed_at_hand() const {
-    return kept_ && one_address_ && is_managed() && !has_device_pointer_ && (latest_side_ == Side::host || is_hosts_to_overwrite());
+    return kept_ && one_address_ && is_managed() && !has_device_pointer_ &&
+           (latest_side_ == Side::host || is_hosts_to_overwrite());
   }
   /// Whether a lease would spare later visits like this one their transfers, at no great cost.
   bool wants_lease(const Visit& visit) const {
