@@ -12,7 +12,7 @@ from pathlib import Path
 compiler, source = sys.argv[1:]
 sources = {
     "libcudart.so": "int cudaGetDeviceCount(int* count) { *count = 7; return 0; }",
-    "libpetsc.so": "int cudaGetDeviceCount(int*); int ask(void) { int count; cudaGetDeviceCount(&count); return count; }",
+    "libpetsc.so": "int cudaGetDeviceCount(int*); int ask(void) { int n; cudaGetDeviceCount(&n); return n; }",
     "program": '#include <stdio.h>\nint ask(void); int main(void) { printf("%d", ask()); printf(" %d", ask()); }',
 }
 
