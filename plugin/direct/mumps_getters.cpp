@@ -26,6 +26,17 @@ T ask(Mat factor, int which, PetscInt number) {
   return value;
 }
 
+/// PETSc refuses the numbers that MUMPS does not document, which differ from version to version.
+template <class T>
+T ask_or_zero(Mat factor, int which, PetscInt number) {
+  const Get<T> get = composed<Get<T>>(factor, names[which]);
+  T value{};
+  call(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
+  static_cast<void>(get(factor, number, &value));
+  call(PetscPopErrorHandler());
+  return value;
+}
+
 template <class Condition>
 bool wait_until(std::chrono::seconds limit, const Condition& holds) {
   const auto end = std::chrono::steady_clock::now() + limit;
@@ -107,8 +118,8 @@ void MumpsGetters::answer_alone(Mat whole) {
   for (int which = 0; which < tables; ++which) {
     const bool is_real = which == cntl || which == rinfo || which == rinfog;
     for (int k = 1; k <= lengths[which]; ++k)
-      place->answers[which][k] =
-          is_real ? ask<PetscReal>(alone, which, k) : static_cast<double>(ask<PetscInt>(alone, which, k));
+      place->answers[which][k] = is_real ? ask_or_zero<PetscReal>(alone, which, k)
+                                         : static_cast<double>(ask_or_zero<PetscInt>(alone, which, k));
   }
 }
 

@@ -71,7 +71,7 @@ bool has_plain_entries(Mat mat) {
 std::optional<Role> role_for(Mat factor, Mat mat) {
   const bool* const is_named = attached<bool>(factor, asked_mark);
   const bool is_asked_for = is_named && *is_named;
-  if (!is_asked_for && !(is_replaceable(factor) && (is_named || switch_is_on()))) return std::nullopt;
+  if (!is_asked_for && !(is_replaceable(factor) && (is_named != nullptr || switch_is_on()))) return std::nullopt;
   if (!has_plain_entries(mat) || factor->rmap->N != mat->rmap->N) return std::nullopt;
   const int ranks = size_of(comm_of(mat));
   const bool is_large =

@@ -132,9 +132,9 @@ void Replacement::give_back(PC pc, const std::string& reason) {
 
 void Replacement::note_coordinates(PC pc, PetscInt dimensions, PetscInt points, const PetscReal* coordinates) {
   if (dimensions < 1 || dimensions > 3 || points < 0 || (points > 0 && !coordinates)) return;
-  attach(
-      pc, coordinates_as,
-      std::make_unique<Coordinates>(Coordinates{dimensions, points, {coordinates, coordinates + dimensions * points}}));
+  attach(pc, coordinates_as,
+         std::make_unique<Coordinates>(
+             Coordinates{dimensions, points, {coordinates, coordinates + std::ptrdiff_t{dimensions} * points}}));
 }
 
 }  // namespace cudamanaged

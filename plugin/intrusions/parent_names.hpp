@@ -3,6 +3,8 @@
 // except under -cudamanaged, where a program has no reason to expect ours.
 #pragma once
 
+#include <petscsys.h>
+
 #include "intrusions/linker_tables.hpp"
 #include "petsc/marked_scope.hpp"
 

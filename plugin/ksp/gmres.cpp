@@ -70,7 +70,9 @@ class Gmres final : public KrylovMethod {
 
   bool needs_parent_set_up() const override { return false; }
 
-  std::size_t work_vectors(KSP ksp) const override { return (is_flexible_ ? 2 : 1) * restart_of(ksp) + std::size_t{3}; }
+  std::size_t work_vectors(KSP ksp) const override {
+    return (is_flexible_ ? 2 : 1) * static_cast<std::size_t>(restart_of(ksp)) + 3;
+  }
 
   void release() override {
     KrylovMethod::release();

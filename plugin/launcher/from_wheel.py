@@ -10,4 +10,4 @@ package = find_spec("petsc_cudamanaged")
 if package is None or package.origin is None:
     sys.exit("cudamanaged-run: this Python has no package petsc_cudamanaged")
 launcher = Path(package.origin).parent / "bin" / "cudamanaged-run"
-os.execv(launcher, [launcher, *sys.argv[1:]])
+os.execv(launcher, [str(launcher), *sys.argv[1:]])

@@ -39,6 +39,7 @@ void compute(Mat factor, Mat mat, const MatFactorInfo* info) {
 
 const FactorRecord* FactorRecord::of(Mat factor) { return attached<FactorRecord>(factor, attached_as); }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments name templates
 #define RECORDING(function, phase) CUDAMANAGED_REDIRECTION(function, entry<phase<function>>)
 
 void record_factorisations(Redirections& redirections) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <petscoptions.h>
+#include <petscsys.h>
 
 #include <cstdint>
 

@@ -94,7 +94,7 @@ Node read_block_jacobi(const Reader& reader, PC pc, bool transposed) {
   const auto rows_of = [solvers](PetscInt k) { return solvers[k]->pc->pmat->rmap->n; };
   PetscInt next_row = 0;
   return read_blocks(
-      reader, pc, count, solvers, transposed, [&](PetscInt first, PetscInt end, Node solver) -> node::Stage {
+      reader, pc, count, solvers, transposed, [&](PetscInt first, PetscInt end, const Node& solver) -> node::Stage {
         if (end - first == count) return {{}, {}, solver};
         const PetscInt rows = rows_of(first);
         const PetscInt start = std::exchange(next_row, next_row + rows);
@@ -119,7 +119,7 @@ Node read_schwarz(const Reader& reader, PC pc, bool transposed) {
   const IS* const inner = schwarz.lprolongation && schwarz.type != gives_overlap ? schwarz.is_local : nullptr;
   return read_blocks(
       reader, pc, schwarz.n_local_true, schwarz.ksp, transposed,
-      [&](PetscInt first, PetscInt end, Node solver) -> node::Stage {
+      [&](PetscInt first, PetscInt end, const Node& solver) -> node::Stage {
         const auto [from_stamp, from] =
             list_subdomains(pc, taken, first, end, (schwarz.type & takes_overlap) == 0, nullptr);
         const auto [to_stamp, to] = list_subdomains(pc, given, first, end, (schwarz.type & gives_overlap) == 0, inner);

@@ -10,7 +10,7 @@ namespace {
 
 using cudss::Status;
 
-#define CUDSS(name) reinterpret_cast<cudss::name*>(library_.function("cudss" #name))
+#define CUDSS(name) (reinterpret_cast<cudss::name*>(library_.function("cudss" #name)))
 
 /// Runs calls of the library with our GPU as the current one.
 template <class Calls>
