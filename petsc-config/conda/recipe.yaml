@@ -1,4 +1,4 @@
-# For rattler-build. The package fits one build of PETSc, which variants.yaml names.
+# For rattler-build. The package fits one version and kind of PETSc, which variants.yaml names.
 package:
   name: petsc-cudamanaged
   version: 0.2.0
@@ -33,7 +33,6 @@ requirements:
     - cuda-cudart
     - cuda-version ${{ cuda }}.*
   run:
-    - ${{ pin_compatible("petsc", exact=True) }}
     - ${{ pin_compatible("cuda-cudart", upper_bound="x") }}
     - libcublas
 

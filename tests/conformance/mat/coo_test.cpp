@@ -187,6 +187,7 @@ TEST_F(Coo, MapsAreSmall) {
   if (world_size() > 1 || context().options.spmv != SpmvRequest::automatic)
     GTEST_SKIP() << "Counts the bytes of one block";
   constexpr PetscInt rows = 20'000;
+  constexpr double rounding = 0.75;  // The pool adds up to a 16th to the values and to each map.
   const auto bytes_per_entry = [](const Coordinates& list, double entries) {
     const Counters::Count before = counters().bytes_in_use;
     OwnedMat large;
@@ -200,12 +201,12 @@ TEST_F(Coo, MapsAreSmall) {
   };
   Coordinates list = in_csr_order(0, rows);
   const auto entries = static_cast<double>(list.size());
-  EXPECT_LT(bytes_per_entry(list, entries), 1);
+  EXPECT_LT(bytes_per_entry(list, entries), 1 + rounding);
   std::swap(list.columns[0], list.columns[1]);
-  EXPECT_LT(bytes_per_entry(list, entries), 5);
+  EXPECT_LT(bytes_per_entry(list, entries), 5 + rounding);
   list.rows.resize(2 * list.rows.size());
   list.columns.resize(list.rows.size());
-  EXPECT_LT(bytes_per_entry(list, entries), 9 + 4 + 1);  // The pool rounds a large array up by a 16th at most.
+  EXPECT_LT(bytes_per_entry(list, entries), 9 + 4 + rounding);
 }
 
 TEST_F(Coo, BadInputIsAnErrorOnEveryRankAndChangesNothing) {
