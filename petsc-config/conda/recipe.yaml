@@ -35,6 +35,11 @@ requirements:
   run:
     - ${{ pin_compatible("cuda-cudart", upper_bound="x") }}
     - libcublas
+    - ${{ mpi }}
+  # PETSc's own package sets the version, and a framework may not have been rebuilt for the newest.
+  ignore_run_exports:
+    from_package:
+      - ${{ mpi }}
 
 tests:
   - script:
