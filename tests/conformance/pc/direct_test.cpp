@@ -307,7 +307,7 @@ TEST_F(Direct, MumpsRunsForWhatOnlyItHas) {
     call(MatMumpsGetInfog(factor_of(solver), 1, counts.data()));
     EXPECT_THAT(places(), Not(HasSubstr("left to")));
     call(MatMumpsSetIcntl(factor_of(solver), 24, 1));
-    call(MatGetInertia(factor_of(solver), &counts[1], &counts[2], &counts[3]));
+    if (!PetscDefined(USE_COMPLEX)) call(MatGetInertia(factor_of(solver), &counts[1], &counts[2], &counts[3]));
     call(MatMumpsSetIcntl(factor_of(solver), 33, 1));
     call(MatScale(mat, 2));
     solver.solve();

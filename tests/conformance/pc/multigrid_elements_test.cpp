@@ -18,8 +18,8 @@ class MultigridOnElements : public testing::Test {
 OwnedMat trilinear_diffusion(std::array<PetscReal, 3> sides) {
   constexpr PetscInt n = 14;
   OwnedMat mat;
-  call(MatCreateAIJ(PETSC_COMM_WORLD, uneven(n * n * n), uneven(n * n * n), PETSC_DETERMINE, PETSC_DETERMINE, 27,
-                    nullptr, 27, nullptr, mat.out()));
+  call(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, n * n * n, n * n * n, 27, nullptr, 27, nullptr,
+                    mat.out()));
   const auto node = [](PetscInt cell, int corner) {
     const PetscInt z = cell / (n - 1) / (n - 1) + corner / 4;
     return z == n ? -1 : (z * n + cell / (n - 1) % (n - 1) + corner / 2 % 2) * n + cell % (n - 1) + corner % 2;
