@@ -97,8 +97,8 @@ void copy(Mat from, Mat to, MatStructure structure) {
 /// PETSc copies the pattern. The values move to our memory at once, because users keep pointers to them.
 void duplicate(Mat original, MatDuplicateOption option, Mat* result) {
   constexpr const char* name = "MatDuplicate";
-  const bool on_device =
-      original->assembled && !original->structure_only && Parts(original).side_for_edits() == Side::device;
+  const bool on_device = on_all_ranks(comm_of(original), original->assembled && !original->structure_only &&
+                                                             Parts(original).side_for_edits() == Side::device);
   OwnedMat made;
   if (on_device) {
     call(parent_ops(parent_of(original)).duplicate(original, MAT_DO_NOT_COPY_VALUES, made.out()));
