@@ -2,6 +2,8 @@
 // restore.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <utility>
 
@@ -31,24 +33,50 @@ class OwnRequest {
   bool outer_;
 };
 
-/// Stands in for one of PETSc's accessors, and marks PETSc's own calls of it. `Before` sees the program's.
-template <auto Accessor, auto Before = nullptr, class Type = decltype(Accessor)>
+/// Spares a look-up. Each MatSetValues() calls an accessor, and that of a parallel matrix from two places.
+class RecentCallers {
+ public:
+  bool has(const void* caller) const {
+    return std::any_of(callers_.begin(), callers_.end(),
+                       [=](const auto& each) { return each.load(std::memory_order_relaxed) == caller; });
+  }
+  void add(const void* caller) { callers_[next_++ % callers_.size()].store(caller, std::memory_order_relaxed); }
+
+ private:
+  std::array<std::atomic<const void*>, 4> callers_{};
+  std::atomic<unsigned> next_ = 0;
+};
+
+/// Stands in for one of PETSc's accessors, and marks PETSc's own calls of it. `Before` sees the program's. `NeedsMark`
+/// may tell the calls whose mark no code would look at.
+template <auto Accessor, auto Before = nullptr, auto NeedsMark = nullptr, class Type = decltype(Accessor)>
 class WatchedAccessor;
 
-template <auto Accessor, auto Before, class... Args>
-class WatchedAccessor<Accessor, Before, PetscErrorCode (*)(Args...)> {
+template <auto Accessor, auto Before, auto NeedsMark, class... Args>
+class WatchedAccessor<Accessor, Before, NeedsMark, PetscErrorCode (*)(Args...)> {
  public:
   static PetscErrorCode run(Args... args) {
     const void* const caller = __builtin_return_address(0);
-    if (caller != latest_own_.load(std::memory_order_relaxed)) {
-      if (hands_array_to_program(caller)) return run_for_program(args...);
-      latest_own_.store(caller, std::memory_order_relaxed);
+    if (!own_callers_.has(caller)) return run_for_new_caller(caller, args...);
+    if constexpr (!std::is_null_pointer_v<decltype(NeedsMark)>) {
+      if (!NeedsMark(args...)) return onward<Accessor>(args...);
     }
+    return run_marked(args...);
+  }
+
+ private:
+  // These are out of line, so that run() saves no registers.
+  [[gnu::noinline]] static PetscErrorCode run_marked(Args... args) {
     const OwnRequest own;
     return onward<Accessor>(args...);
   }
 
- private:
+  [[gnu::noinline]] static PetscErrorCode run_for_new_caller(const void* caller, Args... args) {
+    if (hands_array_to_program(caller)) return run_for_program(args...);
+    own_callers_.add(caller);
+    return run_marked(args...);
+  }
+
   static PetscErrorCode run_for_program(Args... args) {
     if constexpr (!std::is_null_pointer_v<decltype(Before)>) {
       const PetscErrorCode code = OwnRequest::active() ? PETSC_SUCCESS : guard(nullptr, [&] { Before(args...); });
@@ -57,10 +85,10 @@ class WatchedAccessor<Accessor, Before, PetscErrorCode (*)(Args...)> {
     return onward<Accessor>(args...);
   }
 
-  static inline std::atomic<const void*> latest_own_ = nullptr;  ///< Each MatSetValues() comes here.
+  static inline RecentCallers own_callers_;
 };
 
-#define CUDAMANAGED_WATCHED_ACCESSOR(accessor, before) \
-  CUDAMANAGED_REDIRECTION(accessor, (WatchedAccessor<accessor, before>::run))
+#define CUDAMANAGED_WATCHED_ACCESSOR(accessor, ...) \
+  CUDAMANAGED_REDIRECTION(accessor, (WatchedAccessor<accessor, __VA_ARGS__>::run))
 
 }  // namespace cudamanaged

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <bitset>
 #include <cstdint>
 #include <map>
 #include <string_view>
@@ -34,6 +35,7 @@ struct Target {
 
 struct Job {
   std::unordered_map<std::string_view, Target> by_name;
+  std::bitset<256> initials;  ///< Of those names, which spares hashing the long ones of C++ libraries.
   bool reached_petsc = false;
   std::uint64_t loads = 0;  ///< The linker's count when the job last ran.
 };
@@ -87,28 +89,58 @@ const ElfW(Phdr) * segment_at(const dl_phdr_info& object, ElfW(Word) type, Addre
   return nullptr;
 }
 
-void overwrite(const dl_phdr_info& object, Address slot, Address value) {
-  const auto page_bytes = static_cast<Address>(sysconf(_SC_PAGESIZE));
-  const Address page = slot / page_bytes * page_bytes;
-  const ElfW(Word) flags = segment_at(object, PT_LOAD, slot)->p_flags;
-  const int readable = (flags & PF_X) != 0 ? PROT_READ | PROT_EXEC : PROT_READ;
-  if (mprotect(reinterpret_cast<void*>(page), page_bytes, readable | PROT_WRITE) != 0) return;
-  *reinterpret_cast<Address*>(slot) = value;
-  // The linker had closed a page of data only if the read-only part reaches its end.
-  if ((flags & PF_W) == 0 || segment_at(object, PT_GNU_RELRO, page + page_bytes - 1))
-    mprotect(reinterpret_cast<void*>(page), page_bytes, readable);
-}
+/// Writes into a loaded library. A closed segment is opened once and whole, since each change of protection is slow.
+class Patcher {
+ public:
+  explicit Patcher(const dl_phdr_info& object) : object_(object) {}
+  ~Patcher() {
+    for (const auto& [start, pages] : opened_) mprotect(reinterpret_cast<void*>(start), pages.bytes, pages.protection);
+  }
+  Patcher(const Patcher&) = delete;
+  Patcher& operator=(const Patcher&) = delete;
+
+  void overwrite(Address slot, Address value) {
+    if (open(slot)) *reinterpret_cast<Address*>(slot) = value;
+  }
+
+ private:
+  struct Pages {
+    std::size_t bytes;
+    int protection;
+  };
+
+  bool open(Address slot) {
+    const auto page_bytes = static_cast<Address>(sysconf(_SC_PAGESIZE));
+    const auto page_of = [=](Address address) { return address / page_bytes * page_bytes; };
+    const ElfW(Phdr)* const loaded = segment_at(object_, PT_LOAD, slot);
+    const bool is_data = (loaded->p_flags & PF_W) != 0;
+    // The linker has closed a page of data only if the read-only part reaches its end.
+    const ElfW(Phdr)* const closed =
+        is_data ? segment_at(object_, PT_GNU_RELRO, page_of(slot) + page_bytes - 1) : loaded;
+    if (!closed) return true;
+    const Address first = object_.dlpi_addr + closed->p_vaddr;
+    const Address start = page_of(first);
+    if (opened_.count(start) > 0) return true;
+    const Pages pages{page_of(first + closed->p_memsz + (is_data ? 0 : page_bytes - 1)) - start,
+                      (loaded->p_flags & PF_X) != 0 ? PROT_READ | PROT_EXEC : PROT_READ};
+    if (mprotect(reinterpret_cast<void*>(start), pages.bytes, pages.protection | PROT_WRITE) != 0) return false;
+    return opened_.emplace(start, pages).second;
+  }
+
+  const dl_phdr_info& object_;
+  std::map<Address, Pages> opened_;
+};
 
 /// Has the linker bind the libraries that it loads from now on to the replacement. A function that another library
 /// wraps stays, since that one finds PETSc's through the same symbol.
-void redirect_symbol(const dl_phdr_info& petsc, const ElfW(Sym) & symbol, const Target& target) {
+void redirect_symbol(const dl_phdr_info& petsc, Patcher& patcher, const ElfW(Sym) & symbol, const Target& target) {
   const Redirection& redirection = target.redirection;
   if (redirection.callers != Callers::all || target.is_interposed ||
       petsc.dlpi_addr + symbol.st_value != target.definition)
     return;
   note_moved_symbol(redirection.function, reinterpret_cast<void*>(target.definition), symbol.st_size);
-  overwrite(petsc, reinterpret_cast<Address>(&symbol.st_value),
-            reinterpret_cast<Address>(redirection.replacement) - petsc.dlpi_addr);
+  patcher.overwrite(reinterpret_cast<Address>(&symbol.st_value),
+                    reinterpret_cast<Address>(redirection.replacement) - petsc.dlpi_addr);
 }
 
 /// The index of the symbol that a library defines under this name, by its DT_GNU_HASH table. Zero if it has none.
@@ -149,11 +181,15 @@ int redirect_in(dl_phdr_info* object, std::size_t, void* data) {
   };
   const auto* const symbols = reinterpret_cast<const ElfW(Sym)*>(table(DT_SYMTAB));
   const auto* const names = reinterpret_cast<const char*>(table(DT_STRTAB));
+  Patcher patcher(*object);
   for (const auto& [start, bytes] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
     const auto* const relocations = reinterpret_cast<const ElfW(Rela)*>(table(start));
-    for (std::size_t k = 0, count = tags[bytes] / sizeof(ElfW(Rela)); k < count; ++k) {
+    const std::size_t nameless = start == DT_RELA ? tags[DT_RELACOUNT] : 0;  // They come first, and can be millions.
+    for (std::size_t k = nameless, count = tags[bytes] / sizeof(ElfW(Rela)); k < count; ++k) {
       const std::size_t symbol = ELF64_R_SYM(relocations[k].r_info);
-      const auto found = symbol == 0 ? job.by_name.end() : job.by_name.find(names + symbols[symbol].st_name);
+      const char* const name = names + symbols[symbol].st_name;
+      if (!job.initials[static_cast<unsigned char>(*name)]) continue;
+      const auto found = job.by_name.find(name);
       if (found == job.by_name.end()) continue;
       const Target& target = found->second;
       const Address slot = object->dlpi_addr + relocations[k].r_offset;
@@ -161,10 +197,10 @@ int redirect_in(dl_phdr_info* object, std::size_t, void* data) {
       const auto replacement = reinterpret_cast<Address>(target.redirection.replacement);
       if (is_ours) {
         // The stub jumps through the program's slot, and so would bring our own call back to us.
-        if (target.stub != 0 && held == target.stub) overwrite(*object, slot, target.definition);
+        if (target.stub != 0 && held == target.stub) patcher.overwrite(slot, target.definition);
       } else if (is_petsc || target.redirection.callers == Callers::all) {
         const bool is_due = leads_to(target, *object, held, start == DT_JMPREL);
-        if (is_due) overwrite(*object, slot, replacement);
+        if (is_due) patcher.overwrite(slot, replacement);
         if (is_petsc && found->first == probed_function) job.reached_petsc = is_due || held == replacement;
       }
     }
@@ -173,7 +209,7 @@ int redirect_in(dl_phdr_info* object, std::size_t, void* data) {
   for (const auto& [name, target] : job.by_name) {
     const std::uint32_t found =
         find_symbol(reinterpret_cast<const std::uint32_t*>(table(DT_GNU_HASH)), symbols, names, name);
-    if (found != 0) redirect_symbol(*object, symbols[found], target);
+    if (found != 0) redirect_symbol(*object, patcher, symbols[found], target);
   }
   return 0;
 }
@@ -215,6 +251,7 @@ void redirect_new_libraries() {
   const std::uint64_t loads = count_loads();
   if (std::exchange(job.loads, loads) == loads) return;
   for (auto& [name, target] : job.by_name) {
+    job.initials.set(static_cast<unsigned char>(name.front()));
     if (target.definition == 0) locate(target);
   }
   dl_iterate_phdr(redirect_in, &job);

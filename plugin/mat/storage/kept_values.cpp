@@ -1,5 +1,6 @@
 #include "mat/storage/kept_values.hpp"
 
+#include <cstring>
 #include "exec/array_requests.hpp"
 #include "intrusions/assembly_state.hpp"
 #include "intrusions/dense_fields.hpp"
@@ -28,6 +29,10 @@ void note_kept(Mat mat, const PetscScalar* array, Access access) {
 
 void before_reading(Mat mat, const PetscScalar**) { keep_values(mat, Access::read); }
 void before_writing(Mat mat, PetscScalar**) { keep_values(mat, Access::update); }
+/// Quicker than is_ours(), for each MatSetValues() of a parallel matrix of PETSc's own.
+bool may_be_ours(Mat mat, PetscScalar**) {
+  return !mat || !object(mat)->type_name || std::strcmp(object(mat)->type_name, MATSEQAIJ) != 0;
+}
 void before_getting_csr(Mat mat, const PetscInt**, const PetscInt**, PetscScalar** values, PetscMemType*) {
   if (values) keep_values(mat, Access::update);
 }
@@ -69,7 +74,7 @@ void watch_mat_accessors(Redirections& redirections) {
   using Type = PetscMemType*;
   redirections.insert(
       redirections.end(),
-      {CUDAMANAGED_WATCHED_ACCESSOR(MatSeqAIJGetArray, before_writing),
+      {CUDAMANAGED_WATCHED_ACCESSOR(MatSeqAIJGetArray, before_writing, may_be_ours),
        CUDAMANAGED_WATCHED_ACCESSOR(MatSeqAIJGetArrayWrite, before_writing),
        CUDAMANAGED_WATCHED_ACCESSOR(MatSeqAIJGetArrayRead, before_reading),
        CUDAMANAGED_WATCHED_ACCESSOR(MatSeqAIJGetCSRAndMemType, before_getting_csr),
