@@ -1,11 +1,11 @@
 #include "exec/vec_state.hpp"
 
-#include <string_view>
 #include <unordered_map>
 
 #include "exec/put_off_waits.hpp"
 #include "kernels/vector/elementwise.hpp"
 #include "kernels/vector/formulas.hpp"
+#include "memory/checksum.hpp"
 
 namespace cudamanaged {
 namespace {
@@ -52,7 +52,7 @@ Storage::Storage(std::size_t size, Guarded) : buffer(Buffer::guard(context().dev
 
 std::size_t Storage::checksum() {
   const Visit visit{Side::host, Access::read, 0, buffer.bytes(), "-cudamanaged_check_lent_arrays", true};
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(buffer.acquire(visit)), buffer.bytes()});
+  return checksum_of_bytes(buffer.acquire(visit), buffer.bytes());
 }
 
 void Storage::change_copies(const std::function<void()>& change) {

@@ -4,6 +4,7 @@
 #include "intrusions/worn_names.hpp"
 #include "mat/storage/identity.hpp"
 #include "mat/storage/values.hpp"
+#include "memory/checksum.hpp"
 
 namespace cudamanaged {
 
@@ -46,8 +47,7 @@ HostMatrix::Part HostMatrix::read_part(Mat part) {
 
 Hash HostMatrix::checksum(Mat part) {
   const Part read = read_part(part);
-  return std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(read.values), values_in(read.pattern) * sizeof(Scalar)});
+  return checksum_of(read.values, values_in(read.pattern));
 }
 
 HostMatrix::HostMatrix(Mat mat, bool numbers_ghosts)
@@ -66,12 +66,10 @@ HostMatrix::HostMatrix(Mat mat, bool numbers_ghosts)
 std::size_t HostMatrix::entries() const { return (values_in(own_.pattern) + values_in(others_.pattern)) * components_; }
 
 Hash HostMatrix::pattern_checksum() const {
-  const auto of = [](const PetscInt* list, std::size_t count) {
-    return std::hash<std::string_view>()({reinterpret_cast<const char*>(list), list ? count * sizeof(PetscInt) : 0});
-  };
-  Hash sum = mix(of(ghosts_, others_.pattern.blocks.columns), own_.pattern.block, components_, columns_);
+  Hash sum = mix(checksum_of(ghosts_, others_.pattern.blocks.columns), own_.pattern.block, components_, columns_);
   for (const Csr& part : {own_.pattern.blocks, others_.pattern.blocks}) {
-    if (part.row_start) sum = mix(sum, of(part.row_start, part.rows + std::size_t{1}), of(part.column, part.entries()));
+    if (part.row_start)
+      sum = mix(sum, checksum_of(part.row_start, part.rows + std::size_t{1}), checksum_of(part.column, part.entries()));
   }
   return sum;
 }
@@ -121,9 +119,25 @@ void HostMatrix::send_columns(Outlet<std::int32_t>& outlet, std::size_t shift) c
   for_each_entry([&](PetscInt column, const Scalar*) { outlet.put(static_cast<std::int32_t>(column + shift)); });
 }
 
+// Few rows have entries in other ranks' columns, and the values between those go in long runs.
 void HostMatrix::send_values(Outlet<Scalar>& outlet) const {
-  if (own_.pattern.block == 1 && entries() == values_in(own_.pattern)) return outlet.put(own_.values, entries());
-  for_each_entry([&](PetscInt, const Scalar* value) { outlet.put(*value); });
+  if (own_.pattern.block > 1 || components_ > 1)
+    return for_each_entry([&](PetscInt, const Scalar* value) { outlet.put(*value); });
+  const Csr& own = own_.pattern.blocks;
+  const Csr& others = others_.pattern.blocks;
+  std::size_t sent = 0;
+  const auto send_own_up_to = [&](std::size_t end) {
+    outlet.put(own_.values + sent, end - sent);
+    sent = end;
+  };
+  for (std::int32_t row = 0; values_in(others_.pattern) > 0 && row < own.rows; ++row) {
+    for (Index k = others.row_start[row]; k < others.row_start[row + 1]; ++k) {
+      const bool comes_first = !local_ghosts_ && ghosts_[others.column[k]] < first_column_;
+      send_own_up_to(own.row_start[comes_first ? row : row + 1]);
+      outlet.put(others_.values[k]);
+    }
+  }
+  send_own_up_to(values_in(own_.pattern));
 }
 
 }  // namespace cudamanaged

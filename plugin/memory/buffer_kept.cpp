@@ -1,7 +1,7 @@
 // The upkeep of a Buffer whose host copy the program has a pointer to.
-#include <string_view>
 
 #include "memory/buffer.hpp"
+#include "memory/checksum.hpp"
 
 namespace cudamanaged {
 
@@ -27,9 +27,7 @@ bool Buffer::may_have_new_host_values() {
   return std::exchange(host_checksum_, now) != now;
 }
 
-std::size_t Buffer::checksum() const {
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(address(Side::host)), bytes_});
-}
+std::size_t Buffer::checksum() const { return checksum_of_bytes(address(Side::host), bytes_); }
 
 void Buffer::begin_counting_as_kept() {
   kept_ = Upkeep::by_buffer;

@@ -3,6 +3,7 @@
 #include "gather/host_matrix.hpp"
 #include "mat/storage/identity.hpp"
 #include "mat/storage/parts.hpp"
+#include "memory/checksum.hpp"
 
 namespace cudamanaged {
 
@@ -14,8 +15,7 @@ Hash checksum(Vec vec) {
   const PetscScalar* entries = nullptr;
   const OwnRequest own;
   call(VecGetArrayRead(vec, &entries));
-  const Hash sum =
-      std::hash<std::string_view>()({reinterpret_cast<const char*>(entries), vec->map->n * sizeof(Scalar)});
+  const Hash sum = checksum_of(entries, vec->map->n);
   call(VecRestoreArrayRead(vec, &entries));
   return sum;
 }

@@ -3,19 +3,15 @@
 
 #include <array>
 #include <limits>
-#include <string_view>
 
 #include "exec/operation.hpp"
 #include "kernels/vector/selections.hpp"
+#include "memory/checksum.hpp"
 #include "memory/sided.hpp"
 #include "vec/ops.hpp"
 
 namespace cudamanaged {
 namespace {
-
-std::size_t hash_of(const PetscInt* numbers, std::size_t count) {
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(numbers), count * sizeof(PetscInt)});
-}
 
 /// An index set as places in a Vec's local array. It is attached to the set.
 class LocalIndices {
@@ -110,12 +106,12 @@ void shift(Vec vec, IS indices, PetscScalar amount) {
 std::size_t fingerprint(IS indices) {
   if (!has_type(indices, ISSTRIDE)) {
     const IndexList list(indices);
-    return hash_of(list.data(), list.size());
+    return checksum_of(list.data(), list.size());
   }
   std::array<PetscInt, 3> stride{};
   call(ISGetLocalSize(indices, stride.data()));
   call(ISStrideGetInfo(indices, &stride[1], &stride[2]));
-  return ~hash_of(stride.data(), stride.size());
+  return ~checksum_of(stride.data(), stride.size());
 }
 
 void copy_indexed(Vec full, IS indices, ScatterMode mode, Vec reduced) {

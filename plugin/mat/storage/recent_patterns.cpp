@@ -1,18 +1,11 @@
 #include "mat/storage/recent_patterns.hpp"
 
 #include <algorithm>
-#include <string_view>
 
 #include "exec/context.hpp"
+#include "memory/checksum.hpp"
 
 namespace cudamanaged {
-namespace {
-
-std::size_t hash_of(const Index* indices, std::size_t count) {
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(indices), count * sizeof(Index)});
-}
-
-}  // namespace
 
 RecentPatterns& RecentPatterns::of_context() {
   std::shared_ptr<RecentPatterns>& patterns = context().recent_patterns;
@@ -29,7 +22,7 @@ std::shared_ptr<Pattern> RecentPatterns::find(const HostRows& rows) {
   if (csr.entries() < least_entries) return made;
   if (std::any_of(entries_.begin(), entries_.end(), has_sizes)) {
     ++context().device->counters.remade_patterns;
-    entry.hashes = {hash_of(csr.row_start, csr.rows), hash_of(csr.column, csr.entries())};
+    entry.hashes = {checksum_of(csr.row_start, csr.rows), checksum_of(csr.column, csr.entries())};
     const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& other) {
       return other.pattern && has_sizes(other) && other.hashes == entry.hashes;
     });
