@@ -1,7 +1,5 @@
 #include "solver/factors.hpp"
 
-#include <numeric>
-
 #include "kernels/sparse/keyed_entries.hpp"
 #include "kernels/sweep/dense_lu.hpp"
 #include "kernels/sweep/fill.hpp"
@@ -12,16 +10,6 @@ namespace {
 
 using Shift = Pivoting::Shift;
 constexpr const char* reason = "matrix indices";
-
-/// The pattern with its fill, which the host finds. With no `levels`, every entry is there.
-SquarePattern with_fill(const DevicePtr& device, const SquarePattern& pattern, std::optional<std::int32_t> levels) {
-  RearrangedCsr plain{pattern.indices().download()};
-  plain.value_index.resize(plain.column.size());
-  std::iota(plain.value_index.begin(), plain.value_index.end(), 0);
-  pattern.value_index().download(plain.value_index.data(), pattern.value_index().size(), reason);
-  const RearrangedCsr filled = levels ? add_fill(plain, *levels) : fill_completely(plain);
-  return SquarePattern::of(device, {device, filled.view()}, {device, filled.value_index, reason}).value();
-}
 
 /// The shifts of the diagonal that `aij` tries, one factorisation after another.
 class Shifts {
@@ -85,10 +73,10 @@ std::optional<FactorPattern> FactorPattern::of(const DevicePtr& device, const De
   std::optional<SquarePattern> pattern = SquarePattern::permuted(device, matrix, rows, columns, is_symmetric(kind));
   if (!pattern) return std::nullopt;
   if (is_complete(kind)) {
-    pattern =
-        with_fill(device, *pattern, size <= FactorDense::max_rows && !has_blocks ? std::nullopt : std::optional(size));
+    pattern = with_fill(device, std::move(*pattern),
+                        size <= FactorDense::max_rows && !has_blocks ? std::nullopt : std::optional(size));
   } else if (levels > 0) {
-    pattern = with_fill(device, *pattern, static_cast<std::int32_t>(std::min<Index>(levels, size)));
+    pattern = with_fill(device, std::move(*pattern), static_cast<std::int32_t>(std::min<Index>(levels, size)));
   }
   return FactorPattern{std::move(*pattern), std::move(rows), std::move(columns)};
 }

@@ -1,12 +1,11 @@
-// The patterns of factors with fill, found on the host.
+// The patterns of factors with fill.
 #pragma once
 
-#include "kernels/sparse/csr.hpp"
+#include "kernels/sweep/square_pattern.hpp"
 
 namespace cudamanaged {
 
-/// Adds the entries of ILU(levels). Every row must have its diagonal.
-RearrangedCsr add_fill(const RearrangedCsr& matrix, std::int32_t levels);
-RearrangedCsr fill_completely(const RearrangedCsr& matrix);
+/// Adds the entries of ILU(levels). With no `levels`, every entry is there.
+SquarePattern with_fill(const DevicePtr& device, SquarePattern pattern, std::optional<std::int32_t> levels);
 
 }  // namespace cudamanaged

@@ -4,6 +4,7 @@
 #include "kernels/core/step.cuh"
 #include "kernels/sweep/backward_error.hpp"
 #include "kernels/sweep/elimination.hpp"
+#include "kernels/sweep/fill_steps.hpp"
 #include "kernels/sweep/layout_steps.hpp"
 #include "kernels/sweep/node_steps.hpp"
 #include "kernels/sweep/ordering_steps.hpp"
@@ -19,6 +20,9 @@ template int run_on_gpu(const ForEach<Invert>&, const Gpu&);
 template int run_on_gpu(const ForEach<Compose>&, const Gpu&);
 template int run_on_gpu(const ForEach<KeyPermuted>&, const Gpu&);
 template int run_on_gpu(const ForEach<FindDiagonal>&, const Gpu&);
+template int run_on_gpu(const ForEach<ListSources>&, const Gpu&);
+template int run_on_gpu(const ForEach<LinkToSources>&, const Gpu&);
+template int run_on_gpu(const ForEach<InheritEntries>&, const Gpu&);
 template int run_on_gpu(const ForEach<MeasureRows>&, const Gpu&);
 template int run_on_gpu(const ForEach<ChooseWidths>&, const Gpu&);
 template int run_on_gpu(const ForEach<FindSources>&, const Gpu&);

@@ -49,12 +49,13 @@ std::array<std::int32_t, 31> sample_reach(const DevicePtr& device, const Triangl
 
 Levels::Levels(const DevicePtr& device, const Triangle& triangle) {
   const auto rows = static_cast<std::size_t>(triangle.rows);
-  const auto reach = sample_reach(device, triangle);
-  const std::int32_t plane = reach[reach.size() / 2];  // In a 3-D grid.
+  const auto samples = sample_reach(device, triangle);
+  const std::int32_t plane = samples[samples.size() / 2];  // In a 3-D grid.
+  reach = plane;
   constexpr std::int32_t most_unknowns_a_cell = 8;
   std::size_t kinds = 1;
-  for (std::size_t k = 1; k < reach.size(); ++k) kinds += reach[k] - reach[k - 1] < most_unknowns_a_cell ? 0 : 1;
-  is_of_grid = kinds <= reach.size() / 2;
+  for (std::size_t k = 1; k < samples.size(); ++k) kinds += samples[k] - samples[k - 1] < most_unknowns_a_cell ? 0 : 1;
+  is_of_grid = kinds <= samples.size() / 2;
   // A line is about the square root of a plane, and the fourth root parts it from the neighbours within a line.
   depths = follow(device, Depth{rows, triangle, static_cast<std::int32_t>(std::pow(plane, 0.25)), plane / 2});
   order = sorted(device, KeyByDepth{{}, rows, triangle.half, depths.data(), 0, 0, nullptr, nullptr}, bits_for(rows),

@@ -14,6 +14,7 @@ struct Levels {
   Array<ChainWord> depths;
   Order order;  ///< Level after level.
   std::size_t count = 0;
+  std::size_t reach = 0;    ///< How far a typical row's farthest entry is from the diagonal.
   bool is_of_grid = false;  ///< The rows are of a few kinds, and those of a kind reach equally far from the diagonal.
 };
 

@@ -23,7 +23,9 @@ Tiling choose_tiling(const Platform& platform, const Triangle& triangle, const L
   const std::size_t level_rows = rows / levels.count;
   const std::size_t row_entries = (triangle.entries - 1) / rows + 1;  // Of both triangles.
   const bool has_short_rows = row_entries <= 2 * SweepRows::held_entries + 1;
-  const bool has_colours = levels.count <= 128 && level_rows * row_entries >= 30'000;
+  // Many small blocks have few wide levels too, but a row's entries are then near it.
+  const bool has_colours =
+      levels.count <= (levels.reach >= level_rows ? 128 : 48) && level_rows * row_entries >= 30'000;
   if (has_colours)
     return {
         has_short_rows ? 1024 : static_cast<std::int32_t>(std::clamp<std::size_t>(4096 / row_entries / 8 * 8, 8, 256)),
