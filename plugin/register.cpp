@@ -11,6 +11,7 @@
 #include "mat/storage/kept_values.hpp"
 #include "merge/solves.hpp"
 #include "pc/factor_record.hpp"
+#include "pc/late_factorisations.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsc/build_check.hpp"
 #include "petsccudamanaged.h"
@@ -39,6 +40,8 @@ void redirect_petsc() {
   announce_host_readers(redirections);
   take_direct_solves(redirections);
   record_factorisations(redirections);
+  LateFactorisations::redirect(redirections);
+  watch_gamg_set_ups(redirections);
   shadow_solves(redirections);
   redirect_column_solves(redirections);
   replace_multigrids(redirections);

@@ -35,7 +35,7 @@ PetscErrorCode get(const char* function, Vec vec, Access access, Entry** array, 
     if (stream) {
       device.queue.hand_to(*stream);
     } else {
-      device.wait_for_user();
+      device.queue.wait();
     }
     buffer.set_stream_ordered(stream.has_value());
     buffer.hold(state.side_out);

@@ -87,7 +87,7 @@ PetscErrorCode MatCreateSeqAIJCUDAManagedWithArrays(MPI_Comm comm, PetscInt m, P
     given->values = reinterpret_cast<Scalar*>(a);
     given->on_device_only =
         !Buffer::borrow(context().device, a, entries * sizeof(Scalar)).address(Side::host) && entries > 0;
-    context().device->wait_for_user();
+    context().device->queue.wait();
     *A = create_on_csr(std::move(given)).release();
   });
 }
@@ -122,7 +122,7 @@ PetscErrorCode MatCUDAManagedMarkModified(Mat A) {
       return call(PetscObjectStateIncrease(object(A)));
     }
     const Parts parts = our_parts(A);
-    context().device->wait_for_user();
+    context().device->queue.wait();
     std::vector<SeqMatrix*> on_device;
     for (SeqMatrix* part : parts) {
       if (!part->values_on_heap()) on_device.push_back(part);

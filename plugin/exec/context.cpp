@@ -17,6 +17,7 @@
 #include "petsc/memory_choice.hpp"
 #include "petsc/node_ranks.hpp"
 #include "runtime/host_backend.hpp"
+#include "runtime/kernel_loading.hpp"
 
 #if defined(PETSC_HAVE_CUDA)
 // Declared as in petscdevice_cuda.h, which would bring in the headers of all CUDA's libraries.
@@ -117,6 +118,9 @@ void start() {
     gpu_aware_mpi = use_gpu_aware_mpi;  // PETSc has tested the claim by now.
   }
 #endif
+  // On class L, whatever the loading has the GPU do could close managed memory to the host.
+  if (platform.is_gpu && !platform.limited() && NodeRanks::of_this_process().leave_a_core())
+    load_kernels_ahead(platform.device);
   adapt_slepc_bases();
   current = new Context(options, std::move(runtime), gpu_aware_mpi);
 }

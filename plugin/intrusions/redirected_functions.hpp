@@ -40,7 +40,7 @@ inline constexpr RedirectedFunctions redirected_functions[] = {
     {Callers::all,
      "DMCreateGlobalVector DMCreateLocalVector DMCreateMatrix DMCreateInterpolation "
      "DMCreateRestriction DMSetVecType DMSetMatType"},
-    // The switch adopts the small parts of a large system.
+    // The switch adopts the small parts of a large system, and merged ranks put off their blocks' factorisations.
     {Callers::all, "KSPSetUp"},
     // An object that stays PETSc's own is given an array that is on the GPU.
     {Callers::all, "MatSetValuesCOO VecSetPreallocationCOO VecSetValuesCOO"},

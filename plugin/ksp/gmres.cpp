@@ -84,7 +84,10 @@ class Gmres final : public KrylovMethod {
     if (!into && !built_) call(VecDuplicate(ksp->vec_sol, built_.out()));
     Vec target = into ? into : built_.get();
     Method::build_solution(ksp, target, result);
-    if (running) add_correction(*running, 0, target);
+    if (!running) return;
+    OwnedVec sum;  // The first work vector may hold the next product's input.
+    if (ksp->pc_side != PC_LEFT) call(VecDuplicate(target, sum.out()));
+    add_correction(*running, 0, target, sum);
   }
 
   static int restart_of(KSP ksp) {
@@ -100,8 +103,8 @@ class Gmres final : public KrylovMethod {
   bool keeps_preconditioned(const Iteration& run) const { return is_flexible_ && !run.folds_preconditioner(); }
   static bool scales_on_right(const Iteration& run) { return run.ksp->pc_side == PC_RIGHT && run.diagonal; }
 
-  /// Solves the least-squares problem so far, and adds its combination of the basis to x.
-  void add_correction(Iteration& run, int system, Vec x) {
+  /// Solves the least-squares problem so far, and adds its combination of the basis to x. `sum` may be overwritten.
+  void add_correction(Iteration& run, int system, Vec x, Vec sum) {
     KSP ksp = run.ksp;
     int count = states_[system].columns;
     const Table table{cycles_[system].table.data()};
@@ -119,9 +122,6 @@ class Gmres final : public KrylovMethod {
     std::vector<Vec> vectors(count);
     for (int k = 0; k < count; ++k) vectors[k] = is_kept ? preconditioned(run, k) : basis(run, k);
     if (ksp->pc_side == PC_LEFT || is_kept) return call(VecMAXPY(x, count, weights.data(), vectors.data()));
-    // The first work vector may hold the next product's input.
-    OwnedVec sum;
-    call(VecDuplicate(x, sum.out()));
     call(VecMAXPBY(sum, count, weights.data(), 0, vectors.data()));
     run.precondition(sum, work(run, 1));
     call(VecAXPY(x, 1, work(run, 1)));
@@ -153,9 +153,7 @@ class Gmres final : public KrylovMethod {
         for (int j = 0; j < count; ++j) made.u.at[j] = at.read(basis(run, first + j));
         return made;
       };
-      gmres::with_width_for(count, [&](auto width) {
-        run.pass(state, 2 * count, [&](const Arrays& at) { return gmres::Project<width()>{{}, batch(at, reads(w))}; });
-      });
+      run.pass(state, 2 * count, [&](const Arrays& at) { return gmres::Project{{}, batch(at, reads(w))}; });
       run.pass(state, 2 * count + 2, [&](const Arrays& at) {
         return gmres::Subtract{{},
                                batch(at, updates(w)),
@@ -220,7 +218,7 @@ class Gmres final : public KrylovMethod {
       context().device->queue.copy(cycles_[system].table.data(), state.table.entries,
                                    Table::size_for(state.columns) * sizeof(Scalar), Side::host, "GMRES least squares");
     }
-    if (halt != Halt::bad_norm) add_correction(run, system, ksp->vec_sol);
+    if (halt != Halt::bad_norm) add_correction(run, system, ksp->vec_sol, work(run, 0));
     state.columns = 0;
     if (reports) report_norm(ksp);  // The last monitor call sees the finished solution.
   }

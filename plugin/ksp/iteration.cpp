@@ -29,7 +29,8 @@ Iteration::Iteration(Systems& solved)
       systems(solved),
       graphs_(solved.graphs()),
       expected_iterations_(graphs_.latest_iterations) {
-  if (systems.are_columns()) columns_ = {systems.count(), static_cast<std::uint32_t>(Systems::stride_for(size))};
+  if (systems.are_columns())
+    columns_ = {systems.count(), nullptr, Systems::stride_for(size), nullptr, Systems::stride_for(size)};
 }
 
 std::string Iteration::path() const {
@@ -124,9 +125,9 @@ Index Iteration::likely_more(Index so_far, bool are_long) const {
 void Iteration::replay(const StateBytes& states, const Stretch& stretch, const Uses& uses,
                        const std::function<void()>& steps) {
   const DevicePtr& device = context().device;
-  state_bytes_ = 4 * states.words;
+  if (columns_) columns_->gate_bytes = 4 * states.words;
   if (graphs_.state.size() == 0) {
-    const std::size_t room = states.words * (systems.are_columns() ? StepColumns::most : 1);
+    const std::size_t room = states.words * (systems.are_columns() ? Columns::most : 1);
     graphs_.state = {device, MemoryKind::device, room};
     if (systems.are_columns()) {
       graphs_.carried = {device, MemoryKind::pinned, room};
@@ -151,7 +152,7 @@ void Iteration::replay(const StateBytes& states, const Stretch& stretch, const U
     std::vector<Operand> indirect(stretch.reached.bytes > 0 ? 1 : 0, stretch.reached);
     for (int k = 0; k < systems.count(); ++k) {
       KrylovCoefficients& coefficients = *states.parts[k].first;
-      coefficients.origin = k * held_->columns.stride;
+      coefficients.origin = columns_ ? static_cast<std::uint32_t>(k * columns_->y_stride) : 0;
       coefficients.solution = has_solution ? solutions + systems.solution_offset(k) : nullptr;
       if (has_solution) indirect.push_back(writing(coefficients.solution, size));
     }
@@ -161,6 +162,7 @@ void Iteration::replay(const StateBytes& states, const Stretch& stretch, const U
     unseen_.length += stretch.length;
     unseen_.flops += graph.flops;
     if (stretch.is_followed) return;
+    use_waiting_time();
     fetch(states);
     graphs_.latest_iterations = before;
     for (const auto& part : states.parts)

@@ -10,10 +10,10 @@
 #include "exec/solve_log.hpp"
 #include "exec/solve_scope.hpp"
 #include "ksp/register.hpp"
+#include "ksp/running_solve.hpp"
 #include "pc/known_code.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsc/logging.hpp"
-#include "petsc/marked_scope.hpp"
 #include "vec/type.hpp"
 
 namespace cudamanaged {
@@ -70,25 +70,17 @@ void bring_vectors_to_device(SolveScope& scope, KSP ksp, Vec b, Vec x) {
   for (Vec part : constants) scope.bring_to_device(part, !changes_system(ksp));
 }
 
-/// One call of KSPSolve().
-struct Running {
-  explicit Running(KSP solver) : ksp(solver) { innermost = this; }
-  ~Running() { innermost = outer; }
-  Running(const Running&) = delete;
-  Running& operator=(const Running&) = delete;
+struct Running : RunningSolve<Running> {
+  using RunningSolve::RunningSolve;
 
-  static inline thread_local Running* innermost = nullptr;
-
-  KSP ksp;
-  Running* outer = innermost;
   std::optional<PutOffWaits> waits;
 };
 
 /// The set-up, which may have run the program's code, is over.
 void before_iterating(PC pc, KSP ksp) {
   call(onward<PCPreSolve>(pc, ksp));
-  Running* const running = Running::innermost;
-  if (!running || running->ksp != ksp || !running->waits || PutOffWaits::active()) return;
+  Running* const running = Running::of(ksp);
+  if (!running || !running->waits || PutOffWaits::active()) return;
   if (!ksp->postsolve && iterates_by_known_code(ksp, ksp->vec_rhs, ksp->vec_sol))
     return void(running->waits.emplace(true));
   const VecState* const solution = VecState::find(ksp->vec_sol);
@@ -126,25 +118,13 @@ PetscErrorCode solve(KSP ksp, Vec b, Vec x) {
   });
 }
 
-using InGamg = MarkedScope<struct InGamgTag>;
-
 /// The set-up is outside the guard, for the same reason.
 PetscErrorCode set_up(PC pc) {
   std::optional<PutOffWaits> waits;
-  bool is_gamgs = false;
-  const auto count = [](int sign) { solve_log().of_gamg.add(context().device->counters, sign); };
-  PetscErrorCode code = guard("PCSetUp", [&] {
+  const PetscErrorCode code = guard("PCSetUp", [&] {
     if (PutOffWaits::active() && pc) wait_if_set_up_is_due(pc, waits);
-    is_gamgs = pc && !pc->setupcalled && existing_context() && !InGamg::active() && has_type(pc, PCGAMG);
-    if (is_gamgs) count(-1);
   });
-  if (code != PETSC_SUCCESS) return code;
-  if (!is_gamgs) return onward<PCSetUp>(pc);
-  const InGamg inside;
-  const Pool::Frugal frugal(context().device->pool);
-  code = onward<PCSetUp>(pc);
-  const PetscErrorCode counted = guard("PCSetUp", [&] { count(1); });
-  return code == PETSC_SUCCESS ? counted : code;
+  return code == PETSC_SUCCESS ? onward<PCSetUp>(pc) : code;
 }
 
 }  // namespace

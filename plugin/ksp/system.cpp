@@ -57,16 +57,17 @@ bool System::fuses_product() const {
   return has_device_vecs_ && described_.matrix && described_.matrix.takes_any_step;
 }
 
+Columns System::columns_of(Vec in, Vec out) const {
+  Columns columns = columns_.value_or(Columns{});
+  columns.x = held_->operation.array_of(in);
+  columns.y = held_->operation.array_of(out);
+  columns.gates = static_cast<Gate*>(held_->device_state);
+  return columns;
+}
+
 void System::apply(const Operator& held, Vec in, Vec out) {
-  const Operation& operation = held_->operation;
-  auto* const gate = static_cast<Gate*>(held_->device_state);
-  const StepColumns& columns = held_->columns;
-  if (columns_) {
-    held.apply_to_columns({columns.count, operation.array_of(in), columns.stride, operation.array_of(out),
-                           columns.stride, gate, state_bytes_});
-  } else {
-    held.apply(gate, operation.array_of(in), operation.array_of(out));
-  }
+  const Columns columns = columns_of(in, out);
+  columns_ ? held.apply_to_columns(columns) : held.apply(columns.gates, columns.x, columns.y);
   flops_ += held.flops;
 }
 
@@ -75,11 +76,7 @@ void System::multiply(Vec in, Vec out) {
     return described_.apply("MatMult", described_.matrix, in, out);
   if (!held_) return call(KSP_MatMult(ksp, ksp->pc->mat, in, out));
   if (!held_->rows) return apply(*held_->matrix, in, out);
-  Operation& operation = held_->operation;
-  ColumnsProduct<AddToBase> product{
-      {{{}, size, nullptr, operation.array_of(out)}}, *held_->rows, operation.array_of(in), held_->columns.stride};
-  product.columns = held_->columns;
-  operation.run(product);
+  multiply_columns(in, out, Steered<AddToBase>{{{}, size, nullptr, held_->operation.array_of(out)}});
   flops_ += described_.matrix.flops;
 }
 
@@ -108,7 +105,6 @@ void System::hold(const Uses& uses, const std::function<void()>& steps) {
   if (!folds_preconditioner_) held.preconditioner = described_.bind(described_.preconditioner, binding);
   if (described_.removal) held.removal = described_.bind(described_.removal, binding);
   if (columns_) {
-    held.columns = {columns_->count, columns_->stride, operation.array_of(diagonal)};
     if (Mat ours = described_.own_matrix(described_.matrix))
       held.rows =
           Parts(ours).diagonal().rows_for_columns(operation, described_.matrix.tree.as<node::Product>()->transposed);

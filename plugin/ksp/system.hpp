@@ -65,7 +65,7 @@ class System {
     run<Step, true>(state, flops, with_input, [&](Operation& operation, const Steered<Step>& step) {
       const Scalar* const x = operation.array_of(in);
       flops_ += described_.matrix.flops;
-      if (held_ && held_->rows) return operation.run(ColumnsProduct<Step>{step, *held_->rows, x, step.columns.stride});
+      if (held_ && held_->rows) return multiply_columns(in, out, step);
       BuiltIn unused;
       (held_ ? held_->matrix : described_.bind(described_.matrix, {operation, unused}))->matrix()->multiply(x, step);
     });
@@ -81,7 +81,6 @@ class System {
     BuiltIn built_in = {};  ///< By the operators, into their launches.
     OperatorPtr matrix = nullptr, preconditioner = nullptr, removal = nullptr;
     void* device_state = nullptr;  ///< Set while a graph is recorded, whose steps conclude themselves.
-    StepColumns columns = {};
     std::optional<RowsForColumns> rows =
         std::nullopt;  ///< Set if the Vecs hold several systems, which one product takes.
   };
@@ -91,17 +90,26 @@ class System {
   /// A graph finds the solution through its State, so that it serves other solutions too.
   Arrays held_arrays() const { return {held_->operation, held_->device_state ? ksp->vec_sol : nullptr}; }
 
+  void use_waiting_time() const {
+    if (described_.while_device_works) described_.while_device_works();
+  }
+
   std::optional<Held> held_;
   double flops_ = 0;
-  /// Set if the Vecs of a hold() have several systems, with the bytes from one's State to the next.
-  std::optional<StepColumns> columns_;
-  std::size_t state_bytes_ = 0;
+  std::optional<Columns> columns_;  ///< Set if the Vecs of a hold() have several systems. It names no array.
 
  private:
   /// The one place that decides whether to record.
   std::string find_obstacle() const;
   bool fuses_product() const;
   void apply(const Operator& held, Vec in, Vec out);
+  Columns columns_of(Vec in, Vec out) const;
+
+  template <class Step>
+  void multiply_columns(Vec in, Vec out, Steered<Step> step) {
+    step.columns = columns_of(in, out);
+    held_.value().operation.run(ColumnsProduct<Step>{step, held_.value().rows.value()});
+  }
 
   template <class Step, bool takes_product, class State, class Make, class Launch>
   void run(State& state, int flops, const Make& make, const Launch& launch_step) {
@@ -112,7 +120,8 @@ class System {
     if (held_) {
       return launch_step(held_->operation,
                          {make(held_arrays()), state.coefficients, static_cast<State*>(held_->device_state),
-                          mailbox.silent(), partial_sums, nullptr, held_->columns});
+                          mailbox.silent(), partial_sums, nullptr, columns_.value_or(Columns{}),
+                          columns_ ? held_->operation.array_of(diagonal) : nullptr});
     }
 
     const QuietArithmetic quiet;

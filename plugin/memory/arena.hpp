@@ -16,6 +16,10 @@ class Arena {
   class Scope {
    public:
     explicit Scope(Arena& arena) : arena_(arena), chunks_(arena.chunks_.size()), used_(arena.used_) {}
+    /// Takes from the spare memory first, whose contents are then lost. That is aligned as an allocation is.
+    Scope(Arena& arena, Slabs::Range spare) : Scope(arena) {
+      if (spare.bytes > 0) arena.push({{spare.start, spare.bytes}, true});
+    }
     ~Scope() { arena_.rewind(chunks_, used_); }
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
@@ -35,12 +39,17 @@ class Arena {
   Arena(Pool& pool, std::size_t least_chunk_bytes) : pool_(pool), least_chunk_bytes_(least_chunk_bytes) {}
 
  private:
+  struct Chunk : Pool::Chunk {
+    bool is_borrowed;
+  };
+
+  void push(const Chunk& chunk);
   std::byte* take(std::size_t bytes);
   void rewind(std::size_t chunks, std::size_t used) noexcept;
 
   Pool& pool_;
   std::size_t least_chunk_bytes_;
-  std::vector<Pool::Chunk> chunks_;
+  std::vector<Chunk> chunks_;
   std::size_t used_ = 0;  ///< Bytes of the last chunk.
 };
 

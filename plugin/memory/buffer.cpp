@@ -153,7 +153,7 @@ std::byte* Buffer::acquire(const Visit& visit) {
     if (one_address_ && (pages_moving || host_must_wait(visit))) {
       device_->queue.wait();
     } else if (any_kernel_forbids && visit.wait != Wait::done) {
-      visit.wait == Wait::once_a_fill ? device_->queue.drain_for_fill() : device_->queue.drain();
+      device_->queue.drain(visit.wait == Wait::once_a_fill);
     }
   }
   std::byte* const start = address(visit.side);

@@ -125,7 +125,7 @@ void Buffer::keep_only_mirror(const char* reason) {
 }
 
 void Buffer::begin_shadow() {
-  device_->wait_for_user();
+  device_->queue.wait();
   const Pool::Chunk chunk = device_->pool.take(MemoryKind::device, bytes_);
   copy_on(Side::device) = {chunk.start, false, chunk};
   one_address_ = false;

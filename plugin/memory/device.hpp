@@ -31,7 +31,7 @@ struct Device {
         settings(chosen),
         kind(settings.kind),
         sync_device(settings.sync_device || platform.limited()),
-        queue(*runtime, counters, settings.peer_stream),
+        queue(*runtime, counters, settings.peer_stream, sync_device),
         pool(*runtime, queue, counters, settings.pool_limit.value_or(platform.memory_bytes / 8) / settings.sharers,
              settings.verify),
         arena(pool, std::min(std::size_t{4} << 20, platform.memory_bytes / 256)) {}
@@ -40,8 +40,6 @@ struct Device {
   bool one_address() const { return kind != MemoryKind::device; }
   /// The kind of the arrays that we hand to the user's host code and kernels alike.
   MemoryKind shared_kind() const { return settings.mirror.value_or(kind); }
-  /// Waits for our work, and for as much of the user's as we promise to see.
-  void wait_for_user() { sync_device ? queue.drain() : queue.wait(); }
 
   const std::unique_ptr<Runtime> runtime;
   const Platform& platform;

@@ -17,6 +17,15 @@ std::size_t checked_bytes(std::size_t count, std::size_t size) {
 Pool::Chunk Pool::take(MemoryKind kind, std::size_t bytes, Source source) {
   if (host_reaches_all_ && kind == MemoryKind::device) kind = MemoryKind::pinned;
   if (bytes == 0) return {nullptr, 0, kind};
+  if (slab_bytes_ == 0 || kind != MemoryKind::device || source == Source::fresh) return take_whole(kind, bytes, source);
+  bytes = (bytes + allocation_alignment - 1) / allocation_alignment * allocation_alignment;
+  if (std::byte* const start = slabs_.take(bytes)) return {start, bytes, kind};
+  const Chunk slab = take_whole(kind, std::max(bytes, slab_bytes_), Source::any);
+  slabs_.add({slab.start, slab.bytes});
+  return {slabs_.take(bytes), bytes, kind};
+}
+
+Pool::Chunk Pool::take_whole(MemoryKind kind, std::size_t bytes, Source source) {
   constexpr std::size_t page = 4096;
   std::size_t unit = kind == MemoryKind::managed && bytes > page / 2 ? page : allocation_alignment;
   // Large device arrays come in 16 to 32 sizes an octave, so that a system that has grown a little fits the old ones.
@@ -53,6 +62,15 @@ Pool::Chunk Pool::take(MemoryKind kind, std::size_t bytes, Source source) {
 
 void Pool::give_back(const Chunk& chunk) noexcept {
   if (!chunk.start) return;
+  slabs_.give_back({chunk.start, chunk.bytes}) ? cache_unused_slabs() : cache(chunk);
+}
+
+void Pool::cache_unused_slabs() noexcept {
+  if (slab_bytes_ > 0) return;
+  for (const Slabs::Range& slab : slabs_.remove_unused()) cache({slab.start, slab.bytes, MemoryKind::device});
+}
+
+void Pool::cache(const Chunk& chunk) noexcept {
   counters_.bytes_in_use -= chunk.bytes;
   cached_bytes_ += chunk.bytes;
   // A chunk too large to keep goes first, and spares the others.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "memory/queue.hpp"
+#include "memory/slabs.hpp"
 
 namespace cudamanaged {
 
@@ -39,6 +40,23 @@ class Pool {
     bool outer_;
   };
 
+  /// While it lives, device memory is carved out of slabs of at least this size. For work that takes hundreds of arrays
+  /// of all sizes, most of them briefly: it then makes few allocations, and later arrays fill the gaps of earlier ones.
+  class Carving {
+   public:
+    Carving(Pool& pool, std::size_t slab_bytes) : pool_(pool), outer_(std::exchange(pool.slab_bytes_, slab_bytes)) {}
+    ~Carving() {
+      pool_.slab_bytes_ = outer_;
+      pool_.cache_unused_slabs();
+    }
+    Carving(const Carving&) = delete;
+    Carving& operator=(const Carving&) = delete;
+
+   private:
+    Pool& pool_;
+    std::size_t outer_;
+  };
+
   /// With `host_reaches_all`, a request for device memory gets pinned memory.
   Pool(Runtime& runtime, Queue& queue, Counters& counters, std::size_t cache_limit, bool host_reaches_all)
       : runtime_(runtime),
@@ -58,6 +76,9 @@ class Pool {
  private:
   using SizeClass = std::pair<MemoryKind, std::size_t>;
 
+  Chunk take_whole(MemoryKind kind, std::size_t bytes, Source source);
+  void cache(const Chunk& chunk) noexcept;
+  void cache_unused_slabs() noexcept;
   void shrink_to(std::size_t bytes) noexcept;
 
   Runtime& runtime_;
@@ -66,6 +87,8 @@ class Pool {
   std::size_t cache_limit_;
   bool host_reaches_all_;
   bool is_frugal_ = false;
+  std::size_t slab_bytes_ = 0;  ///< Zero unless carving.
+  Slabs slabs_;
   std::size_t cached_bytes_ = 0;
   std::list<Chunk> by_age_;
   std::multimap<SizeClass, std::list<Chunk>::iterator> by_size_;

@@ -91,7 +91,7 @@ bool Queue::prefetch(const void* start, std::size_t bytes, Side to, const char* 
 }
 
 void Queue::wait() {
-  if (runtime_.platform().limited()) {
+  if (always_drains_) {
     drain();
     return;
   }
@@ -113,17 +113,14 @@ void Queue::wait_if_alive() noexcept {
   }
 }
 
-void Queue::drain() {
+void Queue::drain(bool is_for_fill) {
+  if (is_for_fill && is_drained_for_fill()) return;
   runtime_.wait_for_device();
   ++counters_.device_waits;
   ++epoch_;
   busy_ = false;
   latest_ = Latest::finished;
-}
-
-void Queue::drain_for_fill() {
-  if (!is_drained_for_fill()) drain();
-  filling_ = true;
+  filling_ = filling_ || is_for_fill;
 }
 
 void Queue::wait_for_mark() {

@@ -15,8 +15,11 @@ class Queue {
   enum class Latest { running, will_signal, done_reading, finished };
 
   /// `peer` is where PETSc keeps its own stream, if it can queue work on our arrays without telling us.
-  Queue(Runtime& runtime, Counters& counters, const Stream* peer)
-      : runtime_(runtime), counters_(counters), peer_(peer) {}
+  Queue(Runtime& runtime, Counters& counters, const Stream* peer, bool always_drains = false)
+      : runtime_(runtime),
+        counters_(counters),
+        peer_(peer),
+        always_drains_(always_drains || runtime.platform().limited()) {}
 
   Epoch epoch() const { return epoch_; }
   /// Whether work of ours, or of a stream that we were handed, has been queued since the latest drain().
@@ -42,17 +45,16 @@ class Queue {
   /// Returns whether a prefetch was queued.
   bool prefetch(const void* start, std::size_t bytes, Side to, const char* reason);
 
-  /// Waits for our stream. On class L that is not enough for managed memory, so it drains.
+  // The host waits for one of four things: our stream, the whole device, a mark in the stream, or a kernel's signal.
+  /// Waits for our stream. It drains on class L, where managed memory needs that, and if the user has asked for it.
   void wait();
   /// Waits without throwing, for destructors. A dead GPU runs nothing, and says so again at the next call.
   void wait_if_alive() noexcept;
-  /// Waits for every stream of the device.
-  void drain();
-  /// Waits before a call that sets a few entries. The first of a run drains, for the user's kernels; the others only
-  /// if busy(). The run lasts until end_fill().
-  void drain_for_fill();
+  /// Waits for every stream of the device. Of a run of calls that each set a few entries, the first drains, for the
+  /// user's kernels, and the others only if busy(). The run lasts until end_fill().
+  void drain(bool is_for_fill = false);
   void end_fill() { filling_ = false; }
-  /// Whether drain_for_fill() would do nothing.
+  /// Whether a drain for a fill would do nothing.
   bool is_drained_for_fill() const { return filling_ && !busy_; }
   /// Orders a stream of the user's after our work so far, or our later work after theirs. The host does not wait.
   void hand_to(Stream stream);
@@ -70,6 +72,7 @@ class Queue {
   Runtime& runtime_;
   Counters& counters_;
   const Stream* peer_;
+  bool always_drains_;
   std::function<void(const Kernel&)> launcher_;
   Epoch epoch_ = 1;
   std::uint64_t launch_number_ = 0;

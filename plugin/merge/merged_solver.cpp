@@ -45,6 +45,11 @@ MergedSolver& MergedSolver::of(KSP ksp) {
   return *attached<MergedSolver>(ksp, attached_as);
 }
 
+bool MergedSolver::was_whole(KSP ksp) {
+  const MergedSolver* const solver = attached<MergedSolver>(ksp, attached_as);
+  return solver && solver->was_whole_;
+}
+
 void MergedSolver::reset(KSP ksp) {
   const MergedSolver* const old = attached<MergedSolver>(ksp, attached_as);
   if (!old) return;
@@ -256,6 +261,7 @@ PetscErrorCode MergedSolver::solve(Solve own, bool is_inner, Verdict& verdict) {
     code = verdict.way == Way::on_cpu ? own(ksp_) : solve_with_merged_preconditioner(own);
   }
   latest_iterations_ = ksp_->its;
+  was_whole_ = is_whole_ && verdict.way == Way::whole;
   if (might_pay && verdict.way == Way::on_cpu) group_->start.forgo(seconds_saved(ksp_->its));
   return code;
 }

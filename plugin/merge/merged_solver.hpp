@@ -17,6 +17,8 @@ class MergedSolver {
   using Solve = PetscErrorCode (*)(KSP);
 
   static MergedSolver& of(KSP ksp);
+  /// Whether the leader has run all of the KSP's latest solve.
+  static bool was_whole(KSP ksp);
   /// Drops what the device has for the KSP, and keeps the count of its latest iterations.
   static void reset(KSP ksp);
 
@@ -56,7 +58,7 @@ class MergedSolver {
   Hash refused_ = 0;
   std::string obstacle_, refusal_, why_not_whole_;
   std::optional<PetscInt> latest_iterations_;
-  bool is_whole_ = false, could_merge_ = false, patterns_change_ = false;
+  bool is_whole_ = false, was_whole_ = false, could_merge_ = false, patterns_change_ = false;
   PetscObjectState state_when_read_ = 0;
   PetscErrorCode (*own_apply_)(PC, Vec, Vec) = nullptr;
 };

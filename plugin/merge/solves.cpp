@@ -5,10 +5,12 @@
 #include "exec/sharing.hpp"
 #include "exec/solve_log.hpp"
 #include "fastest/safety_net.hpp"
+#include "ksp/running_solve.hpp"
 #include "mat/storage/identity.hpp"
 #include "merge/merged_solver.hpp"
 #include "merge/spectrum.hpp"
 #include "pc/known_code.hpp"
+#include "pc/late_factorisations.hpp"
 #include "petsc/logging.hpp"
 #include "petsccudamanaged.h"
 #include "vec/type.hpp"
@@ -19,21 +21,13 @@ namespace {
 
 using Way = MergedSolver::Way;
 
-/// One call of KSPSolve().
-struct Call {
-  explicit Call(KSP solver) : ksp(solver) { innermost = this; }
+struct Call : RunningSolve<Call> {
+  using RunningSolve::RunningSolve;
   ~Call() {
     if (own_solve) ksp->ops->solve = own_solve;
-    innermost = outer;
     if (!outer) is_setting_up_merged_solve = false;
   }
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
 
-  static inline thread_local Call* innermost = nullptr;
-
-  KSP ksp;
-  Call* outer = innermost;
   Replacement::Watch replacements;
   bool is_iterating = false, may_merge = false;
   MergedSolver::Solve own_solve = nullptr;  ///< Set while the KSP has ours.
@@ -53,16 +47,22 @@ void log(KSP ksp, bool is_inner, const MergedSolver::Verdict& verdict) {
   inform(ksp, text);
 }
 
+/// For an outermost solve that the ranks run themselves.
+void end_set_up() {
+  is_setting_up_merged_solve = false;
+  LateFactorisations::make_up();
+}
+
 /// Marks the time in which the ranks run the KSP's own method. A solve inside the reading is part of a set-up.
 PetscErrorCode iterate_on_ranks(KSP ksp) {
-  Call& running = *Call::innermost;
+  Call& running = *Call::innermost();
   running.is_iterating = true;
-  if (!running.outer) is_setting_up_merged_solve = false;
-  return ksp->ops->solve(ksp);
+  const PetscErrorCode code = running.outer ? PETSC_SUCCESS : guard("KSPSolve", end_set_up);
+  return code == PETSC_SUCCESS ? ksp->ops->solve(ksp) : code;
 }
 
 PetscErrorCode solve_our_way(KSP ksp) {
-  Call& running = *Call::innermost;
+  Call& running = *Call::innermost();
   ksp->ops->solve = std::exchange(running.own_solve, nullptr);
   const bool is_inner = running.outer != nullptr;
   MergedSolver* solver = nullptr;
@@ -110,23 +110,26 @@ const char* why_passed_over(const Call& running) {
 
 void before_iterating(PC pc, KSP ksp) {
   call(onward<PCPreSolve>(pc, ksp));
-  Call* const running = Call::innermost;
-  if (!running || running->ksp != ksp || running->own_solve) return;
+  Call* const running = Call::of(ksp);
+  if (!running || running->own_solve) return;
   running->is_iterating = true;
   forget_spectrum(ksp);
   const char* const why = why_passed_over(*running);
   running->may_merge = !why;
   if (!why || (!running->outer && may_change_method()))
     running->own_solve = std::exchange(ksp->ops->solve, solve_our_way);
-  if (why && !running->outer) is_setting_up_merged_solve = false;
+  if (why && !running->outer) end_set_up();
   if (why && *why != 0) log(ksp, running->outer != nullptr, {Way::on_cpu, why});
 }
 
 template <PetscErrorCode (*Solve)(KSP, Vec, Vec)>
 PetscErrorCode solve(KSP ksp, Vec b, Vec x) {
   const Call running(ksp);
+  std::optional<LateFactorisations> late;
   const PetscErrorCode code = guard("KSPSolve", [&] {
-    if (ksp && !running.outer) is_setting_up_merged_solve = size_of(comm_of(ksp)) > 1 && merges_ranks();
+    if (!ksp || running.outer) return;
+    is_setting_up_merged_solve = size_of(comm_of(ksp)) > 1 && merges_ranks();
+    if (MergedSolver::was_whole(ksp) && !ksp->dscale) late.emplace();
   });
   return code == PETSC_SUCCESS ? onward<Solve>(ksp, b, x) : code;
 }

@@ -5,6 +5,7 @@
 #include "ksp/method.hpp"
 #include "ksp/system.hpp"
 #include "merge/spectrum.hpp"
+#include "pc/late_factorisations.hpp"
 #include "petsc/callers.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
@@ -156,7 +157,9 @@ void StandIn::solve(KSP ksp, const LedVectors& vectors, PetscInt first_to_monito
   if (group_->is_one_of_several()) group_->agree();
   Outcome outcome;
   monitor_calls_.clear();
+  described_.while_device_works = LateFactorisations::make_up;
   group_->on_leader([&] { outcome = run(ksp, vectors); });
+  LateFactorisations::make_up();
   group_->agree();
   vectors.receive(vectors.x, ksp->vec_sol);
   group_->agree();

@@ -25,6 +25,8 @@ void wait_if_set_up_is_due(PC pc, std::optional<PutOffWaits>& waits);
 /// PCSetUp(), with that.
 void set_up_preconditioner(PC pc);
 
+void watch_gamg_set_ups(Redirections& redirections);
+
 /// Registers the plugin's own types of PC and of factorisation with PETSc.
 void register_preconditioners();
 /// Lets fieldsplit keep its `selfp` matrix, and refill it on the device.

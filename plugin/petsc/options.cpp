@@ -60,7 +60,7 @@ PetscErrorCode read_into(Options* options) {
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_backend", "Where kernels run", std::array{"auto", "cuda", "host"},
                    &options->backend));
   PetscCall(choose(PetscOptionsObject, "-cudamanaged_spmv", "Kernel for matrix-vector products",
-                   std::array{"auto", "offsets16", "csr", "cusparse"}, &options->spmv));
+                   std::array{"auto", "pieces", "offsets16", "csr", "cusparse"}, &options->spmv));
   PetscCall(PetscOptionsString("-cudamanaged_cudss", "The file or folder of cuDSS, or none", nullptr, "", cudss.data(),
                                cudss.size(), nullptr));
   options->cudss = cudss.data();

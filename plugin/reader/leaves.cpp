@@ -64,7 +64,7 @@ node::Indices order_of_rows(const Reader& reader, IS order, const OwnBlock& own,
 
 bool fits(IS order, const OwnBlock& own) {
   PetscInt length = 0;
-  if (says_identity(order)) return !is_false_identity(order);
+  if (says_identity(order)) return true;
   call(ISGetLocalSize(order, &length));
   return length * own.block == own.mat->rmap->n;
 }
@@ -176,14 +176,14 @@ Node read_factors(const Reader& reader, PC pc, bool transposed) {
   const OwnBlock own(reader, pc->pmat);
   if (!own.why_not.empty()) return on_host(own.why_not);
   const FactorRecord* const record = FactorRecord::of(factor);
-  if (!record || record->info.factoronhost || record->info.solveonhost || !fits(record->rows, own) ||
-      !fits(record->columns, own) ||
+  if (!record || record->has_false_identity || record->info.factoronhost || record->info.solveonhost ||
+      !fits(record->rows, own) || !fits(record->columns, own) ||
       (PetscDefined(USE_COMPLEX) && is_symmetric(kind_of(factor->factortype)) &&
        own.mat->hermitian == PETSC_BOOL3_TRUE))
     return on_host(object(pc)->type_name, " has settings that only the host can follow");
   const FactorKind kind = kind_of(factor->factortype);
   const node::SetUp set_up =
-      reader.sources.set_up(pc, mix(id_of(factor), is_piece ? taken->version() : state_number(factor)));
+      reader.sources.set_up(pc, mix(id_of(factor), is_piece ? taken->version() : record->version));
   if (is_piece && package != MATSOLVERPETSC)
     return node::Direct{
         reader.stored(own.mat), is_symmetric(kind), demands_positive(factor, own.mat), transposed, set_up,

@@ -1,5 +1,6 @@
 #include "reader/reader.hpp"
 #include "fastest/replacement.hpp"
+#include "pc/late_factorisations.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
@@ -45,7 +46,7 @@ bool is_lagged(PC pc) {
 }
 
 Node Reader::preconditioner(PC pc, bool transposed) const {
-  set_up_preconditioner(pc);
+  if (!LateFactorisations::has(pc)) set_up_preconditioner(pc);
   if (PC fused = Replacement::standing_in_for(pc)) return read_fused_amg(*this, fused, transposed);
   for (const auto& [type, read] : preconditioners) {
     if (type != object(pc)->type_name) continue;

@@ -2,6 +2,7 @@
 #include "intrusions/chebyshev_data.hpp"
 #include "intrusions/hidden_settings.hpp"
 #include "pc/known_code.hpp"
+#include "pc/late_factorisations.hpp"
 #include "pc/preconditioners.hpp"
 #include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
@@ -122,7 +123,7 @@ Node Reader::solver(KSP ksp, bool transposed, bool may_have_guess) const {
     if (ksp->setupstage != KSP_SETUP_NEWRHS) waits.emplace(false);  // A set-up may read a matrix unasked.
     call(KSPSetUp(ksp));
   }
-  set_up_preconditioner(ksp->pc);
+  if (!LateFactorisations::has(ksp->pc)) set_up_preconditioner(ksp->pc);
   call(KSPSetUpOnBlocks(ksp));
   if (!ksp->guess_zero && !may_have_guess) return on_host("an inner solver starts from its previous result");
   Node method = read_method(*this, ksp, transposed);

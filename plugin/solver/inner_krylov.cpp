@@ -148,7 +148,7 @@ class InnerGmres final : public InnerSolve<gmres::GmresState> {
       multiply(preconditioned_[k], gmres::Expand{{}, rows, w, nullptr, true});
     }
     const gmres::Basis so_far = batch(basis_, k + 1, w);
-    gmres::with_width_for(k + 1, [&](auto width) { engine.run(state, gmres::Project<width()>{{}, so_far}); });
+    engine.run(state, gmres::Project{{}, so_far});
     engine.run(state, gmres::Subtract{{}, so_far, nullptr, nullptr});
   }
 

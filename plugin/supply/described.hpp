@@ -57,6 +57,9 @@ class Described {
 
   Part matrix, preconditioner, removal;
 
+  /// Null, or work for the host once a solve has queued its first iterations. It is called before each later wait too.
+  void (*while_device_works)() = nullptr;
+
  private:
   void fold_preconditioner();
 

@@ -46,6 +46,29 @@ TEST(Pool, HandsOutTheLatestChunkOfASize) {
   device.pool.give_back(again);
 }
 
+TEST(Pool, CarvesArraysThatNeverOverlapOutOfFewSlabs) {
+  constexpr std::size_t slab = 1 << 16;
+  Device device(make_host_runtime(), {MemoryKind::device, 1 << 24});
+  std::minstd_rand random(2);
+  std::vector<Pool::Chunk> held(20);
+  {
+    const Pool::Carving carving(device.pool, slab);
+    for (int round = 0; round < 5000; ++round) {
+      Pool::Chunk& chunk = held[random() % held.size()];
+      device.pool.give_back(chunk);
+      chunk = device.pool.take(MemoryKind::device, 1 + random() % (round % 100 == 0 ? 2 * slab : slab / 8));
+      ASSERT_EQ(reinterpret_cast<std::uintptr_t>(chunk.start) % allocation_alignment, 0U);
+      for (const Pool::Chunk& other : held) {
+        ASSERT_TRUE(&other == &chunk || other.start + other.bytes <= chunk.start ||
+                    chunk.start + chunk.bytes <= other.start);
+      }
+    }
+  }
+  EXPECT_LT(device.counters.allocations, 12U);
+  for (const Pool::Chunk& chunk : held) device.pool.give_back(chunk);
+  EXPECT_EQ(device.counters.bytes_in_use, 0U);
+}
+
 TEST(Pool, RefusesSizesThatOverflow) {
   EXPECT_EQ(checked_bytes(std::size_t{1} << 32, 8), std::size_t{1} << 35);
   EXPECT_THROW(checked_bytes(std::numeric_limits<std::size_t>::max() / 4, 8), Error);

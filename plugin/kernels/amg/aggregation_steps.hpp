@@ -28,32 +28,74 @@ struct DealKeys : NoLoad {
   std::vector<Operand> operands() const { return {reading(cuts, size * block_size), writing(keys, size)}; }
 };
 
-/// The base of a body over the strong entries of each node, among its rank's own columns.
+/// Lists the nodes that each row has a strong entry for, among its rank's own columns. A first run puts their numbers
+/// in `row_start`, and a second, which is given `neighbours`, lists them.
+struct ListLinks : OverRows {
+  int block_size;
+  const std::uint8_t* strong;
+  std::int32_t* row_start;
+  std::size_t links = 0;
+  std::int32_t* neighbours = nullptr;
+  std::int32_t* strongest_entries = nullptr;
+
+  CUDAMANAGED_INLINE std::int32_t node_of(std::int32_t number) const {
+    return block_size == 1 ? number : number / block_size;
+  }
+  /// The first strong entry in each node's columns stands for them all.
+  CUDAMANAGED_INLINE bool selects(const Row& row, std::int32_t k) const {
+    const std::int32_t* const column = matrix.own.pattern.column + row.own_begin;
+    const std::uint8_t* const marks = strong + row.own_begin;
+    const std::int32_t own = column[k];
+    const std::int32_t node = node_of(own);
+    bool is_first = marks[k] != 0 && node != node_of(row.index);
+    for (std::int32_t back = 1; is_first && back <= own - node * block_size && back <= k; ++back)
+      is_first = marks[k - back] == 0 || column[k - back] < node * block_size;
+    return is_first;
+  }
+  CUDAMANAGED_INLINE void put(const Row& row, std::int32_t k, std::int32_t number) const {
+    if (!neighbours) return;
+    const SparseValues& own = matrix.own;
+    std::int32_t best = row.own_begin + k;
+    const std::int32_t node = node_of(own.pattern.column[best]);
+    for (std::int32_t next = best + 1;
+         block_size > 1 && next < row.own_begin + row.length && own.pattern.column[next] < (node + 1) * block_size;
+         ++next) {
+      if (strong[next] != 0 && magnitude(own.values[next]) > magnitude(own.values[best])) best = next;
+    }
+    neighbours[row_start[row.index] + number] = node;
+    strongest_entries[row_start[row.index] + number] = best;
+  }
+  CUDAMANAGED_INLINE void finish(const Row& row, std::int32_t count) const {
+    if (neighbours) return;
+    row_start[row.index] = count;
+    if (row.index == 0) row_start[size] = 0;
+  }
+  std::vector<Operand> operands() const {
+    return operands_with({reading(strong, matrix.entries()), writing(row_start, size + 1), writing(neighbours, links),
+                          writing(strongest_entries, links)});
+  }
+};
+
+/// The base of a body over the links of each node.
 struct OverNodes {
   struct Row {
     std::int32_t index, length, begin;
   };
 
   std::size_t size;
-  SparseValues matrix;
+  DeviceRows links;  ///< By single rows.
   int block_size;
-  const std::uint8_t* strong;
 
-  std::size_t mean_length() const { return matrix.pattern.entries / size; }
+  /// Less for many nodes, since most rounds have little to do, and then it pays to start few threads.
+  std::size_t mean_length() const { return links.entries / size / (size > 1 << 16 ? 2 : 1); }
   CUDAMANAGED_INLINE Row entries_of(std::int32_t node) const {
-    const std::int32_t* const start = matrix.pattern.row_start + static_cast<std::ptrdiff_t>(node) * block_size;
+    const std::int32_t* const start = links.row_start + static_cast<std::ptrdiff_t>(node) * block_size;
     return {node, start[block_size] - start[0], start[0]};
   }
-  /// The node itself, for a weak entry.
   CUDAMANAGED_INLINE std::int32_t neighbour(const Row& row, std::int32_t k) const {
-    const std::int32_t column = matrix.pattern.column[row.begin + k];
-    return strong[row.begin + k] == 0 ? row.index : block_size == 1 ? column : column / block_size;
+    return links.column[row.begin + k];
   }
-  std::vector<Operand> operands_with(const std::vector<Operand>& more) const {
-    return joined(joined(matrix.pattern.operands(),
-                         {reading(matrix.values, matrix.pattern.entries), reading(strong, matrix.pattern.entries)}),
-                  more);
-  }
+  std::vector<Operand> operands_with(const std::vector<Operand>& more) const { return joined(links.operands(), more); }
 };
 
 /// Half a round. The first half finds the largest key within one entry, and the second decides from those.
@@ -80,7 +122,10 @@ struct SpreadKeys : OverNodes {
     if (row.length < 0) return;
     if (!decides) {
       nearby[row.index] = combine(largest, keys[row.index]);
-    } else if (largest == root_key || largest <= keys[row.index]) {
+      return;
+    }
+    largest = combine(largest, nearby[row.index]);
+    if (largest == root_key || largest <= keys[row.index]) {
       keys[row.index] = largest == root_key ? 0 : root_key;
     } else if (undecided) {
       *undecided = 1;
@@ -108,6 +153,8 @@ struct JoinAggregates : OverNodes {
     std::int32_t aggregate = no_aggregate;
   };
 
+  SparseValues matrix;
+  const std::int32_t* strongest_entries;
   const std::int32_t* roots_before;
   const std::int32_t* before;  ///< Null at first.
   std::int32_t* after;
@@ -120,7 +167,8 @@ struct JoinAggregates : OverNodes {
   }
   CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
     const std::int32_t aggregate = aggregate_of(neighbour(row, k));
-    return aggregate == no_aggregate ? Value{} : Value{magnitude(matrix.values[row.begin + k]), aggregate};
+    return aggregate == no_aggregate ? Value{}
+                                     : Value{magnitude(matrix.values[strongest_entries[row.begin + k]]), aggregate};
   }
   CUDAMANAGED_INLINE static Value combine(const Value& a, const Value& b) {
     return a.strength > b.strength || (a.strength == b.strength && a.aggregate > b.aggregate) ? a : b;
@@ -129,7 +177,8 @@ struct JoinAggregates : OverNodes {
     after[row.index] = row.length == 0 ? aggregate_of(row.index) : best.aggregate;
   }
   std::vector<Operand> operands() const {
-    return operands_with({reading(roots_before, size + 1), reading(before, size), writing(after, size)});
+    return operands_with({reading(matrix.values, matrix.pattern.entries), reading(strongest_entries, links.entries),
+                          reading(roots_before, size + 1), reading(before, size), writing(after, size)});
   }
 };
 

@@ -1,39 +1,10 @@
-// The set-up's products for a matrix of full blocks, as in elasticity. Patterns are those of the nodes, and so a
-// fraction of the size. Values stay in the order of the single rows.
+// The kernels that go between a matrix's single rows and its nodes, and that scale it by nodes.
 #pragma once
 
-#include "kernels/amg/for_rows.hpp"
+#include "kernels/amg/block_rows.hpp"
+#include "kernels/amg/row_steps.hpp"
 
 namespace cudamanaged {
-
-struct BlockShape {
-  static constexpr int most_side = 6;
-
-  int height, width;
-};
-
-struct BlockRows : BlockShape {
-  DeviceRows nodes;
-
-  std::size_t entries() const { return static_cast<std::size_t>(nodes.entries) * height * width; }
-  /// Where the first row of a node's block starts. Its next row is stride() further.
-  CUDAMANAGED_INLINE std::int32_t place(std::int32_t node, std::int32_t block) const {
-    return (nodes.row_start[node] * (height - 1) + block) * width;
-  }
-  CUDAMANAGED_INLINE std::int32_t stride(std::int32_t node) const {
-    return (nodes.row_start[node + 1] - nodes.row_start[node]) * width;
-  }
-  /// The node's block in a column, or -1.
-  CUDAMANAGED_INLINE std::int32_t find(std::int32_t node, std::int32_t column) const {
-    const std::int32_t begin = nodes.row_start[node];
-    const std::int32_t end = nodes.row_start[node + 1];
-    const std::int32_t found = DeviceRows::find(nodes.column, begin, end, column);
-    return begin < end && nodes.column[found] == column ? found : -1;
-  }
-  CUDAMANAGED_INLINE std::int32_t node_of(std::int32_t block) const {
-    return DeviceRows::find(nodes.row_start, 0, nodes.rows, block);
-  }
-};
 
 /// Lists the nodes' pattern, and notes if the rows are not made of full blocks.
 struct ListNodes : OverEachEntry {
@@ -85,87 +56,60 @@ struct ExpandStarts : NoLoad {
   std::vector<Operand> operands() const { return joined(blocks.nodes.operands(), {writing(row_start, size)}); }
 };
 
-/// The single rows' columns, with a thread for each column of a block. For the transpose of `original`, also where each
-/// value is in that.
-struct ExpandColumns : NoLoad {
+/// The base of a body over the columns of each node's rows.
+struct OverBlockColumns {
+  struct Row {
+    std::int32_t index, length;
+    std::int32_t first_block, first_value;
+  };
+  struct Value {};
+
+  explicit OverBlockColumns(const BlockRows& rows) : size(rows.nodes.rows), blocks(rows) {}
+
+  std::size_t mean_length() const { return blocks.entries() / size; }
+  CUDAMANAGED_INLINE Row start(std::int32_t node) const {
+    const std::int32_t first = blocks.nodes.row_start[node];
+    return {node, blocks.stride(node), first, blocks.place(node, first)};
+  }
+  CUDAMANAGED_INLINE std::int32_t column_of(const Row& row, std::int32_t k) const {
+    return blocks.nodes.column[row.first_block + k / blocks.width] * blocks.width + k % blocks.width;
+  }
+  CUDAMANAGED_INLINE static Value combine(Value, Value) { return {}; }
+  CUDAMANAGED_INLINE static void finish(const Row&, Value) {}
+
   std::size_t size;
   BlockRows blocks;
-  std::int32_t* column;
-  BlockRows original = {};
-  const std::int32_t* block_index = nullptr;
-  std::int32_t* value_index = nullptr;
-
-  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
-    const auto block = static_cast<std::int32_t>(i / blocks.width);
-    const auto within = static_cast<std::int32_t>(i % blocks.width);
-    const std::int32_t node = blocks.node_of(block);
-    const std::int32_t other = blocks.nodes.column[block];
-    for (int row = 0; row < blocks.height; ++row) {
-      const std::int32_t at = blocks.place(node, block) + row * blocks.stride(node) + within;
-      column[at] = other * blocks.width + within;
-      if (value_index)
-        value_index[at] = original.place(other, block_index[block]) + within * original.stride(other) + row;
-    }
-  }
-  std::vector<Operand> operands() const {
-    return joined(joined(blocks.nodes.operands(), original.nodes.operands()),
-                  {writing(column, blocks.entries()), reading(block_index, blocks.nodes.entries),
-                   writing(value_index, blocks.entries())});
-  }
 };
 
-/// C = A B, with a thread for each column of a block of C, which adds its terms in a fixed order.
-struct MultiplyByBlocks : NoLoad {
-  std::size_t size;
-  BlockRows a, b, c;
-  const Scalar *a_values, *b_values;
-  Scalar* c_values;
-  /// If A is a transpose, the values are this matrix's, and the index says where each block is in it.
-  BlockRows original = {};
-  const std::int32_t* block_index = nullptr;
-  const Real* signs = nullptr;  ///< If given, each row of B takes the sign of its own.
-  /// If given, C = B - omega W^-1 A B, where W holds the weights that these are the scales of.
-  const Real* scales = nullptr;
-  Real omega = 0;
+/// The single rows' columns.
+struct ExpandColumns : OverBlockColumns {
+  std::int32_t* column;
 
-  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
-    const auto block = static_cast<std::int32_t>(i / c.width);
-    const auto within = static_cast<std::int32_t>(i % c.width);
-    const std::int32_t node = c.node_of(block);
-    const std::int32_t column = c.nodes.column[block];
-    Scalar sums[BlockShape::most_side] = {};
-    for (std::int32_t k = a.nodes.row_start[node]; k < a.nodes.row_start[node + 1]; ++k) {
-      const std::int32_t inner = a.nodes.column[k];
-      const std::int32_t found = b.find(inner, column);
-      if (found < 0) continue;
-      const Scalar* right = b_values + b.place(inner, found) + within;
-      const Scalar* left = a_values + (block_index ? original.place(inner, block_index[k]) : a.place(node, k));
-      const std::int32_t down = block_index ? 1 : a.stride(node);
-      const std::int32_t across = block_index ? original.stride(inner) : 1;
-      for (int term = 0; term < b.height; ++term, right += b.stride(inner), left += across) {
-        const Scalar factor = signs && signs[inner * b.height + term] < 0 ? -*right : *right;
-        CUDAMANAGED_UNROLL
-        for (int row = 0; row < BlockShape::most_side; ++row) {
-          if (row < c.height) sums[row] += left[std::ptrdiff_t{row} * down] * factor;
-        }
-      }
+  CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
+    const std::int32_t expanded = column_of(row, k);
+    for (int i = 0; i < blocks.height; ++i) column[row.first_value + i * row.length + k] = expanded;
+    return {};
+  }
+  std::vector<Operand> operands() const { return joined(blocks.nodes.operands(), {writing(column, blocks.entries())}); }
+};
+
+/// ScaleEntries, by nodes.
+struct ScaleBlocks : OverBlockColumns {
+  const Scalar* values;
+  EntryScaling scaling;
+
+  CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
+    const std::int32_t column = column_of(row, k);
+    for (int i = 0; i < blocks.height; ++i) {
+      const std::int32_t at = row.first_value + i * row.length + k;
+      scaling.set(at, row.index * blocks.height + i, column, values[at]);
     }
-    const std::int32_t own = scales ? b.find(node, column) : -1;
-    CUDAMANAGED_UNROLL
-    for (int row = 0; row < BlockShape::most_side; ++row) {
-      if (row >= c.height) break;
-      const Real scale = scales ? scales[node * c.height + row] : 0;
-      const Scalar base = own < 0 ? 0 : b_values[b.place(node, own) + row * b.stride(node) + within];
-      c_values[c.place(node, block) + row * c.stride(node) + within] =
-          scales ? base - omega * scale * magnitude(scale) * sums[row] : sums[row];
-    }
+    return {};
   }
   std::vector<Operand> operands() const {
-    const std::size_t inner_rows = static_cast<std::size_t>(b.nodes.rows) * b.height;
-    return joined(
-        joined(joined(a.nodes.operands(), b.nodes.operands()), joined(c.nodes.operands(), original.nodes.operands())),
-        {reading(a_values, a.entries()), reading(b_values, b.entries()), writing(c_values, c.entries()),
-         reading(block_index, a.nodes.entries), reading(signs, inner_rows), reading(scales, inner_rows)});
+    return joined(joined(blocks.nodes.operands(), {reading(values, blocks.entries())}),
+                  scaling.operands(size * blocks.height, static_cast<std::size_t>(blocks.nodes.columns) * blocks.width,
+                                   blocks.entries()));
   }
 };
 

@@ -36,8 +36,13 @@ struct Coarsening {
   /// The values of the matrix that smooths the tentative interpolation, in the pattern of `matrix`.
   Array<Scalar> smoother(const DevicePtr& device, const SplitRows& matrix, const Real* scales,
                          Real largest_eigenvalue) const;
-  /// The next level's masses, from this one's.
-  Array<Real> gather_masses(const DevicePtr& device, const Real* masses, const Real* scales) const;
+  /// That matrix times the tentative interpolation, on one rank.
+  void smooth(const DevicePtr& device, const SparseValues& matrix, const Real* scales, Real largest_eigenvalue,
+              const DeviceRows& interpolation, Scalar* values) const;
+  /// The next level's masses, from this one's. Smoothing can shrink the column of a weakly coupled aggregate to nearly
+  /// nothing, and the mass follows that if it is given the `smoothed` interpolation.
+  Array<Real> gather_masses(const DevicePtr& device, const Real* masses, const Real* scales,
+                            const SparseValues* smoothed = nullptr) const;
   std::int32_t coarse_rows() const { return tentative ? tentative->view().columns : 0; }
 
   /// Null if the smoother keeps every entry.
@@ -45,9 +50,14 @@ struct Coarsening {
 
   Array<std::uint8_t> strong;  ///< MarkStrong's bits.
   bool drops_weak_entries;
+  Array<std::int32_t> aggregates;      ///< Of each node.
   std::optional<DeviceCsr> tentative;  ///< Nothing if there is no aggregate.
   Array<Scalar> tentative_values;
   NearNullSpace coarse_space;
+
+ private:
+  FilteredStep weigh_step(Queue& queue, const Arena::Scope& room, const SplitRows& matrix, const Real* scales,
+                          Real largest_eigenvalue) const;
 };
 
 }  // namespace cudamanaged

@@ -1,58 +1,67 @@
 #pragma once
 
+#include "kernels/amg/block_rows.hpp"
 #include "kernels/amg/cycle_steps.hpp"
 #include "kernels/spmv/blend.hpp"
 #include "kernels/spmv/device_matrix.hpp"
 
 namespace cudamanaged {
 
-/// A scaled matrix that a cycle multiplies by, in single precision or in PETSc's.
-class CycleMatrix {
- public:
-  CycleMatrix(std::shared_ptr<DevicePattern> pattern, bool full_precision)
-      : pattern_(std::move(pattern)),
-        narrow_(pattern_->device(), MemoryKind::device, full_precision ? 0 : pattern_->entries()),
-        wide_(pattern_->device(), MemoryKind::device, full_precision ? pattern_->entries() : 0) {
-    pattern_->rows();  // New values need the indices, which planning would drop.
-    pattern_->plan();
-  }
-  CycleMatrix(const DevicePtr& device, DeviceCsr indices, bool full_precision)
-      : CycleMatrix(std::make_shared<DevicePattern>(device, std::move(indices), SpmvRequest::offsets16),
-                    full_precision) {}
+/// The pattern of a matrix of full blocks. Copies share the arrays.
+struct NodePattern {
+  BlockShape shape;
+  DeviceCsr nodes;
+  std::shared_ptr<const RearrangedPattern> transposed = nullptr;
 
-  /// Changes to PETSc's precision. The values are lost.
-  void widen() {
-    narrow_ = {};
-    wide_ = {pattern_->device(), MemoryKind::device, pattern_->entries()};
+  BlockRows view() const { return {shape, nodes.view()}; }
+  /// Requires `transposed`.
+  template <class Value>
+  BlockValues<Value> transpose_of(const Value* values) const {
+    return {{{shape.width, shape.height}, transposed->pattern.view()}, values, view(), transposed->value_index.data()};
   }
-
-  const DeviceRows& rows() const { return pattern_->rows(); }
-  KeptValues values() const { return {narrow_.data(), wide_.data()}; }
-  /// A row with no entries may be skipped, so a matrix that has such rows must be added to `y` in place. The blend is
-  /// plain.
-  void multiply(Gate* gate, const Scalar* v, const Blend& blend) const {
-    const Steered<PlainBlend> step{{blend}, {}, gate};
-    narrow_.size() > 0 ? pattern_->plan().multiply(narrow_.data(), v, step)
-                       : pattern_->plan().multiply(wide_.data(), v, step);
-  }
-
- private:
-  std::shared_ptr<DevicePattern> pattern_;
-  Array<float> narrow_;
-  Array<Scalar> wide_;
 };
 
-/// A CycleMatrix that follows the transpose of another.
-struct TransposedMatrix {
-  TransposedMatrix(const DevicePtr& device, RearrangedPattern pattern, bool full_precision)
-      : matrix(device, std::move(pattern.pattern), full_precision), value_index(std::move(pattern.value_index)) {}
-
-  void follow(Queue& queue, const CycleMatrix& original) const {
-    launch_for_each(queue, TransposeValues{value_index.size(), original.values(), matrix.values(), value_index.data()});
+/// A scaled matrix that a cycle multiplies by, in single precision or in PETSc's. It goes by nodes if it has them, and
+/// then needs the pattern of its single rows only for rows().
+class CycleMatrix {
+ public:
+  CycleMatrix(DevicePtr device, std::shared_ptr<DevicePattern> pattern, std::optional<NodePattern> nodes,
+              bool full_precision);
+  static std::shared_ptr<DevicePattern> pattern_of(const DevicePtr& device, DeviceCsr indices) {
+    return std::make_shared<DevicePattern>(device, std::move(indices), SpmvRequest::irregular);
   }
 
-  CycleMatrix matrix;
-  Array<std::int32_t> value_index;
+  /// Changes to PETSc's precision. The values are lost.
+  void widen();
+
+  const DeviceRows& rows() const { return pattern_->rows(); }
+  const std::optional<NodePattern>& nodes() const { return nodes_; }
+  std::size_t entries() const { return narrow_.size() + wide_.size(); }
+  /// The values' memory, for other work until the next scale().
+  Slabs::Range spare_memory() const;
+
+  void scale(const Scalar* unscaled, EntryScaling scaling);
+  /// Comes between new values and a transposed product.
+  void prepare_transpose();
+  /// Only for a matrix that has no nodes.
+  const RearrangedPattern& transposed_pattern();
+
+  /// A row with no entries may be skipped, so a matrix that has such rows must be added to `y` in place. The blend is
+  /// plain.
+  void multiply(Gate* gate, const Scalar* v, const Blend& blend, bool transposed = false) const;
+
+ private:
+  KeptValues values() const { return {narrow_.data(), wide_.data()}; }
+
+  DevicePtr device_;
+  std::shared_ptr<DevicePattern> pattern_;
+  std::optional<NodePattern> nodes_;
+  Array<float> narrow_;
+  Array<Scalar> wide_;
+  // The transpose of single rows has values of its own. That of nodes reads the blocks where they are.
+  std::optional<RearrangedPattern> transposed_pattern_;
+  std::unique_ptr<CycleMatrix> transposed_;
+  bool is_transpose_current_ = false;
 };
 
 }  // namespace cudamanaged

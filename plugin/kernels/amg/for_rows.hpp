@@ -34,6 +34,30 @@ void launch_for_rows(Queue& queue, const Body& body) {
   if (body.size > 0) launch(queue, ForRows<Body>{body});
 }
 
+/// Numbers the entries of each row that a body selects(row, k), in order. It is told of each by put(row, k, number),
+/// and of how many there are by finish(row, count).
+template <class Body>
+struct SelectInRows {
+  Body body;
+  std::vector<Operand> operands() const { return body.operands(); }
+};
+
+template <class Body>
+void run_serial(const SelectInRows<Body>& kernel) {
+  const Body& body = kernel.body;
+  for (std::size_t i = 0; i < body.size; ++i) {
+    const typename Body::Row row = body.start(static_cast<std::int32_t>(i));
+    std::int32_t count = 0;
+    for (std::int32_t k = 0; k < row.length; ++k) {
+      if (body.selects(row, k)) body.put(row, k, count++);
+    }
+    body.finish(row, count);
+  }
+}
+
+template <class Body>
+int run_on_gpu(const SelectInRows<Body>& kernel, const Gpu& gpu);
+
 /// A rank's rows of a square matrix. The entries are numbered through its own columns, and then through other ranks'.
 struct SplitRows {
   SparseValues own;

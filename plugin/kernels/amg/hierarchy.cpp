@@ -8,11 +8,13 @@
 namespace cudamanaged {
 namespace {
 
-Array<Scalar> product_values(const DevicePtr& device, const SparseValues& a, const SparseValues& b,
-                             const DeviceRows& pattern) {
-  Array<Scalar> values(device, MemoryKind::device, pattern.entries);
-  launch(device->queue, MultiplyMatrices{a, b, pattern, values.data()});
-  return values;
+RowFindings read_findings(const DevicePtr& device, const Array<RowFindings>& findings) {
+  return read_back(device->queue, findings.data(), "multigrid's counts");
+}
+
+/// About the size of the finest level's values in single precision. Larger slabs would mostly be wasted.
+std::size_t slab_bytes_for(std::size_t entries) {
+  return std::clamp(4 * entries, std::size_t{1} << 16, std::size_t{1} << 26);
 }
 
 }  // namespace
@@ -24,129 +26,133 @@ Hierarchy::Level::Level(const DevicePtr& device, CycleMatrix scaled)
       x(device, MemoryKind::device, size()),
       spare(device, MemoryKind::device, size()) {}
 
-Hierarchy::Transfer::Transfer(const DevicePtr& device, const DeviceRows& matrix, Coarsening chosen, BlockShape shape,
-                              bool full_precision)
-    : coarsening(std::move(chosen)),
-      by_blocks(BlockProducts::of(device, matrix, coarsening, shape)),
-      interpolation(device,
-                    by_blocks ? by_blocks->interpolation()
-                              : product_pattern(device, matrix, coarsening.tentative.value().view(),
-                                                coarsening.kept_by_smoother()),
-                    full_precision),
-      restriction(device, by_blocks ? by_blocks->restriction() : transpose(device, interpolation.rows()),
-                  full_precision) {}
+void Hierarchy::add_level(std::shared_ptr<DevicePattern> pattern, int block_size) {
+  std::optional<NodePattern> nodes;
+  if (block_size > 1) nodes = nodes_of(device_, pattern->rows(), {block_size, block_size});
+  levels_.emplace_back(device_, CycleMatrix(device_, std::move(pattern), std::move(nodes), settings_.full_precision));
+}
 
 RowFindings Hierarchy::build(std::shared_ptr<DevicePattern> pattern, const Scalar* values, const Real* masses,
                              NearNullSpace space) {
   levels_.clear();
   if (depth_ == 0) settings_.finest_entries = static_cast<std::int64_t>(pattern->entries());
-  levels_.emplace_back(device_, CycleMatrix(std::move(pattern), settings_.full_precision));
-  return fill_levels(values, masses, &space);
+  pattern->rows();  // They outlast the hierarchy, so they must not be in one of its slabs.
+  const Pool::Carving carving(device_->pool, slab_bytes_for(pattern->entries()));
+  add_level(std::move(pattern), space.block_size);
+  const RowFindings found = fill_levels(values, masses, &space);
+  for (Level& level : levels_) {
+    if (level.transfer) level.transfer->matrix_times_interpolation.reset();
+  }
+  return found;
 }
 
 RowFindings Hierarchy::take_values(const Scalar* values, const Real* masses) {
+  const Pool::Carving carving(device_->pool, slab_bytes_for(levels_.front().matrix.entries()));
   return fill_levels(values, masses, nullptr);
 }
 
 RowFindings Hierarchy::fill_levels(const Scalar* values, const Real* masses, NearNullSpace* space) {
-  std::vector<Unscaled> unscaled;
-  RowFindings found = descend(values, masses, space, unscaled);
+  RowFindings found = descend(values, masses, space);
   const bool can_widen =
       !settings_.full_precision && sizeof(Real) > sizeof(float) && levels_.front().inverse.size() == 0;
   if (can_widen && found.needs_full_precision != 0 && !found.has_fault()) {
     settings_.full_precision = true;
-    for (std::size_t depth = 0; depth < levels_.size(); ++depth) {
-      Level& level = levels_[depth];
+    for (Level& level : levels_) {
       level.matrix.widen();
-      level.transposed.reset();
       if (level.transfer) level.transfer->interpolation.widen();
-      if (level.transfer) level.transfer->restriction.matrix.widen();
-      scale(depth, values, unscaled);
     }
+    descend(values, masses, nullptr);
   }
   found.needs_full_precision = settings_.full_precision ? 1 : 0;
   return found;
 }
 
-void Hierarchy::scale(std::size_t depth, const Scalar* finest, const std::vector<Unscaled>& unscaled) {
-  Queue& queue = device_->queue;
-  const Level& level = levels_[depth];
-  const Real* const scales = level.scales.data();
-  const SparseValues matrix{level.matrix.rows(), depth == 0 ? finest : unscaled[depth - 1].coarse_matrix.data()};
-  launch_for_rows(queue, ScaleEntries{OverEachEntry(SplitRows{matrix}), false, scales, scales, level.matrix.values()});
-  if (depth == 0) return;
-  const Level& finer = levels_[depth - 1];
-  const Transfer& transfer = finer.transfer.value();
-  const SparseValues interpolation{transfer.interpolation.rows(), unscaled[depth - 1].interpolation.data()};
-  launch_for_rows(queue, ScaleEntries{OverEachEntry(SplitRows{interpolation}), true, finer.scales.data(), scales,
-                                      transfer.interpolation.values()});
-  transfer.restriction.follow(queue, transfer.interpolation);
+void Hierarchy::weigh(std::size_t depth, const Scalar* values, const Real* masses, Descent& descent) {
+  Level& level = levels_[depth];
+  descent.cuts = {device_, MemoryKind::device, descent.space ? level.size() : 0};
+  if (descent.space) level.has_blocks = descent.space->block_size > 1;
+  const Array<std::uint8_t>& was_strong = level.transfer ? level.transfer->coarsening.strong : level.strong;
+  launch_for_rows(device_->queue, WeighRows{OverRows(SplitRows{{level.matrix.rows(), values}}), descent.may_be_skew,
+                                            depth_ + depth == 0, masses, level.scales.data(), descent.findings.data(),
+                                            settings_.threshold_at(depth_ + depth), level.has_blocks,
+                                            descent.cuts.data(), was_strong.data(), descent.may_be_stretched});
 }
 
-RowFindings Hierarchy::descend(const Scalar* values, const Real* masses, NearNullSpace* space,
-                               std::vector<Unscaled>& unscaled) {
-  Queue& queue = device_->queue;
-  has_current_transposes_ = false;
-  const Array<RowFindings> findings = no_findings(device_);
-  const auto findings_so_far = [&] { return read_back(queue, findings.data(), "multigrid's counts"); };
-  bool may_be_skew = true;
-  bool may_be_stretched = true;  // Any coarse level has entries of the wrong sign, which then mean nothing.
+RowFindings Hierarchy::descend(const Scalar* values, const Real* masses, NearNullSpace* space) {
+  Descent descent{space, no_findings(device_)};
+  weigh(0, values, masses, descent);
+  const RowFindings found = read_findings(device_, descent.findings);
+  if (found.has_fault()) return found;
+  descent.may_be_skew = found.has_skew != 0;
+  descent.may_be_stretched = std::size_t{20} * RowFindings::sampled * found.stretched_samples > levels_.front().size();
+
+  Array<Scalar> coarse_values;
   Array<Real> coarse_masses;
   for (std::size_t depth = 0;; ++depth) {
     Level& level = levels_[depth];
-    const SparseValues matrix{level.matrix.rows(), depth == 0 ? values : unscaled.back().coarse_matrix.data()};
-    Real* const scales = level.scales.data();
-    const Array<Real> cuts(device_, MemoryKind::device, space ? level.size() : 0);
-    if (space) level.has_blocks = space->block_size > 1;
-    const Array<std::uint8_t>& was_strong = level.transfer ? level.transfer->coarsening.strong : level.strong;
-    launch_for_rows(queue, WeighRows{OverRows({matrix}), may_be_skew, depth_ + depth == 0, masses, scales,
-                                     findings.data(), settings_.threshold_at(depth_ + depth), level.has_blocks,
-                                     cuts.data(), was_strong.data(), may_be_stretched});
-    if (depth == 0) {
-      const RowFindings found = findings_so_far();
-      if (found.has_fault()) return found;
-      may_be_skew = found.has_skew != 0;
-      may_be_stretched = std::size_t{20} * RowFindings::sampled * found.stretched_samples > level.size();
+    const SparseValues matrix{level.matrix.rows(), values};
+    const Real* const scales = level.scales.data();
+    // Products by blocks work in the memory of the level's own values, which is then filled afterwards.
+    const auto lends = [&] { return level.transfer && level.transfer->by_blocks; };
+    if (!lends()) level.matrix.scale(values, {false, scales, scales});
+    if (space) add_level_below(level, matrix, descent);
+    if (!level.transfer) {
+      if (level.inverse.size() > 0)
+        launch(device_->queue, InvertCoarsest{matrix, scales, masses, level.inverse.data(), descent.findings.data()});
+      return read_findings(device_, descent.findings);
     }
-    scale(depth, values, unscaled);
-    if (space) add_level_below(level, matrix, cuts, *space);
-    if (level.transfer) {
-      Unscaled& made = unscaled.emplace_back();
-      made.coarse_matrix = multiply_down(depth, matrix, made.interpolation);
-      if (space) level.transfer->matrix_times_interpolation.reset();
-      coarse_masses = level.transfer->coarsening.gather_masses(device_, masses, scales);
-      masses = coarse_masses.data();
-      continue;
-    }
-    if (level.inverse.size() > 0)
-      launch(queue, InvertCoarsest{matrix, scales, masses, level.inverse.data(), findings.data()});
-    break;
+
+    CycleMatrix& interpolation = level.transfer->interpolation;
+    const Arena::Scope room(device_->arena, lends() ? level.matrix.spare_memory() : Slabs::Range{});
+    auto* const unscaled = room.take<Scalar>(interpolation.entries());
+    Array<Scalar> next_values = multiply_down(depth, matrix, unscaled);
+    const SparseValues smoothed{lends() ? DeviceRows{} : interpolation.rows(), unscaled};
+    coarse_masses = level.transfer->coarsening.gather_masses(device_, masses, scales, &smoothed);
+    masses = coarse_masses.data();
+    weigh(depth + 1, next_values.data(), masses, descent);
+    interpolation.scale(unscaled, {true, scales, levels_[depth + 1].scales.data()});
+    interpolation.prepare_transpose();
+    if (lends()) level.matrix.scale(values, {false, scales, scales});
+    coarse_values = std::move(next_values);
+    values = coarse_values.data();
   }
-  return findings_so_far();
 }
 
-void Hierarchy::add_level_below(Level& level, const SparseValues& matrix, const Array<Real>& cuts,
-                                NearNullSpace& space) {
+void Hierarchy::add_level_below(Level& level, const SparseValues& matrix, Descent& descent) {
   if (level.size() <= InvertCoarsest::max_rows) {
     level.inverse = {device_, MemoryKind::device, level.size() * level.size()};
     return;
   }
+  NearNullSpace& space = *descent.space;
   level.largest_eigenvalue = estimate_eigenvalue(level);
-  Coarsening coarsening(device_, {matrix}, level.scales.data(), cuts, space);
+  Coarsening coarsening(device_, {matrix}, level.scales.data(), descent.cuts, space);
   if (!Coarsening::pays(matrix.pattern.rows, coarsening.coarse_rows())) {
     level.strong = std::move(coarsening.strong);
     return;
   }
   const BlockShape shape{space.block_size, space.modes};
   space = std::move(coarsening.coarse_space);
-  Transfer& transfer =
-      level.transfer.emplace(device_, matrix.pattern, std::move(coarsening), shape, settings_.full_precision);
-  if (!transfer.by_blocks)
-    transfer.matrix_times_interpolation = product_pattern(device_, matrix.pattern, transfer.interpolation.rows());
-  DeviceCsr coarse = transfer.by_blocks ? transfer.by_blocks->coarse_matrix()
-                                        : product_pattern(device_, transfer.restriction.matrix.rows(),
-                                                          transfer.matrix_times_interpolation.value().view());
-  levels_.emplace_back(device_, CycleMatrix(device_, std::move(coarse), settings_.full_precision));
+  const DeviceRows tentative = coarsening.tentative.value().view();
+  const bool full_precision = settings_.full_precision;
+  std::optional<NodePattern> nodes = level.matrix.nodes();
+  if (shape.height == 1 && shape.width > 1) nodes = nodes_of(device_, matrix.pattern, {1, 1});
+  if (nodes && shape.width <= BlockShape::most_side) {
+    BlockProducts products(device_, std::move(*nodes), tentative, shape);
+    const NodePattern coarse = products.coarse_matrix();
+    CycleMatrix interpolation(device_, nullptr, products.interpolation(), full_precision);
+    level.transfer = Transfer{std::move(coarsening), std::move(products), std::move(interpolation)};
+    levels_.emplace_back(device_, CycleMatrix(device_, CycleMatrix::pattern_of(device_, expand(device_, coarse.view())),
+                                              shape.width > 1 ? std::optional(coarse) : std::nullopt, full_precision));
+  } else {
+    CycleMatrix p(device_,
+                  CycleMatrix::pattern_of(
+                      device_, product_pattern(device_, matrix.pattern, tentative, coarsening.kept_by_smoother())),
+                  std::nullopt, full_precision);
+    DeviceCsr ap = product_pattern(device_, matrix.pattern, p.rows());
+    const DeviceCsr coarse = product_pattern(device_, p.transposed_pattern().pattern.view(), ap.view());
+    add_level(CycleMatrix::pattern_of(device_, coarse), shape.width);
+    level.transfer = Transfer{std::move(coarsening), std::nullopt, std::move(p), std::move(ap)};
+  }
   levels_.back().result = {device_, MemoryKind::device, levels_.back().size()};
 }
 
@@ -166,7 +172,7 @@ Real Hierarchy::estimate_eigenvalue(const Level& level) {
   return PowerMethod::estimate(length_before, length(after));
 }
 
-Array<Scalar> Hierarchy::multiply_down(std::size_t depth, const SparseValues& matrix, Array<Scalar>& interpolation) {
+Array<Scalar> Hierarchy::multiply_down(std::size_t depth, const SparseValues& matrix, Scalar* interpolation) {
   Level& level = levels_[depth];
   Transfer& transfer = level.transfer.value();
   const Coarsening& coarsening = transfer.coarsening;
@@ -175,35 +181,31 @@ Array<Scalar> Hierarchy::multiply_down(std::size_t depth, const SparseValues& ma
                                              Coarsening::damping / level.largest_eigenvalue, depth_ + depth == 0,
                                              interpolation);
   const DeviceRows& p = transfer.interpolation.rows();
-  const DeviceRows& r = transfer.restriction.matrix.rows();
+  const RearrangedPattern& restriction = transfer.interpolation.transposed_pattern();
+  const DeviceRows& r = restriction.pattern.view();
   if (!transfer.matrix_times_interpolation)
     transfer.matrix_times_interpolation = product_pattern(device_, matrix.pattern, p);
   const DeviceRows& ap = transfer.matrix_times_interpolation->view();
-  // A weak entry of the smoother is zero, so it does no harm where the interpolation has no place for its terms.
-  interpolation = product_values(
-      device_,
-      {matrix.pattern, coarsening.smoother(device_, {matrix}, level.scales.data(), level.largest_eigenvalue).data()},
-      {coarsening.tentative.value().view(), coarsening.tentative_values.data()}, p);
-  const Array<Scalar> ap_values = product_values(device_, matrix, {p, interpolation.data()}, ap);
+  const DeviceRows& rap = levels_[depth + 1].matrix.rows();
+  Queue& queue = device_->queue;
+  coarsening.smooth(device_, matrix, level.scales.data(), level.largest_eigenvalue, p, interpolation);
+  const Array<Scalar> ap_values(device_, MemoryKind::device, ap.entries);
+  launch(queue, MultiplyMatrices{matrix, {p, interpolation}, ap, ap_values.data()});
   // The restriction turns the sign of each row whose diagonal is negative, so that the coarse rows are all positive.
   const Array<Scalar> r_values(device_, MemoryKind::device, r.entries);
-  launch_for_each(device_->queue, TransposeValues{r_values.size(),
-                                                  {nullptr, interpolation.data()},
-                                                  {nullptr, r_values.data()},
-                                                  transfer.restriction.value_index.data(),
-                                                  r,
-                                                  depth_ + depth == 0 ? level.scales.data() : nullptr});
-  return product_values(device_, {r, r_values.data()}, {ap, ap_values.data()}, levels_[depth + 1].matrix.rows());
+  launch_for_each(queue, TransposeValues{r_values.size(),
+                                         {nullptr, interpolation},
+                                         {nullptr, r_values.data()},
+                                         restriction.value_index.data(),
+                                         r,
+                                         depth_ + depth == 0 ? level.scales.data() : nullptr});
+  Array<Scalar> coarse(device_, MemoryKind::device, rap.entries);
+  launch(queue, MultiplyMatrices{{r, r_values.data()}, {ap, ap_values.data()}, rap, coarse.data()});
+  return coarse;
 }
 
 void Hierarchy::prepare_transposes() {
-  if (has_current_transposes_) return;
-  for (Level& level : levels_) {
-    if (!level.transposed)
-      level.transposed.emplace(device_, transpose(device_, level.matrix.rows()), settings_.full_precision);
-    level.transposed->follow(device_->queue, level.matrix);
-  }
-  has_current_transposes_ = true;
+  for (Level& level : levels_) level.matrix.prepare_transpose();
 }
 
 std::vector<LevelSize> Hierarchy::sizes() const {

@@ -47,22 +47,17 @@ class Hierarchy {
 
   /// From a level to the next coarser one.
   struct Transfer {
-    Transfer(const DevicePtr& device, const DeviceRows& matrix, Coarsening chosen, BlockShape shape,
-             bool full_precision);
-
     Coarsening coarsening;
     std::optional<BlockProducts> by_blocks;
-    CycleMatrix interpolation;
-    TransposedMatrix restriction;
+    CycleMatrix interpolation;  ///< Its transpose restricts.
     /// Unless the products are by blocks. Many solvers never get new values, so it is kept only once they have.
-    std::optional<DeviceCsr> matrix_times_interpolation;
+    std::optional<DeviceCsr> matrix_times_interpolation = std::nullopt;
   };
   struct Level {
     Level(const DevicePtr& device, CycleMatrix scaled);
     std::size_t size() const { return scales.size(); }
 
     CycleMatrix matrix;
-    std::optional<TransposedMatrix> transposed;
     Array<Real> scales;
     Array<Scalar> b, x, spare;
     Array<Scalar> result;  ///< Of a cycle from here, unless this is the first level.
@@ -77,28 +72,30 @@ class Hierarchy {
   const MultigridSettings& settings() const { return settings_; }
 
  private:
-  /// What a level makes for the next. A set-up keeps all of it, since the last level may call for full precision.
-  struct Unscaled {
-    Array<Scalar> interpolation, coarse_matrix;
+  /// What one pass down the levels has learnt so far.
+  struct Descent {
+    NearNullSpace* space;  ///< If given, each level is added on the way.
+    Array<RowFindings> findings;
+    bool may_be_skew = true;
+    bool may_be_stretched = true;  ///< Any coarse level has entries of the wrong sign, which then mean nothing.
+    Array<Real> cuts = {};         ///< Of the latest level, for a space.
   };
 
-  /// The numeric phase. Given a space, it adds each level as it goes.
-  RowFindings descend(const Scalar* values, const Real* masses, NearNullSpace* space, std::vector<Unscaled>& unscaled);
-  /// Gives a level, and the transfers from the finer one, the values that the cycle uses.
-  void scale(std::size_t depth, const Scalar* finest, const std::vector<Unscaled>& unscaled);
-  /// The same, with the cycle's values in full precision if they need it.
+  /// The numeric phase, with the cycle's values in full precision if they need it.
   RowFindings fill_levels(const Scalar* values, const Real* masses, NearNullSpace* space);
-  void add_level_below(Level& level, const SparseValues& matrix, const Array<Real>& cuts, NearNullSpace& space);
+  RowFindings descend(const Scalar* values, const Real* masses, NearNullSpace* space);
+  void weigh(std::size_t depth, const Scalar* values, const Real* masses, Descent& descent);
+  void add_level(std::shared_ptr<DevicePattern> pattern, int block_size);
+  void add_level_below(Level& level, const SparseValues& matrix, Descent& descent);
   Real estimate_eigenvalue(const Level& level);
   /// Returns the values of the next level's matrix, and sets those of the interpolation, both unscaled.
-  Array<Scalar> multiply_down(std::size_t depth, const SparseValues& matrix, Array<Scalar>& interpolation);
+  Array<Scalar> multiply_down(std::size_t depth, const SparseValues& matrix, Scalar* interpolation);
 
   DevicePtr device_;
   Mailbox& mailbox_;
   MultigridSettings settings_;
   std::size_t depth_;
   std::deque<Level> levels_;
-  bool has_current_transposes_ = false;
 };
 
 }  // namespace cudamanaged

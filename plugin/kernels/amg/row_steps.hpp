@@ -93,17 +93,19 @@ struct WeighRows : OverRows {
   CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
     const Entry at = entry(row, k);
     if (at.column == row.index) return {magnitude(at.value), 0, at.value, 0, 0, 1};
-    const Real skew = may_be_skew && at.column >= 0 ? magnitude(at.value - mirror_image(row.index, at.column)) : 0;
+    const Real skew = may_be_skew && at.column >= 0 ? magnitude(at.value - mirror_image(row.index, at.column, k)) : 0;
     Value value{magnitude(at.value), std::fmin(skew, magnitude(at.value)), 0, at.value, at.value, 0};
     value.positive = std::fmax(at.value, Real(0));
     if (was_strong && was_strong[at.number] != 0)
       value.least_kept = value.most_kept = counts_either_sign ? magnitude(at.value) : at.value;
     return value;
   }
-  CUDAMANAGED_INLINE Scalar mirror_image(std::int32_t row, std::int32_t column) const {
+  /// Of a row's k-th entry. In a stencil that is the k-th from the end of its row, which spares the search.
+  CUDAMANAGED_INLINE Scalar mirror_image(std::int32_t row, std::int32_t column, std::int32_t k) const {
     const DeviceRows& pattern = matrix.own.pattern;
     const std::int32_t begin = pattern.row_start[column];
     const std::int32_t end = pattern.row_start[column + 1];
+    if (k < end - begin && pattern.column[end - 1 - k] == row) return matrix.own.values[end - 1 - k];
     const std::int32_t found = DeviceRows::find(pattern.column, begin, end, row);
     return begin < end && pattern.column[found] == row ? matrix.own.values[found] : 0;
   }
@@ -163,21 +165,25 @@ struct WeighRows : OverRows {
 /// harm, since a mass only enters comparisons.
 struct GatherMasses : NoLoad {
   std::size_t size;
-  SparseValues tentative;
+  SparseValues basis;
+  bool lumps;                   ///< The columns overlap, and their products with each other count too.
   const Real *masses, *scales;  ///< With no masses, the rows' weights serve.
   Real* coarse_masses;
 
   CUDAMANAGED_INLINE void store(std::size_t row, int) const {
-    for (std::int32_t k = tentative.pattern.row_start[row]; k < tentative.pattern.row_start[row + 1]; ++k) {
-      const Real mass = masses ? masses[row] : scales[row] == 0 ? 0 : 1 / (scales[row] * scales[row]);
-      const Real share = tentative.values[k] * tentative.values[k];
-      if (share > 0) atomic_add(coarse_masses + tentative.pattern.column[k], share * mass);
+    const std::int32_t begin = basis.pattern.row_start[row];
+    const std::int32_t end = basis.pattern.row_start[row + 1];
+    const Real mass = masses ? masses[row] : scales[row] == 0 ? 0 : 1 / (scales[row] * scales[row]);
+    Real sum = 0;
+    for (std::int32_t k = begin; lumps && k < end; ++k) sum += magnitude(basis.values[k]);
+    for (std::int32_t k = begin; k < end; ++k) {
+      const Real share = magnitude(basis.values[k]) * (lumps ? sum : magnitude(basis.values[k]));
+      if (share > 0) atomic_add(coarse_masses + basis.pattern.column[k], share * mass);
     }
   }
   std::vector<Operand> operands() const {
-    return joined(tentative.pattern.operands(),
-                  {reading(tentative.values, tentative.pattern.entries), reading(masses, size), reading(scales, size),
-                   writing(coarse_masses, tentative.pattern.columns)});
+    return joined(basis.pattern.operands(), {reading(basis.values, basis.pattern.entries), reading(masses, size),
+                                             reading(scales, size), writing(coarse_masses, basis.pattern.columns)});
   }
 };
 
@@ -243,23 +249,74 @@ struct WeighFiltered : OverRows {
   }
 };
 
-/// The values of I - steps F, where F is the filtered matrix.
-struct FormSmoother : OverEachEntry {
+/// I - steps F, where F is the filtered matrix.
+struct FilteredStep {
   const std::uint8_t* strong;
   const Real *diagonals, *steps;
+
+  CUDAMANAGED_INLINE bool keeps(std::size_t entry) const {
+    return !strong || (strong[entry] & MarkStrong::smooths) != 0;
+  }
+  /// Of an entry that is kept.
+  CUDAMANAGED_INLINE Scalar value(std::int32_t row, std::int32_t column, Scalar in_matrix) const {
+    return column == row ? 1 - steps[row] * diagonals[row] : -steps[row] * in_matrix;
+  }
+  std::vector<Operand> operands(std::size_t rows, std::size_t entries) const {
+    return {reading(strong, entries), reading(diagonals, rows), reading(steps, rows)};
+  }
+};
+
+/// The step's values, in the matrix's pattern.
+struct FormSmoother : OverEachEntry {
+  FilteredStep step;
   Scalar* values;
 
   CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
     const Entry at = entry(row, k);
-    const bool is_kept = !strong || (strong[at.number] & MarkStrong::smooths) != 0;
-    values[at.number] = at.column == row.index ? 1 - steps[row.index] * diagonals[row.index]
-                        : is_kept              ? -steps[row.index] * at.value
-                                               : 0;
+    values[at.number] = step.keeps(at.number) ? step.value(row.index, at.column, at.value) : 0;
     return {};
   }
   std::vector<Operand> operands() const {
-    return operands_with({reading(strong, matrix.entries()), reading(diagonals, size), reading(steps, size),
-                          writing(values, matrix.entries())});
+    return operands_with(joined(step.operands(size, matrix.entries()), {writing(values, matrix.entries())}));
+  }
+};
+
+/// The step times a tentative interpolation of ones, with no array for the step. It goes over the result's entries.
+struct SmoothOnes : OverEachEntry {
+  SparseValues fine;
+  FilteredStep step;
+  const std::int32_t* aggregates;
+  Scalar* values;
+
+  std::size_t mean_length() const { return 3 * OverRows::mean_length(); }  // Each entry takes a pass over a fine row.
+  CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
+    constexpr int together = 4;
+    const std::int32_t aggregate = matrix.own.pattern.column[row.own_begin + k];
+    const std::int32_t last = fine.pattern.row_start[row.index + 1] - 1;
+    Scalar sum = 0;
+    for (std::int32_t first = fine.pattern.row_start[row.index]; first <= last; first += together) {
+      std::int32_t columns[together];
+      bool counts[together];
+      CUDAMANAGED_UNROLL
+      for (int j = 0; j < together; ++j) {
+        const std::int32_t entry = first + j < last ? first + j : last;
+        columns[j] = fine.pattern.column[entry];
+        counts[j] = step.keeps(entry) && first + j <= last;
+      }
+      CUDAMANAGED_UNROLL
+      for (int j = 0; j < together; ++j) counts[j] = counts[j] && aggregates[columns[j]] == aggregate;
+      CUDAMANAGED_UNROLL
+      for (int j = 0; j < together; ++j)
+        sum += counts[j] ? step.value(row.index, columns[j], fine.values[first + j]) : 0;
+    }
+    values[row.own_begin + k] = sum;
+    return {};
+  }
+  std::vector<Operand> operands() const {
+    const std::size_t entries = fine.pattern.entries;
+    return operands_with(
+        joined(joined(fine.pattern.operands(), step.operands(size, entries)),
+               {reading(fine.values, entries), reading(aggregates, size), writing(values, matrix.entries())}));
   }
 };
 
@@ -281,21 +338,31 @@ struct KeptValues {
 };
 
 /// Scales a level's matrix on both sides, or an interpolation from one level's scaled unknowns to another's.
-struct ScaleEntries : OverEachEntry {
+struct EntryScaling {
   bool is_interpolation;
   const Real *row_scales, *column_scales;
-  KeptValues scaled;
+  KeptValues scaled = {};
+
+  CUDAMANAGED_INLINE void set(std::size_t k, std::int32_t row, std::int32_t column, Scalar value) const {
+    const Real own = row_scales[row];
+    const Real factor = !is_interpolation ? own : own == 0 ? 0 : 1 / magnitude(own);
+    scaled.set(k, value * (factor * magnitude(column_scales[column])));
+  }
+  std::vector<Operand> operands(std::size_t rows, std::size_t columns, std::size_t entries) const {
+    return joined({reading(row_scales, rows), reading(column_scales, columns)}, scaled.operands(entries, true));
+  }
+};
+
+struct ScaleEntries : OverEachEntry {
+  EntryScaling scaling;
 
   CUDAMANAGED_INLINE Value term(const Row& row, std::int32_t k) const {
     const Entry at = entry(row, k);
-    const Real own = row_scales[row.index];
-    const Real factor = !is_interpolation ? own : own == 0 ? 0 : 1 / magnitude(own);
-    scaled.set(at.number, at.value * (factor * magnitude(column_scales[at.column])));
+    scaling.set(at.number, row.index, at.column, at.value);
     return {};
   }
   std::vector<Operand> operands() const {
-    return operands_with(joined({reading(row_scales, size), reading(column_scales, matrix.own.pattern.columns)},
-                                scaled.operands(matrix.entries(), true)));
+    return operands_with(scaling.operands(size, matrix.own.pattern.columns, matrix.entries()));
   }
 };
 

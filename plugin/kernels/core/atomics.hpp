@@ -5,12 +5,15 @@
 
 namespace cudamanaged {
 
+/// Returns the number as it was.
 template <class Number>
-CUDAMANAGED_INLINE void atomic_add(Number* shared, Number value) {
+CUDAMANAGED_INLINE Number atomic_add(Number* shared, Number value) {
 #if defined(__CUDA_ARCH__)
-  atomicAdd(shared, value);
+  return atomicAdd(shared, value);
 #else
+  const Number before = *shared;
   *shared += value;
+  return before;
 #endif
 }
 

@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include "kernels/core/signal.hpp"
+#include "runtime/kernel_loading.hpp"
 
 namespace cudamanaged {
 
@@ -10,9 +11,22 @@ inline constexpr int block_threads = 256;
 inline constexpr int warp_threads = 32;
 inline constexpr unsigned whole_warp = 0xffffffff;
 
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr int most_resident_blocks = 2048 / block_threads;
+#else
+constexpr int most_resident_blocks = 1536 / block_threads;
+#endif
+
 inline unsigned blocks_for(std::size_t items, std::size_t per_block) {
   return static_cast<unsigned>((items + per_block - 1) / per_block);
 }
+
+template <auto Entry>
+inline const bool is_listed = list_kernel(reinterpret_cast<const void*>(Entry));
+
+/// Has load_kernels_ahead() load the code of each file that includes this one, CUB's kernels too.
+static __global__ void stand_for_file() {}
+[[maybe_unused]] static const bool is_file_listed = list_kernel(reinterpret_cast<const void*>(stand_for_file));
 
 /// Unlike <<<>>>, this returns the launch's own status and leaves other code's last error alone.
 template <class K>
@@ -37,6 +51,7 @@ __device__ inline void await_previous_kernel() {
 template <auto Entry, class K>
 int start_early(const K& kernel, const Gpu& gpu, dim3 blocks, std::size_t shared_bytes = 0,
                 int threads = block_threads) {
+  static_cast<void>(is_listed<Entry>);
   // A new GPU may be running code for an old one, which would not wait.
   static int examined_device = -1;
   static bool awaits = false;

@@ -67,31 +67,34 @@ __device__ typename Rule::Value reduce_block(const RuleValues<Rule>& mine, int c
   return total;
 }
 
+/// Thread k has the block's k-th value, and leaves it at k * gridDim.x + blockIdx.x. True in the last block to do so.
+template <class Value>
+__device__ bool posts_last(const Value& value, int count, Value* partial_results, unsigned* arrivals) {
+  if (static_cast<int>(threadIdx.x) < count) {
+    partial_results[threadIdx.x * gridDim.x + blockIdx.x] = value;
+    __threadfence();
+  }
+  // With one value, the thread that has it is the one that counts the block in.
+  if (count > 1) __syncthreads();
+  if (__syncthreads_or(threadIdx.x == 0 && arrives_last(arrivals, gridDim.x)) == 0) return false;
+  __threadfence();
+  return true;
+}
+
 /// True in one block, the last to finish, whose thread k then has the k-th total.
 template <class Rule>
 __device__ bool reduce_grid(const RuleValues<Rule>& mine, int count, typename Rule::Value* partial_results,
                             unsigned* arrivals, typename Rule::Value& total) {
   total = reduce_block<Rule>(mine, count);
   if (gridDim.x == 1) return true;
-
-  __shared__ bool is_last;
-  const auto partial = [&](unsigned block, unsigned k) { return partial_results + k * gridDim.x + block; };
-  if (static_cast<int>(threadIdx.x) < count) {
-    *partial(blockIdx.x, threadIdx.x) = total;
-    __threadfence();
-  }
-  __syncthreads();
-  if (threadIdx.x == 0) is_last = arrives_last(arrivals, gridDim.x);
-  __syncthreads();
-  if (!is_last) return false;
-  __threadfence();
+  if (!posts_last(total, count, partial_results, arrivals)) return false;
 
   constexpr int items = Rule::width <= 2 ? 4 : 1;
   RuleValues<Rule> values = identities<Rule>();
   for (unsigned first = threadIdx.x; first < gridDim.x; first += items * blockDim.x) {
     accumulate<items, Rule>(values, count, [&](unsigned item, int k) {
       const unsigned block = first + item * blockDim.x;
-      return block < gridDim.x ? *partial(block, k) : Rule::identity();
+      return block < gridDim.x ? partial_results[k * gridDim.x + block] : Rule::identity();
     });
   }
   total = reduce_block<Rule>(values, count);

@@ -1,5 +1,6 @@
 #include <cub/device/device_scan.cuh>
 
+#include "kernels/core/gpu_launch.cuh"
 #include "kernels/core/prefix_sums.hpp"
 
 namespace cudamanaged {

@@ -3,6 +3,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_select.cuh>
 
+#include "kernels/core/gpu_launch.cuh"
 #include "kernels/core/sort.hpp"
 
 namespace cudamanaged {

@@ -11,6 +11,7 @@
 // have gone: in the kernel's last block, in a Conclude kernel of its own, or on the host after an all-reduce.
 #pragma once
 
+#include "kernels/core/columns.hpp"
 #include "kernels/core/for_each.hpp"
 #include "kernels/core/signal.hpp"
 
@@ -19,14 +20,6 @@ namespace cudamanaged {
 struct Stateless {
   struct Coefficients {
     static constexpr bool stopped = false;
-  };
-  Coefficients coefficients;
-};
-
-/// The State of steps that only need to know whether to run. Every solver's State starts with one.
-struct Gate {
-  struct Coefficients {
-    bool stopped = false;
   };
   Coefficients coefficients;
 };
@@ -51,15 +44,6 @@ struct StepOf {
   CUDAMANAGED_INLINE static bool skips(const Coefficients& c) { return c.stopped; }
 };
 
-/// The same step on several systems, each with a State of its own. Column c of an array starts at c * stride, and the
-/// step is given indices from there.
-struct StepColumns {
-  static constexpr int most = Signal::counters;
-  int count = 1;
-  std::uint32_t stride = 0;
-  const Scalar* common = nullptr;  ///< An array that has one column for all.
-};
-
 template <class Step>
 struct Steered {
   Step step;
@@ -69,13 +53,14 @@ struct Steered {
   Scalar* partial_sums = nullptr;
   Scalar* totals = nullptr;  ///< If given, the sums are left here in device memory, and nothing is concluded.
 
-  StepColumns columns = {};
+  Columns columns = {};
+  const Scalar* common = nullptr;  ///< An array of the step's that has one column for all.
 
   std::vector<Operand> operands() const {
     std::vector<Operand> all = step.operands();
     for (Operand& operand : all) {
-      if (operand.bytes > 0 && operand.start != columns.common)
-        operand.bytes += std::size_t{columns.stride} * (columns.count - 1) * sizeof(Scalar);
+      if (operand.bytes > 0 && operand.start != common)
+        operand.bytes += columns.y_stride * (columns.count - 1) * sizeof(Scalar);
     }
     all.insert(all.end(), {writing(state, columns.count), scratch(partial_sums, Mailbox::max_blocks * Step::width),
                            writing(totals, step.count())});
@@ -134,7 +119,7 @@ void visit_rows(const Step& step, const typename Step::Coefficients& coefficient
 template <class Step>
 void run_serial(const Pass<Step>& kernel) {
   for (int column = 0; column < kernel.columns.count; ++column) {
-    const std::size_t origin = std::size_t{kernel.columns.stride} * column;
+    const std::size_t origin = kernel.columns.y_stride * column;
     kernel.run_serial(
         [&](const auto& coefficients, auto& sums) { visit_rows(kernel.step, coefficients, sums, origin); }, column);
   }

@@ -4,10 +4,6 @@
 
 namespace cudamanaged {
 
-template int run_on_gpu(const Pass<gmres::Project<4>>&, const Gpu&);
-template int run_on_gpu(const Pass<gmres::Project<8>>&, const Gpu&);
-template int run_on_gpu(const Pass<gmres::Project<16>>&, const Gpu&);
-template int run_on_gpu(const Pass<gmres::Project<32>>&, const Gpu&);
 template int run_on_gpu(const Pass<gmres::Normalise>&, const Gpu&);
 template int run_on_gpu(const Pass<gmres::Subtract>&, const Gpu&);
 template int run_on_gpu(const Pass<AfterProduct<gmres::Expand>>&, const Gpu&);

@@ -93,59 +93,36 @@ struct Basis {
 };
 
 /// Concludes Project: enters the products in the Hessenberg matrix, and sets the weights that Subtract uses.
-template <int Width>
 struct EnterProjections {
   int first;
   int vectors;
 
-  CUDAMANAGED_INLINE void operator()(GmresState& s, const Scalar* sums) const {
+  CUDAMANAGED_INLINE void enter(GmresState& s, int j, Scalar sum) const {
+    if (!is_finite(sum)) return s.stop(Halt::bad_dot);
     const int k = s.columns;
-    const Table rows = s.table;
-    Real scales[Width];  // Loaded together, since one thread does all this.
-    CUDAMANAGED_UNROLL
-    for (int j = 0; j < Width; ++j) {
-      scales[j] = j < vectors && first + j < k ? real_part(rows.column(first + j)[Table::scale]) : s.coefficients.scale;
-    }
-    CUDAMANAGED_UNROLL
-    for (int j = 0; j < Width; ++j) {
-      if (j >= vectors) break;
-      if (!is_finite(sums[j])) return s.stop(Halt::bad_dot);
-      rows.column(k)[Table::hessenberg + first + j] = scales[j] * sums[j];
-      s.coefficients.weights.at[j] = -scales[j] * (scales[j] * sums[j]);
-    }
+    const Real scale = first + j < k ? real_part(s.table.column(first + j)[Table::scale]) : s.coefficients.scale;
+    s.table.column(k)[Table::hessenberg + first + j] = scale * sum;
+    s.coefficients.weights.at[j] = -scale * (scale * sum);
+  }
+  CUDAMANAGED_INLINE void operator()(GmresState& s, const Scalar* sums) const {
+    for (int j = 0; j < vectors; ++j) enter(s, j, sums[j]);
   }
 };
 
-/// The products of w with the vectors. Moves vectors + 1 words a row.
-template <int Width>
-struct Project : StepOf<GmresState, Width>, Basis {
-  static constexpr bool backward = true;
-  using Loaded = Tuple<Scalar, Width + 1>;
+/// The products of w with the vectors. Moves vectors + 1 words a row. It has a kernel of its own.
+struct Project : StepOf<GmresState, batch>, Basis {
+  using Loaded = Scalar;
 
   CUDAMANAGED_INLINE int count() const { return vectors; }
-  CUDAMANAGED_INLINE Loaded load(std::size_t i, const Scalars&) const {
-    Loaded loaded;
-    loaded.at[Width] = w[i];
-    CUDAMANAGED_UNROLL
-    for (int j = 0; j < Width; ++j) loaded.at[j] = j < vectors ? u.at[j][i] : Scalar(0);
-    return loaded;
+  Loaded load(std::size_t i, const Scalars&) const { return w[i]; }
+  void store(std::size_t i, Loaded entry, const Scalars&, Sums& sums) const {
+    for (int j = 0; j < vectors; ++j) sums.at[j] += entry * conjugate(u.at[j][i]);
   }
-  CUDAMANAGED_INLINE void store(std::size_t, const Loaded& loaded, const Scalars&, Tuple<Scalar, Width>& sums) const {
-    CUDAMANAGED_UNROLL
-    for (int j = 0; j < Width; ++j) sums.at[j] += loaded.at[Width] * conjugate(loaded.at[j]);
-  }
-  CUDAMANAGED_INLINE EnterProjections<Width> conclusion() const { return {first, vectors}; }
+  CUDAMANAGED_INLINE EnterProjections conclusion() const { return {first, vectors}; }
   std::vector<Operand> operands() const { return operands_with(reading(w, size)); }
 };
 
-/// Calls `visit` with the width of the Project that takes so many vectors, as a constant.
-template <class Visit>
-void with_width_for(int vectors, const Visit& visit) {
-  vectors <= 4    ? visit(std::integral_constant<int, 4>())
-  : vectors <= 8  ? visit(std::integral_constant<int, 8>())
-  : vectors <= 16 ? visit(std::integral_constant<int, 16>())
-                  : visit(std::integral_constant<int, batch>());
-}
+int run_on_gpu(const Pass<Project>& kernel, const Gpu& gpu);
 
 /// Concludes Subtract: after the last batch, finishes the column with Givens rotations and records the norm.
 struct RotateColumn {

@@ -69,6 +69,45 @@ std::size_t terms_in_batch(const Platform& platform, const DeviceRows& a, const 
   return std::min(std::clamp(share, std::size_t{1} << 18, std::size_t{1} << 24), platform.memory_bytes / 256);
 }
 
+void clear_totals(Queue& queue, const CollectColumns& collect) {
+  constexpr std::size_t words = sizeof(CollectColumns::Totals) / sizeof(std::int32_t);
+  launch_for_each(queue, CopyIndices{{}, words, nullptr, 0, 0, reinterpret_cast<std::int32_t*>(collect.totals)});
+}
+
+CollectColumns::Totals run(Queue& queue, const CollectColumns& collect) {
+  launch(queue, collect);
+  return read_back(queue, collect.totals, reason);
+}
+
+struct Forecast {
+  int row_threads;
+  std::int64_t entries;
+};
+
+/// From a sample of the rows: the threads that are enough for nearly all, and room that is likely to be.
+Forecast forecast(const DevicePtr& device, CollectColumns sample) {
+  const DeviceRows& a = sample.a;
+  if (device->platform.platform_class == Platform::Class::host) return {0, std::int64_t{a.entries} * 3 / 2};
+  constexpr std::int32_t most_sampled = 251;
+  constexpr std::int64_t small_room = 1 << 18;
+  if (const std::int64_t full = std::int64_t{a.rows} * sample.b.columns; a.rows <= most_sampled && full <= small_room)
+    return {CollectColumns::most_threads, full};
+  sample.size = std::min(a.rows, most_sampled);
+  sample.row_threads = CollectColumns::most_threads;
+  clear_totals(device->queue, sample);
+  const CollectColumns::Totals totals = run(device->queue, sample);
+  int threads = std::max({4, team_for(a) / 2, team_for(sample.b)});
+  for (int k = 0; k < CollectColumns::classes; ++k) {
+    if (50 * totals.longer[k] > static_cast<std::int32_t>(sample.size))
+      threads = std::max(threads, (64 << k) / CollectColumns::columns_a_thread);
+  }
+  // Long rows are marked sooner than they are hashed and sorted, unless the bitmap is large.
+  if (a.entries / a.rows >= 128 || (threads >= 32 && sample.b.columns <= 1 << 15) || threads > 32)
+    threads = CollectColumns::most_threads;
+  const auto likely = static_cast<std::int64_t>(totals.entries / sample.size + 1) * a.rows;
+  return {threads, likely + likely / 3};
+}
+
 /// Nothing if a row is too long for shared memory.
 std::optional<DeviceCsr> pattern_by_hashing(const DevicePtr& device, const DeviceRows& a, const DeviceRows& b,
                                             const std::uint8_t* mask) {
@@ -76,33 +115,34 @@ std::optional<DeviceCsr> pattern_by_hashing(const DevicePtr& device, const Devic
   Array<std::int32_t> row_start(device, MemoryKind::device, a.rows + std::size_t{1});
   const Arena::Scope room(device->arena);
   CollectColumns collect{
-      a,       b, mask, 0, row_start.data(), room.take<CollectColumns::Totals>(1), room.take<std::int32_t>(a.rows),
-      nullptr, 0};
-  if (device->platform.platform_class != Platform::Class::host)
-    collect.row_threads =
-        a.entries / a.rows >= 128 ? CollectColumns::most_threads : std::max({4, team_for(a) / 2, team_for(b)});
-  // Enough for the products of multigrid. Any other learns its size, and runs again.
-  Array<std::int32_t> listed(device, MemoryKind::device,
-                             std::min<std::int64_t>(std::int64_t{a.entries} * 3 / 2, most_entries));
+      a, b, mask, 0, row_start.data(), room.take<CollectColumns::Totals>(1), room.take<std::int32_t>(a.rows)};
+  const Forecast likely = forecast(device, collect);
+  collect.row_threads = likely.row_threads;
+  collect.size = a.rows;
+  collect.overflowed_rows = room.take<std::int32_t>(a.rows);
+  Array<std::int32_t> listed;
   CollectColumns::Totals totals{};
-  do {
-    if (totals.overflowed != 0 && collect.row_threads == CollectColumns::most_threads) return std::nullopt;
-    if (totals.overflowed != 0) {
-      const bool had_better_mark = collect.row_threads >= 16 && b.columns <= CollectColumns::most_marked_columns;
-      collect.row_threads = std::min((had_better_mark ? 16 : 4) * collect.row_threads, CollectColumns::most_threads);
-    } else if (totals.entries > 0) {
-      require_countable(static_cast<std::int64_t>(totals.entries));
-      listed = {device, MemoryKind::device, totals.entries};
-    }
+  do {  // A second time if the room was too small.
+    require_countable(static_cast<std::int64_t>(totals.entries));
+    listed = {};
+    listed = {device, MemoryKind::device,
+              totals.entries > 0 ? totals.entries : static_cast<std::size_t>(std::min(likely.entries, most_entries))};
     collect.listed = listed.data();
     collect.room = listed.size();
-    launch_for_each(
-        queue,
-        CopyIndices{
-            {}, sizeof(totals) / sizeof(std::int32_t), nullptr, 0, 0, reinterpret_cast<std::int32_t*>(collect.totals)});
-    launch(queue, collect);
-    totals = read_back(queue, collect.totals, reason);
-  } while (totals.overflowed != 0 || totals.entries > listed.size());
+    clear_totals(queue, collect);
+    totals = run(queue, collect);
+    if (totals.overflowed == 0) continue;
+    if (collect.row_threads == CollectColumns::most_threads) return std::nullopt;
+    // The rows that have overflowed get a block each.
+    CollectColumns again = collect;
+    again.row_threads = CollectColumns::most_threads;
+    again.size = totals.overflowed;
+    again.chosen = collect.overflowed_rows;
+    again.overflowed_rows = room.take<std::int32_t>(again.size);
+    launch_for_each(queue, CopyIndices{{}, 1, nullptr, 0, 0, &collect.totals->overflowed});
+    totals = run(queue, again);
+    if (totals.overflowed != 0) return std::nullopt;
+  } while (totals.entries > listed.size());
 
   launch_prefix_sums(*device, row_start.data(), row_start.size());
   Array<std::int32_t> column(device, MemoryKind::device, totals.entries);
@@ -156,7 +196,8 @@ void run_serial(const CollectColumns& kernel) {
   const DeviceRows& b = kernel.b;
   std::vector<std::int32_t> met_in_row(b.columns, -1);
   std::vector<std::int32_t> met;
-  for (std::int32_t row = 0; row < a.rows; ++row) {
+  for (std::size_t i = 0; i < kernel.size; ++i) {
+    const std::int32_t row = kernel.row_at(i);
     met.clear();
     for (std::int32_t k = a.row_start[row]; k < a.row_start[row + 1]; ++k) {
       if (kernel.mask && kernel.mask[k] % 2 == 0) continue;
@@ -165,17 +206,17 @@ void run_serial(const CollectColumns& kernel) {
       }
     }
     const auto count = static_cast<std::int32_t>(met.size());
+    const bool overflows = kernel.row_threads > 0 && !kernel.marks() &&
+                           (count > kernel.row_threads * CollectColumns::columns_a_thread || kernel.is_too_long(row));
+    kernel.note_row(row, count, overflows);
+    if (overflows && kernel.overflowed_rows) continue;
     if (kernel.totals->entries + count <= kernel.room) {
       kernel.places[row] = static_cast<std::int32_t>(kernel.totals->entries);
       std::sort(met.begin(), met.end());
       std::copy(met.begin(), met.end(), kernel.listed + kernel.places[row]);
     }
-    kernel.row_start[row] = count;
     kernel.totals->entries += count;
-    if (kernel.row_threads > 0 && !kernel.marks() && count > kernel.row_threads * CollectColumns::columns_a_thread)
-      kernel.totals->overflowed = 1;
   }
-  kernel.row_start[a.rows] = 0;
 }
 
 void run_serial(const MultiplyMatrices& kernel) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cub/util_type.cuh>
 
 #include "kernels/core/gpu_launch.cuh"
 #include "kernels/sparse/matrix_product.hpp"
@@ -11,15 +12,13 @@ namespace {
 struct ByTeams : MultiplyMatrices {
   int team_bits;
   int row_bits;  ///< The base-2 logarithms of the threads in a team, and for a row.
-  int capacity;  ///< A longer row of C is left to one team, and to global memory.
-};
+  // A row that exceeds either of these is heavy, and is left to a kernel that gives it a whole block.
+  int capacity;
+  int most_entries_of_a;
 
-struct MeetInWarp {
-  unsigned members;
-  CUDAMANAGED_INLINE void operator()() const {
-#if defined(__CUDA_ARCH__)
-    __syncwarp(members);
-#endif
+  __device__ bool is_heavy(std::size_t row) const {
+    return c.row_start[row + 1] - c.row_start[row] > capacity ||
+           a.pattern.row_start[row + 1] - a.pattern.row_start[row] > most_entries_of_a;
   }
 };
 
@@ -77,8 +76,7 @@ __global__ void __launch_bounds__(block_threads) multiply_matrices(const ByTeams
   const std::size_t row = (std::size_t{blockIdx.x} * block_threads + thread) >> kernel.row_bits;
   const bool has_row = row < static_cast<std::size_t>(kernel.c.rows);
   const std::int32_t begin = has_row ? kernel.c.row_start[row] : 0;
-  const std::int32_t whole_length = has_row ? kernel.c.row_start[row + 1] - begin : 0;
-  const std::int32_t length = whole_length <= kernel.capacity ? whole_length : 0;
+  const std::int32_t length = has_row && !kernel.is_heavy(row) ? kernel.c.row_start[row + 1] - begin : 0;
   const std::uint32_t a_begin = length > 0 ? kernel.a.pattern.row_start[row] : 0;
   const std::uint32_t a_end = length > 0 ? kernel.a.pattern.row_start[row + 1] : 0;
 
@@ -108,15 +106,68 @@ __global__ void __launch_bounds__(block_threads) multiply_matrices(const ByTeams
     for (int other = 1; other < teams; ++other) total += sums[other * kernel.capacity + place];
     kernel.c_values[begin + k] = total;
   }
-  if (whole_length == length || in_row >= team) return;
-  const unsigned members = whole_warp >> (warp_threads - team) << (thread % warp_threads - member);
-  kernel.multiply_row(static_cast<std::int32_t>(row), member, team, MeetInWarp{members});
+}
+
+constexpr int most_shared_bytes = 47 << 10;
+constexpr int block_warps = block_threads / warp_threads;
+constexpr int heavy_capacity = most_shared_bytes / (block_warps * sizeof(Scalar) + sizeof(std::int32_t));
+
+/// Each warp is a team. A row of C is made a stretch at a time.
+__device__ void multiply_heavy_row(ByTeams kernel, std::int32_t row) {
+  __shared__ cub::Uninitialized<Scalar[block_warps][heavy_capacity]> storage;
+  __shared__ std::int32_t columns[heavy_capacity];
+  auto& sums = storage.Alias();
+  const int thread = static_cast<int>(threadIdx.x);
+  const int warp = thread / warp_threads;
+  const int lane = thread % warp_threads;
+  kernel.team_bits = 5;
+  kernel.row_bits = 8;
+  const std::int64_t end = kernel.c.row_start[row + 1];
+  for (std::int64_t begin = kernel.c.row_start[row]; begin < end; begin += heavy_capacity) {
+    const auto length = static_cast<int>(min(end - begin, std::int64_t{heavy_capacity}));
+    for (int k = thread; k < length; k += block_threads) columns[k] = kernel.c.column[begin + k];
+    for (int k = lane; k < length; k += warp_threads) sums[warp][k] = Scalar(0);
+    __syncthreads();
+    kernel.first_column = columns[0];
+    kernel.c.columns = columns[length - 1] + 1;
+    add_terms<4>(kernel, kernel.a.pattern.row_start[row] + lane * block_warps + warp,
+                 kernel.a.pattern.row_start[row + 1], sums[warp],
+                 [&](std::int32_t column) { return DeviceRows::find(columns, 0, length, column); });
+    __syncthreads();
+    for (int k = thread; k < length; k += block_threads) {
+      Scalar total = sums[0][k];
+      for (int other = 1; other < block_warps; ++other) total += sums[other][k];
+      kernel.c_values[begin + k] = total;
+    }
+    __syncthreads();
+  }
+}
+
+/// Heavy rows tend to be neighbours, so the blocks take the rows in turns: one at a time, or a sector's worth if there
+/// are many to look at.
+__global__ void __launch_bounds__(block_threads) multiply_heavy_rows(const ByTeams kernel) {
+  __shared__ std::int32_t found[block_warps];
+  const std::size_t run = kernel.c.rows > 1 << 17 ? 8 : 1;
+  const auto row_at = [&](std::size_t i) { return (i / run * gridDim.x + blockIdx.x) * run + i % run; };
+  const auto rows = static_cast<std::size_t>(kernel.c.rows);
+  for (std::size_t first = 0; row_at(first) < rows; first += block_threads) {
+    const std::size_t mine = row_at(first + threadIdx.x);
+    const unsigned in_warp = __ballot_sync(whole_warp, mine < rows && kernel.is_heavy(mine));
+    __syncthreads();
+    if (threadIdx.x % warp_threads == 0) found[threadIdx.x / warp_threads] = static_cast<std::int32_t>(in_warp);
+    __syncthreads();
+    for (int warp = 0; warp < block_warps; ++warp) {
+      for (auto left = static_cast<unsigned>(found[warp]); left != 0; left &= left - 1) {
+        const int lane = __ffs(static_cast<int>(left)) - 1;
+        multiply_heavy_row(kernel, static_cast<std::int32_t>(row_at(first + (warp * warp_threads + lane))));
+      }
+    }
+  }
 }
 
 }  // namespace
 
 int run_on_gpu(const MultiplyMatrices& kernel, const Gpu& gpu) {
-  constexpr int most_shared_bytes = 48 << 10;
   constexpr int resident_threads = 2048;
   const int team = team_for(kernel.b.pattern);
   const int a_length = kernel.a.pattern.entries / std::max(kernel.a.pattern.rows, 1);
@@ -133,10 +184,15 @@ int run_on_gpu(const MultiplyMatrices& kernel, const Gpu& gpu) {
   const int fitting = most_shared_bytes / bytes_an_entry;
   const int c_length = std::min(kernel.c.entries / std::max(kernel.c.rows, 1), fitting);
   const bool is_dense = kernel.c.columns <= fitting;
-  const int capacity = is_dense ? kernel.c.columns : std::min(2 * c_length + 9, fitting);
-  return start_grid(is_dense ? multiply_matrices<true> : multiply_matrices<false>,
-                    ByTeams{kernel, bits_for(team + 1) - 1, bits_for(row_threads + 1) - 1, capacity}, gpu,
-                    blocks_for(kernel.c.rows, block_rows), static_cast<std::size_t>(capacity) * bytes_an_entry);
+  const int capacity = is_dense ? kernel.c.columns : std::min({2 * c_length + 9, fitting, 12 * row_threads + 64});
+  const int teams = row_threads / team;
+  const ByTeams by_teams{kernel, bits_for(team + 1) - 1, bits_for(row_threads + 1) - 1, capacity,
+                         std::max(4 * std::min(a_length, 1 << 20), 48 * teams)};
+  const int status =
+      start_grid(is_dense ? multiply_matrices<true> : multiply_matrices<false>, by_teams, gpu,
+                 blocks_for(kernel.c.rows, block_rows), static_cast<std::size_t>(capacity) * bytes_an_entry);
+  if (status != cudaSuccess) return status;
+  return start_grid(multiply_heavy_rows, by_teams, gpu, std::min(kernel.c.rows, 16 * gpu.multiprocessors));
 }
 
 }  // namespace cudamanaged

@@ -1,6 +1,7 @@
 // The product of two sparse matrices on one device: its pattern once, its values as often as needed.
 #pragma once
 
+#include "kernels/core/atomics.hpp"
 #include "kernels/sparse/keyed_entries.hpp"
 
 namespace cudamanaged {
@@ -57,26 +58,49 @@ struct CollectColumns {
   /// With no more columns than this, a row that has the most threads marks them in a bitmap, and has no limit.
   static constexpr std::int32_t most_marked_columns = 1 << 18;
 
+  /// The classes of lengths that a sample counts: class c has the rows of over `32 << c` columns.
+  static constexpr int classes = 4;
+  /// A row of A with more entries than this for each thread would keep its block waiting, and so overflows too.
+  static constexpr int most_entries_a_thread = 64;
+
   struct Totals {
     unsigned long long entries;
-    unsigned long long overflowed;  ///< Nonzero if a row had too many columns. The counts are then of no use.
+    std::int32_t overflowed;  ///< The rows that had too many columns.
+    std::int32_t longer[classes];
   };
 
   DeviceRows a, b;
   const std::uint8_t* mask;  ///< Null, or odd for the entries of A that count.
   int row_threads;           ///< A power of two. Zero, for a twin alone, sets no limit.
   std::int32_t* row_start;
-  Totals* totals;        ///< Start as zero.
-  std::int32_t* places;  ///< For each row. Which rows come first differs from run to run.
-  std::int32_t* listed;
-  std::size_t room;
+  Totals* totals;                           ///< The kernel adds to them.
+  std::int32_t* places;                     ///< For each row. Which rows come first differs from run to run.
+  std::size_t size = 0;                     ///< The rows that are taken.
+  const std::int32_t* chosen = nullptr;     ///< Those rows. If null, they are evenly spaced.
+  std::int32_t* overflowed_rows = nullptr;  ///< Null for a sample, which only fills the totals.
+  std::int32_t* listed = nullptr;
+  std::size_t room = 0;
 
+  CUDAMANAGED_INLINE std::int32_t row_at(std::size_t i) const {
+    if (chosen) return chosen[i];
+    return static_cast<std::int32_t>(size == static_cast<std::size_t>(a.rows) ? i : i * a.rows / size);
+  }
   CUDAMANAGED_INLINE bool marks() const { return row_threads == most_threads && b.columns <= most_marked_columns; }
+  CUDAMANAGED_INLINE bool is_too_long(std::int32_t row) const {
+    return row_threads < most_threads && a.row_start[row + 1] - a.row_start[row] > most_entries_a_thread * row_threads;
+  }
+  /// One thread calls it for each row.
+  CUDAMANAGED_INLINE void note_row(std::int32_t row, std::int32_t count, bool overflows) const {
+    row_start[row] = count;
+    if (row == 0) row_start[a.rows] = 0;
+    if (overflows && overflowed_rows) overflowed_rows[atomic_add(&totals->overflowed, 1)] = row;
+    for (int k = 0; !overflowed_rows && k < classes && count > 32 << k; ++k) atomic_add(totals->longer + k, 1);
+  }
   std::vector<Operand> operands() const {
     const std::size_t rows = a.rows;
     return joined(joined(a.operands(), b.operands()),
                   {reading(mask, a.entries), scratch(row_start, rows + 1), scratch(totals, 1), scratch(places, rows),
-                   scratch(listed, room)});
+                   reading(chosen, size), scratch(overflowed_rows, size), scratch(listed, room)});
   }
 };
 
@@ -122,23 +146,6 @@ struct MultiplyMatrices {
 
   CUDAMANAGED_INLINE bool takes(std::int32_t column) const { return column >= first_column && column < c.columns; }
 
-  /// One member's share of a row of C. The team must `meet` between rows of B, which share columns.
-  template <class Meet>
-  CUDAMANAGED_INLINE void multiply_row(std::int32_t row, int member, int team, const Meet& meet) const {
-    const std::int32_t begin = c.row_start[row];
-    const std::int32_t end = c.row_start[row + 1];
-    if (begin == end) return;
-    for (std::int64_t k = begin + member; k < end; k += team) c_values[k] = 0;
-    for (std::int32_t k = a.pattern.row_start[row]; k < a.pattern.row_start[row + 1]; ++k) {
-      const std::int32_t inner = a.pattern.column[k];
-      const Scalar factor = a.values[k];
-      meet();
-      for (std::int64_t l = b.pattern.row_start[inner] + member; l < b.pattern.row_start[inner + 1]; l += team) {
-        const std::int32_t column = b.pattern.column[l];
-        if (takes(column)) c_values[DeviceRows::find(c.column, begin, end, column)] += factor * b.values[l];
-      }
-    }
-  }
   std::vector<Operand> operands() const {
     return joined(
         joined(joined(a.pattern.operands(), b.pattern.operands()), c.operands()),

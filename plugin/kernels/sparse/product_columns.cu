@@ -12,12 +12,13 @@ constexpr std::int32_t empty = -1;
 
 /// A row's share of shared memory.
 struct ColumnSet {
+  __device__ __forceinline__ bool is_full() const { return *static_cast<volatile int*>(count) > most; }
   /// Gives up once the list is full, which the count then shows. So the table is never full.
   __device__ __forceinline__ void insert(std::int32_t column) const {
     for (unsigned slot = static_cast<unsigned>(column) * 2654435761U >> 16U;; ++slot) {
       std::int32_t* const place = table + (slot & (2 * most - 1));
       std::int32_t seen = *static_cast<volatile std::int32_t*>(place);
-      if (seen == empty && *static_cast<volatile int*>(count) > most) return;
+      if (seen == empty && is_full()) return;
       if (seen == empty) seen = atomicCAS(place, empty, column);
       if (seen == column) return;
       if (seen != empty) continue;
@@ -41,8 +42,10 @@ __global__ void __launch_bounds__(block_threads) collect_columns(const CollectCo
   const int thread = static_cast<int>(threadIdx.x);
   const int member = thread & (kernel.row_threads - 1);
   const int leader = thread - member;
-  const std::size_t row = (std::size_t{blockIdx.x} * block_threads + thread) >> (__ffs(kernel.row_threads) - 1);
-  const bool has_row = row < static_cast<std::size_t>(kernel.a.rows);
+  const std::size_t i = (std::size_t{blockIdx.x} * block_threads + thread) >> (__ffs(kernel.row_threads) - 1);
+  const bool has_row = i < kernel.size;
+  const std::int32_t row = has_row ? kernel.row_at(i) : 0;
+  const bool is_too_long = has_row && kernel.is_too_long(row);
   const ColumnSet set{kernel.row_threads * listed_a_thread, tables + std::ptrdiff_t{leader} * slots_a_thread,
                       lists + std::ptrdiff_t{leader} * listed_a_thread, counts + leader};
   for (int k = 0; k < slots_a_thread; ++k) tables[k * block_threads + thread] = empty;
@@ -50,28 +53,37 @@ __global__ void __launch_bounds__(block_threads) collect_columns(const CollectCo
   if (thread == 0) block_entries = 0;
   __syncthreads();
 
-  const std::uint32_t end = has_row ? kernel.a.row_start[row + 1] : 0;
+  const std::uint32_t end = has_row && !is_too_long ? kernel.a.row_start[row + 1] : 0;
   for (std::uint32_t k = has_row ? kernel.a.row_start[row] + member : 0; k < end; k += kernel.row_threads) {
     if (kernel.mask && kernel.mask[k] % 2 == 0) continue;
     const std::int32_t inner = kernel.a.column[k];
     const std::int32_t last = kernel.b.row_start[inner + 1];
-    for (std::int32_t l = kernel.b.row_start[inner]; l < last; ++l) set.insert(kernel.b.column[l]);
+    constexpr int together = 4;
+    for (std::int64_t l = kernel.b.row_start[inner]; l < last && !set.is_full(); l += together) {
+      std::int32_t columns[together];
+#pragma unroll
+      for (int j = 0; j < together; ++j) columns[j] = l + j < last ? kernel.b.column[l + j] : empty;
+#pragma unroll
+      for (const std::int32_t column : columns) {
+        if (column != empty) set.insert(column);
+      }
+    }
   }
   __syncthreads();
 
   const int count = *set.count;
+  const bool overflows = count > set.most || is_too_long;
   __syncthreads();
   if (has_row && member == 0) {
-    kernel.row_start[row] = count;
-    *set.count = atomicAdd(&block_entries, count);  // From here on, the row's place within the block's.
-    if (count > set.most) kernel.totals->overflowed = 1;
-    if (row == 0) kernel.row_start[kernel.a.rows] = 0;
+    kernel.note_row(row, count, overflows);
+    // From here on, the row's place within the block's.
+    *set.count = atomicAdd(&block_entries, overflows && kernel.overflowed_rows ? 0 : count);
   }
   __syncthreads();
   if (thread == 0) block_place = atomicAdd(&kernel.totals->entries, block_entries);
   __syncthreads();
   const unsigned long long place = block_place + *set.count;
-  if (!has_row || count > set.most || place + count > kernel.room) return;
+  if (!has_row || overflows || place + count > kernel.room) return;
   if (member == 0) kernel.places[row] = static_cast<std::int32_t>(place);
   for (int k = member; k < count; k += kernel.row_threads) {
     int smaller = 0;
@@ -80,23 +92,28 @@ __global__ void __launch_bounds__(block_threads) collect_columns(const CollectCo
   }
 }
 
-/// A block takes a row, and its warps take rows of B. The bitmap gives the columns in order.
-__global__ void __launch_bounds__(block_threads) mark_columns(const CollectColumns kernel) {
+struct InTeams : CollectColumns {
+  int team;
+};
+
+/// A block takes a row, and teams of its threads take rows of B. The bitmap gives the columns in order.
+__global__ void __launch_bounds__(block_threads) mark_columns(const InTeams kernel) {
   extern __shared__ unsigned marks[];
   using Scan = cub::BlockScan<int, block_threads>;
   __shared__ Scan::TempStorage scratch;
   __shared__ unsigned long long place;
   const int thread = static_cast<int>(threadIdx.x);
   const int words = (kernel.b.columns + 31) / 32;
-  const unsigned row = blockIdx.x;
+  const std::int32_t row = kernel.row_at(blockIdx.x);
   for (int k = thread; k < words; k += block_threads) marks[k] = 0;
   __syncthreads();
   const std::uint32_t end = kernel.a.row_start[row + 1];
-  for (std::uint32_t k = kernel.a.row_start[row] + thread / warp_threads; k < end; k += block_threads / warp_threads) {
+  for (std::uint32_t k = kernel.a.row_start[row] + thread / kernel.team; k < end; k += block_threads / kernel.team) {
     if (kernel.mask && kernel.mask[k] % 2 == 0) continue;
     const std::int32_t inner = kernel.a.column[k];
     const std::uint32_t last = kernel.b.row_start[inner + 1];
-    for (std::uint32_t l = kernel.b.row_start[inner] + thread % warp_threads; l < last; l += warp_threads) {
+#pragma unroll 4
+    for (std::uint32_t l = kernel.b.row_start[inner] + thread % kernel.team; l < last; l += kernel.team) {
       const std::uint32_t column = kernel.b.column[l];
       const unsigned bit = 1U << column % 32;
       if ((*static_cast<volatile unsigned*>(marks + column / 32) & bit) == 0) atomicOr(marks + column / 32, bit);
@@ -113,8 +130,7 @@ __global__ void __launch_bounds__(block_threads) mark_columns(const CollectColum
   if (thread == 0) {
     place = atomicAdd(&kernel.totals->entries, count);
     kernel.places[row] = static_cast<std::int32_t>(place);
-    kernel.row_start[row] = count;
-    if (row == 0) kernel.row_start[kernel.a.rows] = 0;
+    kernel.note_row(row, count, false);
   }
   __syncthreads();
   if (place + count > kernel.room) return;
@@ -128,8 +144,9 @@ __global__ void __launch_bounds__(block_threads) mark_columns(const CollectColum
 
 int run_on_gpu(const CollectColumns& kernel, const Gpu& gpu) {
   if (kernel.marks())
-    return start_grid(mark_columns, kernel, gpu, kernel.a.rows, (kernel.b.columns / 32 + 1) * sizeof(unsigned));
-  return start_grid(collect_columns, kernel, gpu, blocks_for(kernel.a.rows, block_threads / kernel.row_threads));
+    return start_grid(mark_columns, InTeams{kernel, std::max(team_for(kernel.b) / 2, 1)}, gpu,
+                      static_cast<unsigned>(kernel.size), (kernel.b.columns / 32 + 1) * sizeof(unsigned));
+  return start_grid(collect_columns, kernel, gpu, blocks_for(kernel.size, block_threads / kernel.row_threads));
 }
 
 }  // namespace cudamanaged

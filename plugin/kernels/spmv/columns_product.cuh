@@ -66,7 +66,7 @@ class HeldRow {
 template <class Step>
 struct ColumnSums {
   static constexpr int warps = block_threads / warp_threads;
-  static constexpr int slots = StepColumns::most * Step::width;
+  static constexpr int slots = Columns::most * Step::width;
   static constexpr unsigned most_blocks = 20 * warp_threads;
   static_assert(sizeof(Scalar) * slots * most_blocks <= Mailbox::max_blocks * Mailbox::max_partial_bytes);
   using WarpReduce = cub::WarpReduce<Scalar>;
@@ -102,7 +102,7 @@ struct ColumnSums {
       if (threadIdx.x % warp_threads == 0) totals[slot] = total;
     }
     __syncthreads();
-    if (threadIdx.x < StepColumns::most && (active >> threadIdx.x & 1U) != 0)
+    if (threadIdx.x < Columns::most && (active >> threadIdx.x & 1U) != 0)
       kernel.step.conclusion()(kernel.state[threadIdx.x], totals + std::size_t{threadIdx.x} * Step::width);
   }
 
@@ -153,14 +153,14 @@ __device__ void multiply_row(const ColumnsLaunch<Step>& kernel, std::uint32_t th
   int summed = __ffs(static_cast<int>(active)) - 1;
   for (; active != 0; active &= active - 1) {
     const int column = __ffs(static_cast<int>(active)) - 1;
-    const std::uint32_t origin = column * kernel.x_stride;
-    const std::uint32_t i = column * kernel.columns.stride + row;
-    const Tuple<Scalar, HeldRow::held> factors = entries.gather(kernel.x, origin);
+    const std::uint32_t origin = column * static_cast<std::uint32_t>(kernel.columns.x_stride);
+    const std::uint32_t i = column * static_cast<std::uint32_t>(kernel.columns.y_stride) + row;
+    const Tuple<Scalar, HeldRow::held> factors = entries.gather(kernel.columns.x, origin);
     const auto loaded = leads ? step.load(i, coefficients(column)) : typename Step::Loaded{};
     if (summed != column) all_sums.add(summed, sums);
     summed = column;
     sums = {};
-    const Scalar product = entries.times(factors, kernel.x, origin);
+    const Scalar product = entries.times(factors, kernel.columns.x, origin);
     if (leads) step.store(i, product, loaded, coefficients(column), sums);
   }
   all_sums.add(summed, sums);

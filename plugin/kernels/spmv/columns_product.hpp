@@ -31,14 +31,13 @@ struct RowsForColumns {
 template <class Step>
 struct ColumnsProduct : Steered<Step> {
   RowsForColumns matrix;
-  const Scalar* x;
-  std::uint32_t x_stride;
 
   std::vector<Operand> operands() const {
     constexpr std::size_t room = Mailbox::max_blocks * Mailbox::max_partial_bytes / sizeof(Scalar);
-    return joined(joined(Steered<Step>::operands(), matrix.operands()),
-                  {reading(x, std::size_t{x_stride} * (this->columns.count - 1) + matrix.pattern.columns()),
-                   scratch(this->partial_sums, room)});
+    return joined(
+        joined(Steered<Step>::operands(), matrix.operands()),
+        {reading(this->columns.x, this->columns.x_stride * (this->columns.count - 1) + matrix.pattern.columns()),
+         scratch(this->partial_sums, room)});
   }
 };
 
@@ -46,8 +45,8 @@ template <class Step>
 void run_serial(const ColumnsProduct<Step>& kernel) {
   const RowsForColumns& a = kernel.matrix;
   for (int column = 0; column < kernel.columns.count; ++column) {
-    const Scalar* const x = kernel.x + std::size_t{kernel.x_stride} * column;
-    const std::size_t origin = std::size_t{kernel.columns.stride} * column;
+    const Scalar* const x = kernel.columns.x + kernel.columns.x_stride * column;
+    const std::size_t origin = kernel.columns.y_stride * column;
     const auto rows = [&](const auto& coefficients, auto& sums) {
       for (std::uint32_t row = 0; row < kernel.step.size; ++row) {
         Scalar sum(0);

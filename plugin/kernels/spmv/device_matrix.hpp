@@ -22,7 +22,8 @@ class DevicePattern {
   /// The values. With blocks, the indices are those of the blocks.
   std::size_t entries() const { return entries_; }
   bool is_planned() const { return plan_.has_value(); }
-  bool has_indices() const { return indices_.has_value(); }
+  /// Whether the indices are there, or follow from the plan.
+  bool has_indices() const { return indices_ || plan_.value().takes_any_step(); }
   bool keeps_indices() const { return keeps_indices_; }
   /// Gives back the indices that planning has dropped.
   void restore_indices(DeviceCsr indices) { indices_ = std::move(indices); }
@@ -30,7 +31,7 @@ class DevicePattern {
   /// The CSR indices, which then stay for good. Requires has_indices().
   const DeviceCsr& indices() {
     keeps_indices_ = true;
-    return indices_.value();
+    return indices_ ? *indices_ : indices_.emplace(plan_.value().indices());
   }
   const DeviceRows& rows() { return indices().view(); }
   /// The plan of the product. The first call makes the plan, and waits for the queue.

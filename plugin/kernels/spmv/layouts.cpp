@@ -61,6 +61,39 @@ void cut_tiles(const DevicePtr& device, const ListedRows& listed, const RowSurve
   launch_for_each(queue, cut);
 }
 
+/// `last_start` is that of the last row, with the rows' weights.
+Array<Tile> cut_evenly(const DevicePtr& device, CutEvenly cut, std::int64_t last_start) {
+  Array<Tile> tiles = on_device<Tile>(device, last_start / cut.distance + 1);
+  cut.size = tiles.size();
+  cut.tiles = tiles.data();
+  launch_for_each(device->queue, cut);
+  return tiles;
+}
+
+/// Sets the rows' ends. Returns whether the tiles count their columns from their least, which they do if that is
+/// allowed and 16 bits are then enough.
+bool measure_tiles(const DevicePtr& device, const ListedRows& listed, bool allow_short_columns, TileLayout& layout) {
+  constexpr std::int32_t most_short = std::numeric_limits<std::uint16_t>::max();
+  Queue& queue = device->queue;
+  const std::size_t tiles = layout.tiles.size();
+  const Arena::Scope room(device->arena);
+  std::int32_t* const extremes = zeroed(queue, room.take<std::int32_t>(2 * tiles + 1), 2 * tiles + 1);
+  std::int32_t* const widest = extremes + 2 * tiles;
+  layout.row_end = on_device<std::uint16_t>(device, listed.count);
+  launch_for_each(
+      queue, MeasureTiles{{{}, tiles * ByTile::team, listed, layout.tiles.data(), extremes}, layout.row_end.data()});
+  if (!allow_short_columns || listed.pattern.columns <= most_short) return allow_short_columns;
+  const ByTile each_tile{{}, tiles, listed, layout.tiles.data(), extremes};
+  launch_for_each(queue, FindWidestTile{each_tile, widest});
+  if (read_back(queue, widest, reason) > most_short) return false;
+  launch_for_each(queue, SetFirstColumns{each_tile});
+  return true;
+}
+
+ByTile by_teams(const ListedRows& listed, const TileLayout& layout) {
+  return {{}, layout.tiles.size() * ByTile::team, listed, layout.tiles.data(), nullptr};
+}
+
 }  // namespace
 
 RowSurvey survey_rows(const DevicePtr& device, const DeviceRows& pattern) {
@@ -102,30 +135,52 @@ std::optional<PatternLayout> find_patterns(const DevicePtr& device, const Device
   return layout;
 }
 
-TileLayout make_tiles(const DevicePtr& device, const DeviceCsr& pattern, const RowSurvey& survey,
-                      bool allow_short_columns) {
+std::optional<TileLayout> make_pieces(const DevicePtr& device, const DeviceRows& pattern, const RowSurvey& survey) {
+  const int most_in_row = Piece::count_for(survey.longest_row);
+  if (most_in_row > Piece::most_in_row ||
+      std::int64_t{pattern.entries} + pattern.rows > std::numeric_limits<std::int32_t>::max())
+    return std::nullopt;
   Queue& queue = device->queue;
-  TileLayout layout;
-  ListedRows listed{pattern.view(), pattern.view().rows, nullptr};
-  if (survey.has_mostly_empty_rows(pattern.view())) {
-    layout.listed_rows = list_filled_rows(device, pattern.view(), survey);
-    listed = {pattern.view(), static_cast<std::int32_t>(layout.listed_rows.size()), layout.listed_rows.data()};
-  }
-  cut_tiles(device, listed, survey, layout);
-
-  const std::size_t tiles = layout.tiles.size();
+  const auto rows = static_cast<std::size_t>(pattern.rows);
   const Arena::Scope room(device->arena);
-  std::int32_t* const extremes = zeroed(queue, room.take<std::int32_t>(2 * tiles + 1), 2 * tiles + 1);
-  std::int32_t* const widest = extremes + 2 * tiles;
-  const ByTile by_teams{{}, tiles * ByTile::team, listed, layout.tiles.data(), extremes};
-  layout.row_end = on_device<std::uint16_t>(device, listed.count);
-  launch_for_each(queue, MeasureTiles{by_teams, layout.row_end.data()});
-  if (allow_short_columns) launch_for_each(queue, FindWidestTile{{{}, tiles, listed, nullptr, extremes}, widest});
-  if (allow_short_columns && read_back(queue, widest, reason) <= std::numeric_limits<std::uint16_t>::max()) {
-    layout.short_columns = on_device<std::uint16_t>(device, pattern.view().entries);
-    launch_for_each(queue, ShortenColumns{by_teams, layout.short_columns.data()});
+  auto* const starts = room.take<std::int32_t>(rows);
+  launch_for_each(queue, CountPieces{{}, rows, pattern.row_start, starts});
+  launch_prefix_sums(*device, starts, rows);
+  TileLayout layout;
+  layout.tiles = cut_evenly(device, {{}, 0, pattern, starts, 0, Piece::in_tile + 1 - most_in_row, nullptr},
+                            read_back(queue, starts + rows - 1, reason));
+  const ListedRows listed{pattern, pattern.rows, nullptr};
+  if (!measure_tiles(device, listed, true, layout)) return std::nullopt;
+  layout.pieces = on_device<Piece>(device, layout.tiles.size() * Piece::in_tile);
+  launch_for_each(queue, ListPieces{by_teams(listed, layout), layout.row_end.data(), layout.pieces.data()});
+  queue.wait();  // A product reads its first pieces while the kernel before it still runs.
+  return layout;
+}
+
+TileLayout make_tiles(const DevicePtr& device, const DeviceCsr& csr, const RowSurvey& survey,
+                      bool allow_short_columns) {
+  const DeviceRows& pattern = csr.view();
+  TileLayout layout;
+  ListedRows listed{pattern, pattern.rows, nullptr};
+  if (survey.has_mostly_empty_rows(pattern)) {
+    layout.listed_rows = list_filled_rows(device, pattern, survey);
+    listed = {pattern, static_cast<std::int32_t>(layout.listed_rows.size()), layout.listed_rows.data()};
+  }
+  // The tiles of a small matrix all run at once, so they may as well be part empty.
+  const std::int32_t most_waste = Tile::max_entries / (pattern.entries <= 1 << 20 ? 2 : 16);
+  if (listed.rows || survey.longest_row >= most_waste) {
+    cut_tiles(device, listed, survey, layout);
   } else {
-    layout.columns = pattern.shared_columns();
+    const std::int64_t row_weight = survey.empty_rows > 0 ? 1 : 0;
+    layout.tiles = cut_evenly(
+        device, {{}, 0, pattern, pattern.row_start, row_weight, Tile::max_entries - survey.longest_row, nullptr},
+        pattern.entries - survey.last_row + row_weight * (pattern.rows - 1));
+  }
+  if (measure_tiles(device, listed, allow_short_columns, layout)) {
+    layout.short_columns = on_device<std::uint16_t>(device, pattern.entries);
+    launch_for_each(device->queue, ShortenColumns{by_teams(listed, layout), layout.short_columns.data()});
+  } else {
+    layout.columns = csr.shared_columns();
   }
   return layout;
 }

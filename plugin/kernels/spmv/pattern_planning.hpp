@@ -15,7 +15,9 @@ struct SurveyRows : NoLoad {
 
   CUDAMANAGED_INLINE void store(std::size_t row, int) const {
     const std::int32_t length = row_start[row + 1] - row_start[row];
-    length == 0 ? atomic_add(&survey->empty_rows, 1) : atomic_max(&survey->longest_row, length);
+    if (length == 0) atomic_add(&survey->empty_rows, 1);
+    atomic_max(&survey->longest_row, length);
+    if (row + 1 == size) survey->last_row = length;
   }
   std::vector<Operand> operands() const { return {reading(row_start, size + 1), writing_exactly(survey, 1)}; }
 };

@@ -1,11 +1,29 @@
 #include "kernels/spmv/plan.hpp"
 
 #include "kernels/spmv/block_product.hpp"
+#include "kernels/spmv/plan_indices.hpp"
 #include "kernels/vector/elementwise.hpp"
 #include "kernels/vector/formulas.hpp"
 #include "runtime/error.hpp"
 
 namespace cudamanaged {
+
+namespace {
+
+IndicesOfPatterns lister_of(const PatternMatrix<Scalar>& matrix) {
+  return {{{}, static_cast<std::size_t>(matrix.rows), matrix, nullptr, nullptr}};
+}
+
+IndicesOfPieces lister_of(const PieceMatrix<Scalar>& matrix) {
+  return {{{}, matrix.tile_count * IndicesOfPieces::team, matrix, nullptr, nullptr}};
+}
+
+template <class Column>
+IndicesOfTiles<Column> lister_of(const TileMatrix<Scalar, Column>& matrix) {
+  return {{{}, matrix.tile_count * IndicesOfTiles<Column>::team, matrix, nullptr, nullptr}};
+}
+
+}  // namespace
 
 SpmvPlan::SpmvPlan(const DevicePtr& device, const DeviceCsr& pattern, SpmvRequest request, std::int32_t block)
     : device_(device),
@@ -32,6 +50,16 @@ SpmvPlan::Choice SpmvPlan::choose_kernel(const DeviceCsr& pattern, SpmvRequest r
     patterns_ = find_patterns(device_, pattern.view(), survey);
   if (patterns_) return {"row patterns", "its rows repeat a few sets of offsets"};
 
+  // Short rows would leave their pieces half empty, and a small matrix has too few tiles to hide the staging.
+  const bool suits_pieces = entries_ >= 1 << 21 && entries_ >= std::int64_t{10} * rows_ &&
+                            (request == SpmvRequest::automatic || request == SpmvRequest::irregular);
+  if ((suits_pieces || request == SpmvRequest::pieces) && !survey.has_mostly_empty_rows(pattern.view())) {
+    if (std::optional<TileLayout> pieces = make_pieces(device_, pattern.view(), survey)) {
+      tiles_ = std::move(*pieces);
+      return {"pieces",
+              suits_pieces ? "it is large, and its rows are neither short nor very long" : "it was asked for"};
+    }
+  }
   tiles_ = make_tiles(device_, pattern, survey, request != SpmvRequest::csr);
   if (request != SpmvRequest::cusparse) {
     if (tiles_.split_rows.size() > 0) return {"long rows", "a row is longer than a tile"};
@@ -45,6 +73,18 @@ SpmvPlan::Choice SpmvPlan::choose_kernel(const DeviceCsr& pattern, SpmvRequest r
 
 bool SpmvPlan::takes_any_step() const {
   return entries_ > 0 && !blocks_ && !cusparse_ && tiles_.listed_rows.size() == 0 && tiles_.split_rows.size() == 0;
+}
+
+DeviceCsr SpmvPlan::indices() const {
+  Array<std::int32_t> row_start(device_, MemoryKind::device, rows_ + std::size_t{1});
+  Array<std::int32_t> column(device_, MemoryKind::device, entries_);
+  with_matrix<Scalar>(nullptr, nullptr, [&](const auto& matrix) {
+    auto lister = lister_of(matrix);
+    lister.row_start = row_start.data();
+    lister.column = column.data();
+    launch_for_each(device_->queue, lister);
+  });
+  return {columns_, std::move(row_start), std::move(column)};
 }
 
 bool SpmvPlan::lend_offsets(RowsForColumns& rows) const {

@@ -9,7 +9,14 @@
 namespace cudamanaged {
 
 /// The product kernel that the user asks for. A matrix that does not allow that kernel gets another.
-enum class SpmvRequest { automatic, offsets16, csr, cusparse };
+enum class SpmvRequest {
+  automatic,
+  pieces,
+  offsets16,
+  csr,
+  cusparse,
+  irregular,  ///< Automatic, for a matrix that is known to have no row patterns.
+};
 
 /// A number that is never given again, for something whose addresses a later one might come to have.
 inline std::uint64_t next_serial_number() {
@@ -33,6 +40,9 @@ class SpmvPlan {
   /// Where rows repeat a few sets of offsets, gives those to a product with columns, and returns true.
   bool lend_offsets(RowsForColumns& rows) const;
 
+  /// The pattern that was planned. Only if takes_any_step().
+  DeviceCsr indices() const;
+
   /// Queues the product. Given a mailbox, a short kernel signals when it has done its reading.
   template <class Value>
   void multiply(const Value* values, const Scalar* x, const AddToBase& result, Mailbox* mailbox) const {
@@ -54,18 +64,9 @@ class SpmvPlan {
   /// Queues the product, and hands its rows to the step. Only if takes_any_step().
   template <class Value, class Step>
   void multiply(const Value* values, const Scalar* x, const Steered<Step>& step) const {
-    const Multiplicands<Value> common{rows_, columns_, entries_, values, x};
-    const auto run = [&](const auto& matrix) {
+    with_matrix(values, x, [&](const auto& matrix) {
       launch(device_->queue, SparseProduct<std::decay_t<decltype(matrix)>, Step>{step, matrix});
-    };
-    if (patterns_) {
-      run(PatternMatrix<Value>{common, patterns_->width, patterns_->lengths.size(), patterns_->row_pattern.data(),
-                               patterns_->group_start.data(), patterns_->lengths.data(), patterns_->offsets.data()});
-    } else if (tiles_.columns) {
-      run(tile_matrix<Value, std::int32_t>(common, tiles_.columns->data()));
-    } else {
-      run(tile_matrix<Value, std::uint16_t>(common, tiles_.short_columns.data()));
-    }
+    });
   }
 
  private:
@@ -76,6 +77,23 @@ class SpmvPlan {
     const char* kernel;
     const char* reason;
   };
+
+  /// Calls `run` with the matrix as the plan's kernel takes it.
+  template <class Value, class Run>
+  void with_matrix(const Value* values, const Scalar* x, const Run& run) const {
+    const Multiplicands<Value> common{rows_, columns_, entries_, values, x};
+    if (patterns_) {
+      run(PatternMatrix<Value>{common, patterns_->width, patterns_->lengths.size(), patterns_->row_pattern.data(),
+                               patterns_->group_start.data(), patterns_->lengths.data(), patterns_->offsets.data()});
+    } else if (tiles_.pieces.size() > 0) {
+      run(PieceMatrix<Value>{common, tiles_.tiles.size(), tiles_.tiles.data(), tiles_.pieces.data(),
+                             tiles_.row_end.data()});
+    } else if (tiles_.columns) {
+      run(tile_matrix<Value, std::int32_t>(common, tiles_.columns->data()));
+    } else {
+      run(tile_matrix<Value, std::uint16_t>(common, tiles_.short_columns.data()));
+    }
+  }
 
   template <class Value, class Column>
   TileMatrix<Value, Column> tile_matrix(const Multiplicands<Value>& common, const Column* column) const {

@@ -118,6 +118,43 @@ struct TileMatrix : Multiplicands<Value> {
   }
 };
 
+/// Moves sizeof(Value) bytes an entry, 16 a piece, and two a row beside the vectors.
+template <class Value>
+struct PieceMatrix : Multiplicands<Value> {
+  using Multiplicands<Value>::rows, Multiplicands<Value>::values, Multiplicands<Value>::x;
+
+  std::size_t tile_count;
+  const Tile* tiles;
+  const Piece* pieces;
+  const std::uint16_t* row_end;
+
+  std::vector<Operand> operands() const {
+    return joined(Multiplicands<Value>::operands(),
+                  {reading(tiles, tile_count), reading(pieces, tile_count * Piece::in_tile), reading(row_end, rows)});
+  }
+
+  template <class Row>
+  void multiply_serial(const Row& take) const {
+    std::vector<Scalar> piece_sums(std::size_t{Piece::in_tile} * Piece::max_entries);
+    const Piece* piece = pieces;
+    for (const Tile* tile = tiles; tile < tiles + tile_count; ++tile) {
+      for (const Piece* const end = piece + Piece::in_tile; piece < end; ++piece) {
+        const int start = Piece::start_of(piece->extent);
+        Scalar sum(0);
+        for (int k = 0; k < Piece::length_of(piece->extent); ++k)
+          sum += Scalar(values[tile->first_entry + start + k]) * x[tile->first_column + piece->column[k]];
+        if (piece->extent != 0) piece_sums[start] = sum;
+      }
+      int begin = 0;
+      for (std::int32_t row = tile->first_row; row < tile->first_row + tile->rows; begin = row_end[row++]) {
+        Scalar sum(0);
+        for (int k = begin; k < row_end[row]; k += Piece::max_entries) sum += piece_sums[k];
+        take(row, sum);
+      }
+    }
+  }
+};
+
 template <class Matrix, class Step>
 struct SparseProduct : Steered<Step> {
   Matrix matrix;
@@ -135,6 +172,8 @@ void run_serial(const SparseProduct<Matrix, Step>& kernel) {
 
 template <class Value, class Step>
 int run_on_gpu(const SparseProduct<PatternMatrix<Value>, Step>& kernel, const Gpu& gpu);
+template <class Value, class Step>
+int run_on_gpu(const SparseProduct<PieceMatrix<Value>, Step>& kernel, const Gpu& gpu);
 template <class Value, class Column, class Step>
 int run_on_gpu(const SparseProduct<TileMatrix<Value, Column>, Step>& kernel, const Gpu& gpu);
 

@@ -1,7 +1,8 @@
 // The kernels that cut a pattern into tiles.
 //
-// Filling each tile before starting the next is serial work. So the rows are first divided into stretches of equal
-// weight, and one thread cuts each stretch. That leaves one tile in each stretch part empty.
+// Filling each tile before starting the next is serial work. So tiles start at even distances, which leave room for
+// the longest row. Where that would waste too much, the rows are divided into stretches of equal weight, and one thread
+// cuts each stretch.
 #pragma once
 
 #include "kernels/core/atomics.hpp"
@@ -134,6 +135,49 @@ struct CutTiles : NoLoad {
   }
 };
 
+template <>
+inline constexpr int for_each_items<CutTiles> = 1;
+
+/// Tile k has the rows that start from k distances on. No row is longer than a distance.
+struct CutEvenly : NoLoad {
+  std::size_t size;
+  DeviceRows pattern;
+  const std::int32_t* starts;  ///< In entries or in pieces.
+  std::int64_t row_weight;     ///< What each earlier row adds to a start.
+  std::int64_t distance;
+  Tile* tiles;
+
+  CUDAMANAGED_INLINE std::int32_t first_row_of(std::size_t tile, std::int32_t from, std::int32_t end) const {
+    const std::int64_t weight = static_cast<std::int64_t>(tile) * distance;
+    return CutTiles::search(from, end, [&](std::int32_t row) { return starts[row] + row_weight * row < weight; });
+  }
+  CUDAMANAGED_INLINE void store(std::size_t tile, int) const {
+    const std::int32_t row = first_row_of(tile, 0, pattern.rows);
+    const std::int32_t after = first_row_of(
+        tile + 1, row, pattern.rows - row > distance ? row + static_cast<std::int32_t>(distance) : pattern.rows);
+    const std::int32_t first = pattern.row_start[row];
+    tiles[tile] = {first, row, 0, static_cast<std::uint16_t>(pattern.row_start[after] - first),
+                   static_cast<std::uint16_t>(after - row)};
+  }
+  std::vector<Operand> operands() const {
+    return joined(pattern.operands(), {reading(starts, pattern.rows), writing_exactly(tiles, size)});
+  }
+};
+
+template <>
+inline constexpr int for_each_items<CutEvenly> = 1;
+
+struct CountPieces : NoLoad {
+  std::size_t size;
+  const std::int32_t* row_start;
+  std::int32_t* counts;
+
+  CUDAMANAGED_INLINE void store(std::size_t row, int) const {
+    counts[row] = Piece::count_for(row_start[row + 1] - row_start[row]);
+  }
+  std::vector<Operand> operands() const { return {reading(row_start, size + 1), writing(counts, size)}; }
+};
+
 /// Kernels in which a team of threads takes each tile.
 struct ByTile : NoLoad {
   static constexpr int team = 32;
@@ -184,23 +228,76 @@ struct FindWidestTile : ByTile {
   std::vector<Operand> operands() const { return {reading(extremes, 2 * size), writing(widest, 1)}; }
 };
 
-/// Counts each tile's columns from its least.
+/// Has each tile count its columns from its least.
+struct SetFirstColumns : ByTile {
+  CUDAMANAGED_INLINE void store(std::size_t tile, int) const { tiles[tile].first_column = least_column(tile); }
+  std::vector<Operand> operands() const { return {reading(extremes, 2 * size), writing_exactly(tiles, size)}; }
+};
+
 struct ShortenColumns : ByTile {
   std::uint16_t* short_columns;
 
   CUDAMANAGED_INLINE void store(std::size_t i, int) const {
-    Tile& tile = tiles[i / team];
-    const std::int32_t least = least_column(i / team);
-    const std::int32_t first = tile.first_entry;
-    const std::int32_t entries = tile.entries;
-    for (auto k = static_cast<std::int32_t>(i % team); k < entries; k += team)
-      short_columns[first + k] = static_cast<std::uint16_t>(listed.pattern.column[first + k] - least);
-    if (i % team == 0) tile.first_column = least;
+    const Tile tile = tiles[i / team];
+    for (auto k = tile.first_entry + static_cast<std::int64_t>(i % team); k < tile.first_entry + tile.entries;
+         k += team)
+      short_columns[k] = static_cast<std::uint16_t>(listed.pattern.column[k] - tile.first_column);
   }
   std::vector<Operand> operands() const {
-    return joined(listed.operands(), {writing_exactly(tiles, size / team), reading(extremes, 2 * (size / team)),
-                                      writing(short_columns, listed.pattern.entries)});
+    return joined(listed.operands(), {reading(tiles, size / team), writing(short_columns, listed.pattern.entries)});
   }
 };
+
+/// A tile lists its rows' first pieces, then their second ones, and so on. Neighbouring threads then gather from
+/// neighbouring places of x.
+struct ListPieces : ByTile {
+  const std::uint16_t* row_end;
+  Piece* pieces;
+
+  CUDAMANAGED_INLINE void store(std::size_t i, int) const {
+    const Tile tile = tiles[i / team];
+    const auto member = static_cast<int>(i % team);
+    const std::uint16_t* const ends = row_end + tile.first_row;
+    Piece* const listed_pieces = pieces + i / team * Piece::in_tile;
+    int count = 0;
+    for (int skipped = 0, before = -1; count > before; skipped += Piece::max_entries) {
+      before = count;
+      for (int first = 0; first < tile.rows; first += team) {
+        const int last = first + team < tile.rows ? first + team : tile.rows;
+        int place = -1;
+        for (int row = first, begin = first > 0 ? ends[first - 1] : 0; row < last; begin = ends[row++]) {
+          if (ends[row] - begin <= skipped) continue;
+          if (row == first + member) place = count;
+          ++count;
+        }
+        const int row = first + member;
+        if (place >= 0) listed_pieces[place] = piece_at(tile, (row > 0 ? ends[row - 1] : 0) + skipped, ends[row]);
+      }
+    }
+    for (int k = count + member; k < Piece::in_tile; k += team) listed_pieces[k] = {};
+  }
+  CUDAMANAGED_INLINE Piece piece_at(const Tile& tile, int start, int row_ends_at) const {
+    const int length = row_ends_at - start < Piece::max_entries ? row_ends_at - start : Piece::max_entries;
+    Piece piece{Piece::extent_of(start, length), {}};
+    CUDAMANAGED_UNROLL
+    for (int k = 0; k < Piece::max_entries; ++k) {
+      if (k < length)
+        piece.column[k] =
+            static_cast<std::uint16_t>(listed.pattern.column[tile.first_entry + start + k] - tile.first_column);
+    }
+    return piece;
+  }
+  std::vector<Operand> operands() const {
+    return joined(listed.operands(), {reading(tiles, size / team), reading(row_end, listed.count),
+                                      writing_exactly(pieces, size / team * Piece::in_tile)});
+  }
+};
+
+template <>
+inline constexpr int for_each_items<MeasureTiles> = 1;
+template <>
+inline constexpr int for_each_items<ShortenColumns> = 1;
+template <>
+inline constexpr int for_each_items<ListPieces> = 1;
 
 }  // namespace cudamanaged

@@ -21,7 +21,10 @@ struct Selection {
 /// out[to] = weight diagonal (in[from] - less), or that is added. `to` has no entry twice, and a null `diagonal` or
 /// `less` is left out.
 struct Move : StepOf<Gate, 0> {
-  using Loaded = Scalar;
+  struct Loaded {
+    Scalar value;
+    std::int64_t place;
+  };
 
   std::size_t size;
   const Scalar* in;
@@ -33,13 +36,17 @@ struct Move : StepOf<Gate, 0> {
   bool adds = false;
 
   CUDAMANAGED_INLINE Loaded load(std::size_t i, const Coefficients&) const {
-    Scalar value = from[i] < 0 ? Scalar(0) : in[from[i]];
-    if (less) value -= less[i];
-    if (diagonal) value *= diagonal[i];
-    return adds && to[i] >= 0 ? out[to[i]] + weight * value : weight * value;
+    // No load waits for another, except for its index.
+    const std::int64_t source = from[i];
+    const std::int64_t place = to[i];
+    const Scalar subtracted = less ? less[i] : Scalar(0);
+    const Scalar factor = diagonal ? diagonal[i] : Scalar(1);
+    const Scalar taken = source < 0 ? Scalar(0) : in[source];
+    const Scalar base = adds && place >= 0 ? out[place] : Scalar(0);
+    return {base + weight * ((taken - subtracted) * factor), place};
   }
-  CUDAMANAGED_INLINE void store(std::size_t i, Loaded value, const Coefficients&, Sums&) const {
-    if (to[i] >= 0) out[to[i]] = value;
+  CUDAMANAGED_INLINE void store(std::size_t, const Loaded& loaded, const Coefficients&, Sums&) const {
+    if (loaded.place >= 0) out[loaded.place] = loaded.value;
   }
   std::vector<Operand> operands() const {
     return {reading(in, from.extent), reading(from.index, size), writing(out, to.extent),

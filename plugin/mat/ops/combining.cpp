@@ -108,8 +108,8 @@ void duplicate(Mat original, MatDuplicateOption option, Mat* result) {
     }
     if (distribution_of(made) == Distribution::parallel) Halo::of(made).watch.expect(made, 0);  // Its parts are new.
     const Parts twin(original);
-    const Parts parts(made);
-    for (std::size_t k = 0; k < parts.size(); ++k) parts[k].share_pattern(twin[k]);
+    for (std::size_t k = 0; k < twin.size(); ++k) SeqMatrix::of(sequential_parts_of(made)[k]).share_pattern(twin[k]);
+    const Parts caught_up(made);
     if (option == MAT_COPY_VALUES) {
       combine(name, made, false, 1, original, SAME_NONZERO_PATTERN, Edit::Then::raises_state);
     } else {

@@ -36,8 +36,7 @@ HostWork::HostWork(Mat mat, const char* name, Touch touch)
   if (mat->rmap->N != 0)
     device.counters.note_host_operation(name, sparse_ ? 0 : bytes_of(parts[0]) + bytes_of(parts[1]));
   const bool fills = touch == Touch::fills;
-  if (kernels_close_values(device) && (!innermost_ || device.queue.busy()))
-    fills ? device.queue.drain_for_fill() : device.queue.drain();
+  if (kernels_close_values(device) && (!innermost_ || device.queue.busy())) device.queue.drain(fills);
   for (Mat part : parts) {
     if (touch == Touch::overwrites && part && is_ours(part)) SeqMatrix::of(part).discard_values();
     prepare(part, name, sparse_, fills);

@@ -52,7 +52,9 @@ SeqMatrix& SeqMatrix::catch_up() {
     if (values_ && (values_->is_current(Side::host) || values_->is_guarded())) values_.reset();
     copies_ = {};
     relaxations = {};
-    pattern_ = mat_->assembled ? RecentPatterns::of_context().find(pattern) : std::make_shared<Pattern>(pattern.block);
+    if (!std::exchange(is_pattern_given_, false))
+      pattern_ =
+          mat_->assembled ? RecentPatterns::of_context().find(pattern) : std::make_shared<Pattern>(pattern.block);
     csr_ = pattern.blocks;
     block_ = pattern.block;
     pattern_key_ = key;
@@ -132,7 +134,7 @@ Scalar* SeqMatrix::lend(const char* function, Access access) {
   Operation operation(function, {}, Side::device);
   Scalar* const values = reach(operation, access);
   operation.finish(0);
-  context().device->wait_for_user();
+  context().device->queue.wait();
   if (access == Access::read) {
     ++reads_out_;
   } else {
@@ -144,7 +146,7 @@ Scalar* SeqMatrix::lend(const char* function, Access access) {
 void SeqMatrix::take_back(const char* function, Access access) {
   require(access == Access::read ? reads_out_ > 0 : write_out_, Failure::wrong_state, function,
           "() has no matching get: the arrays were restored already, or were got for another kind of access");
-  context().device->wait_for_user();
+  context().device->queue.wait();
   if (access == Access::read) {
     --reads_out_;
   } else {
@@ -244,8 +246,8 @@ void SeqMatrix::multiply(Operation& operation, const Panel& x, const Panel& y, b
       multiply(operation, in.at, result, transposed, false);
       continue;
     }
-    ColumnsProduct<AddToBase> kernel{{result}, *matrix, in.at, static_cast<std::uint32_t>(x.stride)};
-    kernel.columns = {static_cast<int>(in.columns), static_cast<std::uint32_t>(y.stride)};
+    ColumnsProduct<AddToBase> kernel{{result}, *matrix};
+    kernel.columns = {static_cast<int>(in.columns), in.at, x.stride, result.y, y.stride};
     operation.run(kernel);
   }
 }

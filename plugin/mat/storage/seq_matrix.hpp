@@ -28,7 +28,10 @@ class SeqMatrix final : public MatState {
   /// The entries as of the latest catch_up(). Unlike entries(), it reads none of PETSc's arrays.
   std::size_t known_entries() const { return pattern_key_ ? std::get<5>(*pattern_key_) : 0; }
   const std::shared_ptr<Pattern>& pattern() const { return pattern_; }
-  void share_pattern(const SeqMatrix& twin) { pattern_ = twin.pattern_; }
+  void share_pattern(const SeqMatrix& twin) {
+    pattern_ = twin.pattern_;
+    is_pattern_given_ = !pattern_key_;
+  }
   DeviceRows extents(Side side) const { return pattern_->extents(csr_, side); }
   DeviceRows rows(Side side) const { return pattern_->rows(csr_, side); }
   HostRows host_rows() const { return {csr_, block_}; }
@@ -121,7 +124,8 @@ class SeqMatrix final : public MatState {
   std::uint64_t version_ = 0;
   bool only_ours_ = false;
   bool expects_same_pattern_ = false;
-  std::optional<Access> kept_;  ///< What the program may do to the values whenever it has control.
+  bool is_pattern_given_ = false;  ///< Before the first catch_up(), which then need not look for an equal one.
+  std::optional<Access> kept_;     ///< What the program may do to the values whenever it has control.
   PutOffWaits::Watch kept_watch_;
   bool has_stale_inverses_ = false;  ///< Those that PETSc keeps of BAIJ's diagonal blocks.
   int reads_out_ = 0;

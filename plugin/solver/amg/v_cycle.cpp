@@ -13,17 +13,20 @@ using Level = Hierarchy::Level;
 
 class CycleProduct final : public Operator {
  public:
-  CycleProduct(const Engine& to, const CycleMatrix& matrix)
-      : Operator(to, matrix.rows().rows, 2.0 * matrix.rows().entries), matrix_(matrix) {}
+  CycleProduct(const Engine& to, const CycleMatrix& matrix, std::size_t result_size, bool transposed)
+      : Operator(to, result_size, 2 * static_cast<double>(matrix.entries())),
+        matrix_(matrix),
+        transposed_(transposed) {}
 
-  void apply(Gate* gate, const Scalar* x, Scalar* y) const override { matrix_.multiply(gate, x, {{}, rows, y, {1}}); }
+  void apply(Gate* gate, const Scalar* x, Scalar* y) const override { blend(gate, x, {{}, rows, y, {1}}, nullptr); }
   void blend(Gate* gate, const Scalar* v, const Blend& blend, Scalar*) const override {
-    matrix_.multiply(gate, v, blend);
+    matrix_.multiply(gate, v, blend, transposed_);
   }
   bool blends_in_passing() const override { return true; }
 
  private:
   const CycleMatrix& matrix_;
+  bool transposed_;
 };
 
 OperatorPtr rescaling(const Engine& engine, const Level& level, bool with_signs) {
@@ -52,9 +55,9 @@ OperatorPtr cycle_from(const Engine& engine, const Hierarchy& hierarchy, std::si
     OperatorPtr inverse = inverse_of(engine, level, transposed);
     return depth > 0 ? inverse : chain_of(inverse, rescaling(engine, level, transposed), level.x.data());
   }
-  const auto product = [&](const CycleMatrix& matrix) { return std::make_shared<CycleProduct>(engine, matrix); };
   PolynomialParts smoother{
-      product(transposed ? level.transposed.value().matrix : level.matrix), scaling_by(engine, level.size(), nullptr),
+      std::make_shared<CycleProduct>(engine, level.matrix, level.size(), transposed),
+      scaling_by(engine, level.size(), nullptr),
       smoothing_steps(level.largest_eigenvalue, hierarchy.settings().degree_for(level.matrix.rows().entries)),
       level.spare.data()};
   CycleParts parts{smoother.matrix, polynomial_of(smoother), nullptr, level.x.data(), level.spare.data()};
@@ -63,8 +66,8 @@ OperatorPtr cycle_from(const Engine& engine, const Hierarchy& hierarchy, std::si
   parts.up = polynomial_of(smoother);
   if (level.transfer) {
     const Level& coarser = hierarchy.levels()[depth + 1];
-    parts.restriction = product(level.transfer->restriction.matrix);
-    parts.interpolation = product(level.transfer->interpolation);
+    parts.restriction = std::make_shared<CycleProduct>(engine, level.transfer->interpolation, coarser.size(), true);
+    parts.interpolation = std::make_shared<CycleProduct>(engine, level.transfer->interpolation, level.size(), false);
     parts.coarser = cycle_from(engine, hierarchy, depth + 1, transposed);
     parts.coarse_b = coarser.b.data();
     parts.coarse_x = coarser.result.data();

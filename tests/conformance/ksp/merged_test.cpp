@@ -97,6 +97,44 @@ TEST_F(Merged, ARankMayHaveNoRowsEvenTheLeader) {
   }
 }
 
+TEST_F(Merged, TheRanksHaveTheFactorsOfTheLatestSolve) {
+  // The matrix changes once more after the solve, and the old factors are then applied on the host.
+  const auto applied = [](const std::string& options) {
+    const OwnedMat mat = plain();
+    const Solver solver(mat, options);
+    for (int step = 0; step < 3; ++step) {
+      solver.solve();
+      call(MatShift(mat, 1));
+    }
+    call(PCSetReusePreconditioner(solver.preconditioner(), PETSC_TRUE));
+    call(PCApply(solver.preconditioner(), solver.b, solver.x));
+    const Values on_host = values_of(solver.x);
+    solver.solve();
+    return std::pair(on_host, solver.outcome());
+  };
+  for (const char* options : {"-pc_type bjacobi", "-pc_type asm -sub_pc_type icc -sub_pc_factor_levels 1"}) {
+    const auto expected = applied(options);
+    const Counts counts = counts_during([&] {
+      const auto actual = applied(concat(merges, options));
+      EXPECT_TRUE(agree(actual.first, expected.first)) << options;
+      EXPECT_TRUE(same_history(actual.second, expected.second)) << options;
+    });
+    EXPECT_EQ(counts, (Counts{4, 0, 0})) << reasons();
+  }
+}
+
+TEST_F(Merged, AZeroPivotInALaterSolveHasPetscsReason) {
+  const OwnedMat mat = plain();
+  const Solver solver(mat, concat(merges, "-pc_type bjacobi -sub_pc_factor_shift_type none"));
+  solver.solve();
+  const OwnedVec diagonal = vecs_for(mat).first;
+  call(MatGetDiagonal(mat, diagonal));
+  if (world_rank() == 1) call(MatSetValue(mat, first_row(diagonal), first_row(diagonal), 0, INSERT_VALUES));
+  assemble(mat);
+  solver.solve();
+  EXPECT_EQ(solver.outcome().reason, KSP_DIVERGED_PC_FAILED);
+}
+
 TEST_F(Merged, TakesBlocksAndSymmetricStorage) {
   const auto blocked = [] { return make_blocked(MATBAIJ, 3, uneven(60), uneven(60), stencil(7)); };
   for (const char* type : {"bjacobi", "asm -sub_pc_factor_levels 1", "bjacobi -sub_pc_type lu"})

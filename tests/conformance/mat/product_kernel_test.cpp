@@ -1,11 +1,11 @@
-// The kernel for matrix products, whose serial twin takes another way, and its memory.
+// The kernel for matrix products, and its memory.
 #include "conformance/support/matrices.hpp"
 #include "kernels/sparse/matrix_product.hpp"
 
 namespace conformance {
 namespace {
 
-TEST(ProductKernel, ARowOnTheGpuIsTheTwinsRow) {
+TEST(ProductKernel, TakesARangeOfColumns) {
   using Numbers = std::vector<std::int32_t>;
   const Numbers starts{0, 2, 2, 5};
   const Numbers columns{0, 2, 0, 1, 2};
@@ -17,9 +17,6 @@ TEST(ProductKernel, ARowOnTheGpuIsTheTwinsRow) {
     const MultiplyMatrices kernel{
         factor, factor, {3, end, c_starts.back(), c_starts.data(), c_columns.data()}, c.data(), first};
     run_serial(kernel);
-    EXPECT_TRUE(c == expected);
-    std::fill(c.begin(), c.end(), -1);
-    for (std::int32_t row = 0; row < 3; ++row) kernel.multiply_row(row, 0, 1, [] {});
     EXPECT_TRUE(c == expected);
   };
   expect_square(0, 3, {0, 3, 3, 6}, {0, 1, 2, 0, 1, 2}, {7, 8, 12, 18, 20, 31});

@@ -35,6 +35,12 @@ void skewed(PetscInt row, PetscInt columns, Indices& into) {
   for (PetscInt k = 0; k < length; ++k) into.push_back((7 * row + k) % columns);
 }
 
+/// From empty rows to those that have the most pieces.
+void skewed_and_long(PetscInt row, PetscInt columns, Indices& into) {
+  const PetscInt length = row % 101 == 3 ? 224 : row % 7 == 0 ? row % 3 : 20 + row % 90;
+  for (PetscInt k = 0; k < length; ++k) into.push_back((row + 3 * k) % columns);
+}
+
 void mostly_empty(PetscInt row, PetscInt columns, Indices& into) {
   if (row % 9 == 4) scattered(6)(row, columns, into);
 }
@@ -49,6 +55,7 @@ const Kind kinds[] = {
     {"SkewedRows", "16-bit offsets", 2500, 2500, skewed},
     {"MostlyEmptyRows", "16-bit offsets", 3000, 500, mostly_empty},
     {"Tall", "16-bit offsets", 4000, 3, scattered(2)},
+    {"Large", "pieces", 40000, 40000, skewed_and_long},
     {"OneEntry", "row patterns", 1, 1, stencil(1)},
     {"NoEntries", nullptr, 50, 40, [](PetscInt, PetscInt, Indices&) {}},
 };
@@ -115,6 +122,11 @@ TEST_P(Spmv, ADeviceMatrixOfNarrowValuesNeedsNoPatternOnTheHost) {
   std::vector<Scalar> actual(out.size());
   out.download(actual.data(), actual.size(), "test");
   EXPECT_TRUE(actual == expected);
+
+  if (!matrix.pattern()->has_indices()) return;
+  const OwnedCsr recovered = matrix.pattern()->indices().download();
+  EXPECT_EQ(recovered.row_start, csr.row_start);
+  EXPECT_EQ(recovered.column, csr.column);
 }
 
 INSTANTIATE_TEST_SUITE_P(Kinds, Spmv, testing::ValuesIn(kinds), [](const auto& each) { return each.param.name; });

@@ -77,7 +77,7 @@ TEST_F(MultigridOnElements, CoordinatesGiveTheRigidMotions) {
 }
 
 TEST_F(MultigridOnElements, ProductsByBlocksAreThoseByRows) {
-  const auto applied = [](bool has_gap) {
+  const auto applied = [](bool has_gap, bool transposed) {
     const OwnedMat full = make_truss(8, true);
     OwnedMat mat;
     call(MatDuplicate(full, MAT_COPY_VALUES, mat.out()));
@@ -87,10 +87,27 @@ TEST_F(MultigridOnElements, ProductsByBlocksAreThoseByRows) {
     assemble(mat);
     call(MatScale(mat, -1));
     const Solver solver(mat, concat(amg, "-pc_fusedamg_full_precision"));
-    call(PCApply(solver.preconditioner(), solver.b, solver.x));
+    call(PCSetUp(solver.preconditioner()));
+    call(MatShift(mat, -0.01));  // So that the values below are those of a refill.
+    call((transposed ? PCApplyTranspose : PCApply)(solver.preconditioner(), solver.b, solver.x));
     return values_of(solver.x);
   };
-  EXPECT_TRUE(agree(applied(false), applied(true), 1000));
+  for (const bool transposed : {false, true})
+    EXPECT_TRUE(agree(applied(false, transposed), applied(true, transposed), 1000)) << transposed;
+}
+
+TEST_F(MultigridOnElements, ASetUpByBlocksTakesLessThanTwiceTheMatrix) {
+  if (world_size() > 1 || context().options.device.verify) GTEST_SKIP() << "Counts the bytes of one rank";
+  const OwnedMat mat = make_truss(14, true);
+  const Solver solver(mat, amg);
+  call(PCSetUp(solver.preconditioner()));  // The matrix keeps what it has been asked for.
+  const Solver second(mat, amg);
+  const Counters::Count before = counters().most_bytes_in_use = counters().bytes_in_use;
+  call(PCSetUp(second.preconditioner()));
+  MatInfo info;
+  call(MatGetInfo(mat, MAT_LOCAL, &info));
+  EXPECT_LT(static_cast<double>(counters().most_bytes_in_use - before),
+            2 * (sizeof(Scalar) + sizeof(std::int32_t)) * info.nz_used);
 }
 
 }  // namespace
