@@ -1,5 +1,5 @@
 // What a user gets with no tuning option: whole solves and time steps, the slow ones included.
-#include "matrices.hpp"
+#include "elements.hpp"
 
 namespace bench {
 namespace {
@@ -21,10 +21,12 @@ struct Row {
   double target;
   int block = 1;  ///< Unknowns at each node.
   const char* our_type = ours.mat;
+  HostMatrix (*make)(int grid) = nullptr;  ///< Null for seven points.
 };
 
 constexpr const char* bcgs = "-ksp_type bcgs -pc_type jacobi";
 constexpr const char* gamg = "-ksp_type cg -pc_type gamg";
+constexpr const char* cg_icc = "-ksp_type cg -pc_type icc";
 constexpr const char* fused_gmres = "-ksp_type fusedgmres";
 constexpr const char* fused_bcgs = "-ksp_type fusedbcgs";
 constexpr const char* fused_cg = "-ksp_type fusedcg";
@@ -34,7 +36,7 @@ constexpr Row rows[] = {{"no options (gmres, ilu): solve", Work::solve, 100, "",
                         {"no options: MatSetValues, solve", Work::step_from_host, 100, "", fused_gmres, 1.1},
                         {"bcgs, ilu: first solve", Work::first_solve, 100, "-ksp_type bcgs", fused_bcgs, 4},
                         {"bcgs, ilu: step", Work::step, 100, "-ksp_type bcgs", fused_bcgs, 2.8},
-                        {"cg, icc: solve", Work::solve, 100, "-ksp_type cg -pc_type icc", fused_cg, 2.8},
+                        {"cg, icc: solve", Work::solve, 100, cg_icc, fused_cg, 2.8},
                         {"cg, sor: solve", Work::solve, 64, "-ksp_type cg -pc_type sor", fused_cg, 30},
                         {"bcgs, asm: step", Work::step, 100, "-ksp_type bcgs -pc_type asm", fused_bcgs, 1.2},
                         {"bcgs, jacobi: step", Work::step, 100, bcgs, fused_bcgs, 4.5},
@@ -45,6 +47,21 @@ constexpr Row rows[] = {{"no options (gmres, ilu): solve", Work::solve, 100, "",
                         {"cg, gamg: step", Work::step, 128, gamg, fused_gamg, 6},
                         {"4 unknowns, pbjacobi: step", Work::step, 48, "-pc_type pbjacobi", fused_gmres, 5, 4},
                         {"4 unknowns, baij, ilu: step", Work::step, 48, "", fused_gmres, 4, 4, MATBAIJCUDAMANAGED}};
+
+constexpr const char* split =
+    "-pc_type fieldsplit -pc_fieldsplit_block_size 4 -fieldsplit_ksp_type preonly -fieldsplit_pc_type jacobi";
+constexpr const char* cg_jacobi = "-ksp_type cg -pc_type jacobi";
+/// Each is solved to a relative tolerance of 1e-8.
+constexpr Row trees[] = {
+    {"cg, gamg", Work::solve, 64, gamg, fused_gamg, 6},
+    {"minres, jacobi", Work::solve, 64, "-ksp_type minres -pc_type jacobi", "-ksp_type fusedminres", 5},
+    {"fgmres, jacobi", Work::solve, 64, "-ksp_type fgmres -pc_type jacobi", "-ksp_type fusedfgmres", 4},
+    {"4 unknowns, fieldsplit", Work::solve, 32, split, fused_gmres, 4, 4},
+    {"asm, 16 blocks", Work::solve, 64, "-pc_type asm -pc_asm_blocks 16", fused_gmres, 35},
+    {"bjacobi, 16 blocks", Work::solve, 64, "-pc_type bjacobi -pc_bjacobi_blocks 16", fused_gmres, 45},
+    {"unstructured, cg, jacobi", Work::solve, 100, cg_jacobi, fused_cg, 3.2, 1, ours.mat, unstructured},
+    {"elasticity, cg, jacobi", Work::solve, 40, cg_jacobi, fused_cg, 0, 3, ours.mat, clamped_cube},
+    {"elasticity, cg, icc", Work::solve, 40, cg_icc, fused_cg, 5, 3, ours.mat, clamped_cube}};
 
 /// The options of one measurement, and no others.
 class OnlyOptions {
@@ -169,18 +186,28 @@ Result measure(const HostMatrix& matrix, const Types& types, const Row& row, con
   return {problem.time(row.work), problem.iterations(), std::move(problem.x)};
 }
 
+void compare(const Row& row, const char* more_options) {
+  const HostMatrix matrix = row.make         ? row.make(row.grid)
+                            : row.block == 1 ? stencil(row.grid, 7)
+                                             : coupled(row.grid, row.block);
+  const std::string options = concat(more_options, " ", row.options);
+  const Result theirs = measure(matrix, stock, row, options);
+  const Result mine = measure(matrix, {ours.vec, row.our_type}, row, concat(options, " ", row.our_options));
+  require_agreement(row.name, theirs.x, mine.x, 1e-3);
+  print_ratio(concat(row.name, " ", row.grid, "^3"), theirs.time, mine.time, row.target,
+              concat(theirs.iterations, " and ", mine.iterations, " iterations"));
+}
+
 }  // namespace
 
 void time_defaults() {
   print_heading("With no tuning option");
-  for (const Row& row : rows) {
-    const HostMatrix matrix = row.block == 1 ? stencil(row.grid, 7) : coupled(row.grid, row.block);
-    const Result theirs = measure(matrix, stock, row, row.options);
-    const Result mine = measure(matrix, {ours.vec, row.our_type}, row, concat(row.options, " ", row.our_options));
-    require_agreement(row.name, theirs.x, mine.x, 1e-3);
-    print_ratio(concat(row.name, " ", row.grid, "^3"), theirs.time, mine.time, row.target,
-                concat(theirs.iterations, " and ", mine.iterations, " iterations"));
-  }
+  for (const Row& row : rows) compare(row, "");
+}
+
+void time_trees() {
+  print_heading("Trees of solvers, and irregular matrices");
+  for (const Row& row : trees) compare(row, "-ksp_rtol 1e-8");
 }
 
 }  // namespace bench

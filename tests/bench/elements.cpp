@@ -105,6 +105,15 @@ HostMatrix stretched_elements(int n) {
   return on_box({along, along, linear_elements(widths(n, 1e-3), Held::last)}, 27, 1, laplacian);
 }
 
+HostMatrix rotated_anisotropy(int n) {
+  const Line held = linear_elements(widths(n - 1, 1), Held::first);
+  const Tridiagonal zero(1);
+  return on_box({held, held, Line{zero, zero, zero, {{0, 1, 0}}}}, 27, 1, [](const auto& integral, int, int) {
+    constexpr double across = 1e-3;
+    return (1 + across) / 2 * (integral(0, 0) + integral(1, 1)) + (1 - across) / 2 * (integral(0, 1) + integral(1, 0));
+  });
+}
+
 HostMatrix clamped_cube(int n) {
   const Line across = linear_elements(widths(n, 1), Held::none);
   return on_box({linear_elements(widths(n, 1), Held::first), across, across}, 27, 3,

@@ -9,6 +9,8 @@ namespace bench {
 HostMatrix boundary_layer(int n);
 /// The same with trilinear elements.
 HostMatrix stretched_elements(int n);
+/// Bilinear diffusion on n^2 cells, which conduct a thousand times better along the diagonal than across it.
+HostMatrix rotated_anisotropy(int n);
 /// Trilinear elasticity on n^3 cubes that are clamped on one face, with Poisson's ratio 0.3, and the nodes'
 /// coordinates.
 HostMatrix clamped_cube(int n);

@@ -79,6 +79,8 @@ void time_blocks();
 void time_columns();
 void time_sweeps();
 void time_fused_multigrid();
+void time_multigrid_problems();
+void time_trees();
 void time_assembly();
 void time_multigrid();
 void time_cavity();

@@ -80,6 +80,8 @@ void run() {
                                                       {"-scaling", time_scaling},
                                                       {"-sweeps", time_sweeps},
                                                       {"-fusedamg", time_fused_multigrid},
+                                                      {"-problems", time_multigrid_problems},
+                                                      {"-trees", time_trees},
                                                       {"-compression", time_compression},
                                                       {"-blocks", time_blocks},
                                                       {"-columns", time_columns},
@@ -103,7 +105,7 @@ int main(int argc, char** argv) {
   PetscCall(PetscInitialize(
       &argc, &argv, nullptr,
       "Parts, by default all: -defaults -products -solvers -vectors -lending -assembly -multigrid -cavity -scaling "
-      "-sweeps -fusedamg -compression -blocks -columns -trace\n"));
+      "-sweeps -fusedamg -problems -trees -compression -blocks -columns -trace\n"));
   PetscCall(cudamanaged::guard("bench", bench::run));
   PetscCall(PetscFinalize());
   return 0;

@@ -77,14 +77,19 @@ void compare(const char* name, const HostMatrix& matrix, bool with_stock) {
                 static_cast<int>(theirs.iterations));
   }
   std::printf("\n");
+  std::fflush(stdout);
+}
+
+void print_columns() {
+  std::printf("\nCG with fusedamg to 1e-8, in ms, with its memory over the matrix's as CSR | stock's CG with GAMG\n");
+  std::printf("%-18s %7s %7s %7s %4s %5s %5s | %7s %7s %7s %4s\n", "", "first", "solve", "step", "its", "kept", "peak",
+              "first", "solve", "step", "its");
 }
 
 }  // namespace
 
 void time_fused_multigrid() {
-  std::printf("\nCG with fusedamg to 1e-8, in ms, with its memory over the matrix's as CSR | stock's CG with GAMG\n");
-  std::printf("%-18s %7s %7s %7s %4s %5s %5s | %7s %7s %7s %4s\n", "", "first", "solve", "step", "its", "kept", "peak",
-              "first", "solve", "step", "its");
+  print_columns();
   compare("7-point 32^3", stencil(32, 7), true);
   compare("7-point 64^3", stencil(64, 7), true);
   compare("7-point 128^3", stencil(128, 7), true);
@@ -93,6 +98,15 @@ void time_fused_multigrid() {
   compare("27-point 100^3", stencil(100, 27), true);
   compare("5-point 1500^2", plane(1500, 1500), true);
   compare("unstructured 1.1M", unstructured(104), true);
+}
+
+void time_multigrid_problems() {
+  print_columns();
+  compare("7-point 64^3", stencil(64, 7), false);
+  compare("7-point 128^3", stencil(128, 7), false);
+  compare("7-point 200^3", stencil(200, 7), false);
+  compare("unstructured 1M", unstructured(100), false);
+  compare("rotated 1200^2", rotated_anisotropy(1200), false);
   compare("layer 128^3", boundary_layer(128), false);
   compare("stretched 104^3", stretched_elements(104), false);
   compare("elasticity 70^3", clamped_cube(70), false);
