@@ -1,3 +1,16 @@
+// PETSc 3.23.7 compares with the names of AIJ and of Vecs in these places.
+//
+// Ours count as AIJ for ILU's shift; the preconditioners cp, tfs, hpddm and classical gamg; KAIJ; MatSeqAIJKron();
+// nests; composites; MatAIJGetLocalMat() and its condensed form; R A R^T; MatGetOrdering(); the colourings jp and
+// greedy; MUMPS; and CPardiso. They count as standard Vecs for the VecGhost calls, and the viewers of DMPlex, DMSwarm
+// and DMNetwork.
+//
+// The comparison stays exact where it asks whether a type must change: MatSetType(), MatConvert(), MatSeqAIJSetType(),
+// MatProductReplaceMats() and VecSetType(). So it does in a CUDA build's conversion to hypre, which then takes ours for
+// a device matrix.
+//
+// Strings are compared by MatCreateDenseFromVecType(), which is redirected, and for the columns of a plain dense
+// matrix, which stay standard. Conversions from a nest or from hypre reach our types by way of AIJ.
 #include "intrusions/parent_names.hpp"
 
 #include <petsc/private/petscimpl.h>

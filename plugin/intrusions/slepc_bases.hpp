@@ -1,3 +1,4 @@
+// SLEPc chooses its bases by the name of a Vec's type. Our basis reads its private header.
 #pragma once
 
 #include "petsc/errors.hpp"

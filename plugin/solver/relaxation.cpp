@@ -91,6 +91,7 @@ OperatorPtr build(const node::Relaxation& relaxation, Site& site) {
       made.sweeps.emplace(
           device, std::move(*pattern), Order(), Order(),
           relaxation.block_sizes ? nodes_of(site.download(relaxation.block_sizes)) : std::vector<InNode>());
+    if (made.sweeps) made.sweeps->allow_inverses();
     return made;
   });
   if (kept.sweeps && kept.filled_for != matrix.values) {

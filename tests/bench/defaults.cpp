@@ -51,11 +51,11 @@ constexpr Row rows[] = {{"no options (gmres, ilu): solve", Work::solve, 100, "",
 constexpr const char* split =
     "-pc_type fieldsplit -pc_fieldsplit_block_size 4 -fieldsplit_ksp_type preonly -fieldsplit_pc_type jacobi";
 constexpr const char* cg_jacobi = "-ksp_type cg -pc_type jacobi";
-/// Each is solved to a relative tolerance of 1e-8.
 constexpr Row trees[] = {
     {"cg, gamg", Work::solve, 64, gamg, fused_gamg, 6},
+    {"cg, gamg with sor", Work::solve, 64, "-ksp_type cg -pc_type gamg -mg_levels_pc_type sor", fused_gamg, 8},
     {"minres, jacobi", Work::solve, 64, "-ksp_type minres -pc_type jacobi", "-ksp_type fusedminres", 5},
-    {"fgmres, jacobi", Work::solve, 64, "-ksp_type fgmres -pc_type jacobi", "-ksp_type fusedfgmres", 4},
+    {"4 unknowns, fgmres, jacobi", Work::solve, 40, "-ksp_type fgmres -pc_type jacobi", "-ksp_type fusedfgmres", 4, 4},
     {"4 unknowns, fieldsplit", Work::solve, 32, split, fused_gmres, 4, 4},
     {"asm, 16 blocks", Work::solve, 64, "-pc_type asm -pc_asm_blocks 16", fused_gmres, 35},
     {"bjacobi, 16 blocks", Work::solve, 64, "-pc_type bjacobi -pc_bjacobi_blocks 16", fused_gmres, 45},
@@ -186,13 +186,12 @@ Result measure(const HostMatrix& matrix, const Types& types, const Row& row, con
   return {problem.time(row.work), problem.iterations(), std::move(problem.x)};
 }
 
-void compare(const Row& row, const char* more_options) {
+void compare(const Row& row) {
   const HostMatrix matrix = row.make         ? row.make(row.grid)
                             : row.block == 1 ? stencil(row.grid, 7)
                                              : coupled(row.grid, row.block);
-  const std::string options = concat(more_options, " ", row.options);
-  const Result theirs = measure(matrix, stock, row, options);
-  const Result mine = measure(matrix, {ours.vec, row.our_type}, row, concat(options, " ", row.our_options));
+  const Result theirs = measure(matrix, stock, row, row.options);
+  const Result mine = measure(matrix, {ours.vec, row.our_type}, row, concat(row.options, " ", row.our_options));
   require_agreement(row.name, theirs.x, mine.x, 1e-3);
   print_ratio(concat(row.name, " ", row.grid, "^3"), theirs.time, mine.time, row.target,
               concat(theirs.iterations, " and ", mine.iterations, " iterations"));
@@ -202,12 +201,12 @@ void compare(const Row& row, const char* more_options) {
 
 void time_defaults() {
   print_heading("With no tuning option");
-  for (const Row& row : rows) compare(row, "");
+  for (const Row& row : rows) compare(row);
 }
 
 void time_trees() {
   print_heading("Trees of solvers, and irregular matrices");
-  for (const Row& row : trees) compare(row, "-ksp_rtol 1e-8");
+  for (const Row& row : trees) compare(row);
 }
 
 }  // namespace bench

@@ -56,12 +56,12 @@ void print_ratio(const std::string& name, double stock_time, double our_time, do
                  const std::string& remark) {
   std::printf("%-44s %10.1f %10.1f %6.2f %6s  %s\n", name.c_str(), stock_time, our_time, stock_time / our_time,
               target > 0 ? concat(target).c_str() : "-", remark.c_str());
-  std::fflush(stdout);
 }
 
 namespace {
 
 void run() {
+  setlinebuf(stdout);
   call(PetscCUDAManagedInitializePackage());
   const Device& device = *context().device;
   require(PetscDefined(HAVE_CUDA) && device.platform.is_gpu, Failure::unsupported,
@@ -94,7 +94,6 @@ void run() {
   const bool all = std::none_of(std::begin(parts), std::end(parts), chosen);
   for (const auto& part : parts) {
     if (all || chosen(part)) std::printf("(%.0f s)\n", microseconds_once(part.second) / 1e6);
-    std::fflush(stdout);
   }
 }
 

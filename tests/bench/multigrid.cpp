@@ -77,7 +77,6 @@ void compare(const char* name, const HostMatrix& matrix, bool with_stock) {
                 static_cast<int>(theirs.iterations));
   }
   std::printf("\n");
-  std::fflush(stdout);
 }
 
 void print_columns() {

@@ -6,6 +6,7 @@ check_merged.py MPIEXEC SIMULATOR PROGRAM
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 mpiexec, simulator, program = sys.argv[1:]
@@ -39,4 +40,7 @@ def windows():
 
 before = windows()
 run(2, f"{always} -abort", None, "has the solution", status=3)
+deadline = time.monotonic() + 10  # MPICH's launcher can return before the ranks that it has killed are gone.
+while windows() - before and time.monotonic() < deadline:
+    time.sleep(0.1)
 assert windows() <= before

@@ -1,5 +1,23 @@
 // A runtime that makes only the promises CUDA documents, and records each time a program counts on more.
-// docs/testing.md lists its rules.
+// Each rule has a test with a legal program that passes, and an illegal one that is caught.
+//
+// - Work runs only when a wait or a dependency forces it. Non-blocking streams need an event.
+// - The host may not read what has a pending write, nor write what has a pending read.
+// - On wsl2, a launch closes all managed memory until every stream has finished, and nothing can be prefetched.
+// - wsl2-host has those rules, but its managed memory never leaves the host. The bytes that kernels and copies use
+//   across the bus are counted for each allocation, and a timed kernel is slow on such memory.
+// - Each side keeps to its own memory, and each operand to its allocation.
+// - A leak, a bad free, or a free with work pending fails. So does a conformance test that gives MPI managed memory.
+// - A fatal error arrives late, and stays.
+// - Pages that change side are counted. Read-mostly pages are duplicated until one side writes.
+//
+//   -sim_profile linux|wsl2|wsl2-host|no-managed|no-driver   the platform, which turns the simulator on
+//   -sim_schedule lazy|eager|random, -sim_seed               when queued work runs
+//   -sim_mebibytes, -sim_gpus                                the card's memory, and the number of cards
+//   -sim_fail_call, -sim_fail_rank, -sim_kill_kernel         the runtime call that fails, or the kernel that dies
+//   -sim_count_contexts 1                                    prints the number of contexts on each card at the end
+//   -sim_cudss_fault inexact|wrong|too_large|old             with -cudamanaged_cudss libcudss_stand_in.so
+//   -sim_peer 1                                              stock CUDA has a stream to take turns with
 #pragma once
 
 #include <random>

@@ -23,6 +23,7 @@ class ScaledSweeps {
   static ScaledSweeps of_blocks(const DevicePtr& device, const ValueRows& pattern, const std::int32_t* block_index,
                                 bool transposes, const Order& rows, const Order& columns);
 
+  void allow_inverses() { sweeps_.allow_inverses(); }
   /// Returns false if D has no inverse, or a node of one row is below `smallest`. With nodes, omega is 1 and there is
   /// no shift. Waits for the queue.
   bool take_values(Mailbox& mailbox, const Scalar* values, std::size_t count, Real smallest = 0, Real omega = 1,

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/core/prefix_sums.hpp"
+#include "kernels/sweep/inverse_triangle.hpp"
 #include "kernels/sweep/ordering_steps.hpp"
 
 namespace cudamanaged {
@@ -111,20 +112,28 @@ Order Sweeps::lay_out(Layout& made, const Triangle& triangle, Order* by_level) {
   return positions;
 }
 
+void Sweeps::allow_inverses() {
+  if (size_ > InverseTriangle::max_rows || levels_ < std::max<std::size_t>(128, size_ / 12)) return;
+  for (Layout& each : layouts_) each.inverse = {device_, MemoryKind::device, InverseTriangle::entries_before(size_)};
+}
+
 void Sweeps::fill(Half half, const EntryValues& values, const RowScaling& scaling) {
   Layout& filled = layouts_[half == Half::lower ? 0 : 1];
   if (scaling.by_diagonal && filled.factors.size() == 0) filled.factors = {device_, MemoryKind::device, size_};
   launch_for_each(device_->queue, FillValues{filled.over_entries, values, scaling, filled.factors.data()});
+  if (filled.inverse.size() > 0)
+    launch(device_->queue, InvertTriangle{filled.over_entries.rows, {filled.inverse.data()}});
 }
 
-void Sweeps::run(const Layout& laid_out, const Columns& columns, const SweepEnds& ends, bool scales) const {
+RunSweep Sweeps::sweep_of(const Layout& laid_out, const Columns& columns, const SweepEnds& ends, bool scales) const {
   const Room& room = rooms_[columns.count > 1 ? 1 : 0];
-  launch(device_->queue, RunSweep{laid_out.over_entries.rows, ends, scales ? laid_out.factors.data() : nullptr,
-                                  room.published.data(), room.tickets.data(), columns});
+  return {laid_out.over_entries.rows, ends,   scales ? laid_out.factors.data() : nullptr, room.published.data(),
+          room.tickets.data(),        columns};
 }
 
 void Sweeps::solve(Half half, Gate* gate, const Scalar* b, Scalar* x, bool adds, Numbering b_by, Numbering x_by) const {
-  run(layout(half), Columns::one(gate, b, x), {layout(half).index(b_by), layout(half).index(x_by), 1, adds}, true);
+  const SweepEnds ends{layout(half).index(b_by), layout(half).index(x_by), 1, adds};
+  launch(device_->queue, sweep_of(layout(half), Columns::one(gate, b, x), ends, true));
 }
 
 void Sweeps::solve_both(const Columns& columns, std::optional<Real> weight, bool adds) const {
@@ -133,6 +142,11 @@ void Sweeps::solve_both(const Columns& columns, std::optional<Real> weight, bool
   Columns second = columns;
   second.x = first.y = rooms_[columns.count > 1 ? 1 : 0].middle.data();
   second.x_stride = first.y_stride = size_;
+  const auto run = [this](const Layout& half, const Columns& its_columns, const SweepEnds& ends, bool scales) {
+    const RunSweep sweep = sweep_of(half, its_columns, ends, scales);
+    half.inverse.size() > 0 ? launch(device_->queue, SweepByInverse{sweep, {half.inverse.data()}})
+                            : launch(device_->queue, sweep);
+  };
   run(lower, first, {lower.index(Numbering::users), nullptr}, true);
   run(upper, second, {lower_position_.data(), upper.index(Numbering::users), weight.value_or(1), adds}, !weight);
 }

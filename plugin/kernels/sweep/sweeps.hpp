@@ -19,6 +19,9 @@ class Sweeps {
   Sweeps(DevicePtr device, const SquareRows& pattern, const Order& lower_places, const Order& upper_places,
          Order* by_level = nullptr);
 
+  /// Lets solve_both() multiply by dense inverses, if the triangles are small and have many levels. That is not
+  /// backward stable, so it suits a smoother and no direct solve. Comes before the first fill().
+  void allow_inverses();
   /// Takes new values. A triangle keeps its kind of scaling from the first call on.
   void fill(Half half, const EntryValues& values, const RowScaling& scaling);
 
@@ -41,7 +44,7 @@ class Sweeps {
     OverEntries over_entries{};
     Order order, places;  ///< The pattern's row and the user's entry for each position. No places if they are the same.
     Array<std::int32_t> start, source;
-    Array<Scalar> values, factors;
+    Array<Scalar> values, factors, inverse;
     Array<std::uint8_t> widths;
 
     const std::int32_t* index(Numbering by) const {
@@ -58,7 +61,7 @@ class Sweeps {
   /// Returns each row's position.
   Order lay_out(Layout& made, const Triangle& triangle, Order* by_level);
   Room room_for(int columns) const;
-  void run(const Layout& laid_out, const Columns& columns, const SweepEnds& ends, bool scales) const;
+  RunSweep sweep_of(const Layout& laid_out, const Columns& columns, const SweepEnds& ends, bool scales) const;
 
   DevicePtr device_;
   std::array<Layout, 2> layouts_;

@@ -43,6 +43,7 @@ Relaxation::Relaxation(SeqMatrix& matrix, bool by_colours, bool by_inodes) : has
     sweeps_.emplace(device, std::move(*pattern), compose(device, {}, order), order,
                     by_inodes ? inodes_of(matrix.mat()) : std::vector<InNode>());
   }
+  sweeps_->allow_inverses();
   if (sweeps_->sweeps().has_narrow_levels()) device->counters.narrow_levels["SOR"] = sweeps_->sweeps().levels();
 }
 

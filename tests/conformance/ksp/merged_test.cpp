@@ -104,7 +104,7 @@ TEST_F(Merged, TheRanksHaveTheFactorsOfTheLatestSolve) {
     const Solver solver(mat, options);
     for (int step = 0; step < 3; ++step) {
       solver.solve();
-      call(MatShift(mat, 1));
+      call(MatScale(mat, 1.25));
     }
     call(PCSetReusePreconditioner(solver.preconditioner(), PETSC_TRUE));
     call(PCApply(solver.preconditioner(), solver.b, solver.x));

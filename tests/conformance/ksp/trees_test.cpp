@@ -58,6 +58,14 @@ TEST_F(Trees, IncludeBlocksOfBaij) {
                     concat("-ksp_max_it 5 -mat_partitioning_type current -pc_type ", options));
 }
 
+TEST_F(Trees, IncludeSorOnALongChainOfFewRows) {
+  const auto make = [](const char* type) { return make_mat(type, 403, 403, stencil(2)); };
+  for (const char* options : {"", "-pc_sor_omega 1.3 -pc_sor_its 2"})
+    expect_as_petsc(make(MATAIJCUDAMANAGED), make(MATAIJ), "gmres", concat("-ksp_max_it 3 -pc_type sor ", options));
+  const auto with_inodes = [](const char* type) { return make_blocked(type, 3, 300, 300, stencil(2)); };
+  expect_as_petsc(with_inodes(MATAIJCUDAMANAGED), with_inodes(MATAIJ), "gmres", "-ksp_max_it 3 -pc_type sor");
+}
+
 TEST_F(Trees, IncludeSplitsOfANest) {
   const auto make = [](const char* type, const char* vec_type) {
     const std::array blocks{make_mat(type, 90, 90, stencil(9)), make_mat(type, 90, 40, scattered(1)),
