@@ -8,7 +8,6 @@ namespace cudamanaged {
 template <class Self>
 class RunningSolve {
  public:
-  explicit RunningSolve(KSP solver) : ksp(solver), outer(innermost()) { innermost_ = this; }
   ~RunningSolve() { innermost_ = outer; }
   RunningSolve(const RunningSolve&) = delete;
   RunningSolve& operator=(const RunningSolve&) = delete;
@@ -21,6 +20,9 @@ class RunningSolve {
   Self* outer;
 
  private:
+  friend Self;
+  explicit RunningSolve(KSP solver) : ksp(solver), outer(innermost()) { innermost_ = this; }
+
   static inline thread_local RunningSolve* innermost_ = nullptr;
 };
 

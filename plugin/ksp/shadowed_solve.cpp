@@ -71,7 +71,7 @@ void bring_vectors_to_device(SolveScope& scope, KSP ksp, Vec b, Vec x) {
 }
 
 struct Running : RunningSolve<Running> {
-  using RunningSolve::RunningSolve;
+  explicit Running(KSP solver) : RunningSolve(solver) {}
 
   std::optional<PutOffWaits> waits;
 };

@@ -1,5 +1,4 @@
 // The upkeep of a Buffer whose host copy the program has a pointer to.
-
 #include "memory/buffer.hpp"
 #include "memory/checksum.hpp"
 

@@ -22,7 +22,7 @@ namespace {
 using Way = MergedSolver::Way;
 
 struct Call : RunningSolve<Call> {
-  using RunningSolve::RunningSolve;
+  explicit Call(KSP solver) : RunningSolve(solver) {}
   ~Call() {
     if (own_solve) ksp->ops->solve = own_solve;
     if (!outer) is_setting_up_merged_solve = false;

@@ -51,14 +51,18 @@ constexpr Row rows[] = {{"no options (gmres, ilu): solve", Work::solve, 100, "",
 constexpr const char* split =
     "-pc_type fieldsplit -pc_fieldsplit_block_size 4 -fieldsplit_ksp_type preonly -fieldsplit_pc_type jacobi";
 constexpr const char* cg_jacobi = "-ksp_type cg -pc_type jacobi";
+HostMatrix with_time_term(int grid) { return coupled(grid, 1); }
+/// Each is solved to a relative tolerance of 1e-8.
 constexpr Row trees[] = {
     {"cg, gamg", Work::solve, 64, gamg, fused_gamg, 6},
     {"cg, gamg with sor", Work::solve, 64, "-ksp_type cg -pc_type gamg -mg_levels_pc_type sor", fused_gamg, 8},
     {"minres, jacobi", Work::solve, 64, "-ksp_type minres -pc_type jacobi", "-ksp_type fusedminres", 5},
-    {"4 unknowns, fgmres, jacobi", Work::solve, 40, "-ksp_type fgmres -pc_type jacobi", "-ksp_type fusedfgmres", 4, 4},
+    {"fgmres, jacobi", Work::solve, 64, "-ksp_type fgmres -pc_type jacobi", "-ksp_type fusedfgmres", 4, 1, ours.mat,
+     with_time_term},
     {"4 unknowns, fieldsplit", Work::solve, 32, split, fused_gmres, 4, 4},
-    {"asm, 16 blocks", Work::solve, 64, "-pc_type asm -pc_asm_blocks 16", fused_gmres, 35},
-    {"bjacobi, 16 blocks", Work::solve, 64, "-pc_type bjacobi -pc_bjacobi_blocks 16", fused_gmres, 45},
+    {"asm, 16 blocks", Work::solve, 64, "-pc_type asm -pc_asm_blocks 16", fused_gmres, 35, 1, ours.mat, with_time_term},
+    {"bjacobi, 16 blocks", Work::solve, 100, "-pc_type bjacobi -pc_bjacobi_blocks 16", fused_gmres, 45, 1, ours.mat,
+     with_time_term},
     {"unstructured, cg, jacobi", Work::solve, 100, cg_jacobi, fused_cg, 3.2, 1, ours.mat, unstructured},
     {"elasticity, cg, jacobi", Work::solve, 40, cg_jacobi, fused_cg, 0, 3, ours.mat, clamped_cube},
     {"elasticity, cg, icc", Work::solve, 40, cg_icc, fused_cg, 5, 3, ours.mat, clamped_cube}};
@@ -186,12 +190,13 @@ Result measure(const HostMatrix& matrix, const Types& types, const Row& row, con
   return {problem.time(row.work), problem.iterations(), std::move(problem.x)};
 }
 
-void compare(const Row& row) {
+void compare(const Row& row, const char* more_options) {
   const HostMatrix matrix = row.make         ? row.make(row.grid)
                             : row.block == 1 ? stencil(row.grid, 7)
                                              : coupled(row.grid, row.block);
-  const Result theirs = measure(matrix, stock, row, row.options);
-  const Result mine = measure(matrix, {ours.vec, row.our_type}, row, concat(row.options, " ", row.our_options));
+  const std::string options = concat(more_options, " ", row.options);
+  const Result theirs = measure(matrix, stock, row, options);
+  const Result mine = measure(matrix, {ours.vec, row.our_type}, row, concat(options, " ", row.our_options));
   require_agreement(row.name, theirs.x, mine.x, 1e-3);
   print_ratio(concat(row.name, " ", row.grid, "^3"), theirs.time, mine.time, row.target,
               concat(theirs.iterations, " and ", mine.iterations, " iterations"));
@@ -201,12 +206,12 @@ void compare(const Row& row) {
 
 void time_defaults() {
   print_heading("With no tuning option");
-  for (const Row& row : rows) compare(row);
+  for (const Row& row : rows) compare(row, "");
 }
 
 void time_trees() {
   print_heading("Trees of solvers, and irregular matrices");
-  for (const Row& row : trees) compare(row);
+  for (const Row& row : trees) compare(row, "-ksp_rtol 1e-8");
 }
 
 }  // namespace bench

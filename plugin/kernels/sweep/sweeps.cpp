@@ -113,7 +113,10 @@ Order Sweeps::lay_out(Layout& made, const Triangle& triangle, Order* by_level) {
 }
 
 void Sweeps::allow_inverses() {
-  if (size_ > InverseTriangle::max_rows || levels_ < std::max<std::size_t>(128, size_ / 12)) return;
+  constexpr std::size_t most_growth = 32;  // Or many small blocks could fill the GPU.
+  const bool has_long_chain = levels_ >= std::max<std::size_t>(128, size_ / 12);
+  const std::size_t entries = layouts_[0].values.size() + layouts_[1].values.size();
+  if (size_ > InverseTriangle::max_rows || !has_long_chain || size_ * size_ > most_growth * entries) return;
   for (Layout& each : layouts_) each.inverse = {device_, MemoryKind::device, InverseTriangle::entries_before(size_)};
 }
 

@@ -19,8 +19,8 @@ class Sweeps {
   Sweeps(DevicePtr device, const SquareRows& pattern, const Order& lower_places, const Order& upper_places,
          Order* by_level = nullptr);
 
-  /// Lets solve_both() multiply by dense inverses, if the triangles are small and have many levels. That is not
-  /// backward stable, so it suits a smoother and no direct solve. Comes before the first fill().
+  /// Lets solve_both() multiply by dense inverses, if the triangles are small, rather full, and have many levels. That
+  /// is not backward stable, so it suits a smoother and no direct solve. Comes before the first fill().
   void allow_inverses();
   /// Takes new values. A triangle keeps its kind of scaling from the first call on.
   void fill(Half half, const EntryValues& values, const RowScaling& scaling);

@@ -1,6 +1,7 @@
 #include "mat/storage/kept_values.hpp"
 
 #include <cstring>
+
 #include "exec/array_requests.hpp"
 #include "intrusions/assembly_state.hpp"
 #include "intrusions/dense_fields.hpp"

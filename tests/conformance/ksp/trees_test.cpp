@@ -59,11 +59,22 @@ TEST_F(Trees, IncludeBlocksOfBaij) {
 }
 
 TEST_F(Trees, IncludeSorOnALongChainOfFewRows) {
-  const auto make = [](const char* type) { return make_mat(type, 403, 403, stencil(2)); };
+  const Pattern band = [](PetscInt row, PetscInt, Indices& into) {
+    for (PetscInt column = row - 8; column <= row + 8; ++column) into.push_back(column);
+  };
+  const auto make = [&](const char* type) { return make_mat(type, 403, 403, band); };
   for (const char* options : {"", "-pc_sor_omega 1.3 -pc_sor_its 2"})
     expect_as_petsc(make(MATAIJCUDAMANAGED), make(MATAIJ), "gmres", concat("-ksp_max_it 3 -pc_type sor ", options));
-  const auto with_inodes = [](const char* type) { return make_blocked(type, 3, 300, 300, stencil(2)); };
+  const auto with_inodes = [&](const char* type) { return make_blocked(type, 3, 200, 200, band); };
   expect_as_petsc(with_inodes(MATAIJCUDAMANAGED), with_inodes(MATAIJ), "gmres", "-ksp_max_it 3 -pc_type sor");
+}
+
+TEST_F(Trees, KeepNoDenseInverseOfASparseChain) {
+  constexpr PetscInt rows = 2000;
+  const Solver solver(make_mat(MATAIJCUDAMANAGED, rows, rows, stencil(2)), "-ksp_type fusedbcgs -pc_type sor");
+  const Counters::Count before = counters().bytes_in_use;
+  solver.solve();
+  EXPECT_LT(counters().bytes_in_use - before, rows * rows * sizeof(PetscScalar) / 4);
 }
 
 TEST_F(Trees, IncludeSplitsOfANest) {
