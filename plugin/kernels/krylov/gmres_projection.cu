@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(warps* warp_threads, resident_blocks) project(
   Scalar total(0);
   for (int k = 0; thread < step.vectors && k < warps / groups; ++k) total += by_warp[k * batch + thread];
   if (gridDim.x > 1) {
-    Scalar* const partial_sums = kernel.partial_sums + std::size_t{column * gridDim.x} * batch;
+    Scalar* const partial_sums = kernel.partial_sums + static_cast<std::size_t>(column) * gridDim.x * batch;
     if (!posts_last(total, step.vectors, partial_sums, kernel.signal.arrivals + column)) return;
     total = add_up_blocks(partial_sums, step.vectors, by_warp);
   }
