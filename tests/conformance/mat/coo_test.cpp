@@ -186,8 +186,7 @@ TEST_F(Coo, MapsFollowDuplicatesAndConversionsAndSumAlike) {
 TEST_F(Coo, MapsAreSmall) {
   if (world_size() > 1 || context().options.spmv != SpmvRequest::automatic)
     GTEST_SKIP() << "Counts the bytes of one block";
-  constexpr PetscInt rows = 20'000;
-  constexpr double rounding = 0.75;  // The pool adds up to a 16th to the values and to each map.
+  constexpr PetscInt rows = 2000;  // The pool rounds larger arrays up by as much as a 16th.
   const auto bytes_per_entry = [](const Coordinates& list, double entries) {
     const Counters::Count before = counters().bytes_in_use;
     OwnedMat large;
@@ -201,12 +200,12 @@ TEST_F(Coo, MapsAreSmall) {
   };
   Coordinates list = in_csr_order(0, rows);
   const auto entries = static_cast<double>(list.size());
-  EXPECT_LT(bytes_per_entry(list, entries), 1 + rounding);
+  EXPECT_LT(bytes_per_entry(list, entries), 1);
   std::swap(list.columns[0], list.columns[1]);
-  EXPECT_LT(bytes_per_entry(list, entries), 5 + rounding);
+  EXPECT_LT(bytes_per_entry(list, entries), 5);
   list.rows.resize(2 * list.rows.size());
   list.columns.resize(list.rows.size());
-  EXPECT_LT(bytes_per_entry(list, entries), 9 + 4 + rounding);
+  EXPECT_LT(bytes_per_entry(list, entries), 9 + 4);
 }
 
 TEST_F(Coo, BadInputIsAnErrorOnEveryRankAndChangesNothing) {
