@@ -78,9 +78,11 @@ void for_neighbours(int n, int node, int points, const Visit& visit) {
 }  // namespace
 
 OwnedMat HostMatrix::as(const char* type) {
-  OwnedMat mat;
+  OwnedMat on_arrays;
   call(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows(), rows(), row_start.data(), column.data(), value.data(),
-                                 mat.out()));
+                                 on_arrays.out()));
+  OwnedMat mat;
+  call(MatDuplicate(on_arrays, MAT_COPY_VALUES, mat.out()));
   if (std::string_view(type) == "sellcuda") call(MatConvert(mat, MATSELL, MAT_INPLACE_MATRIX, mat.out()));
   call(MatConvert(mat, type, MAT_INPLACE_MATRIX, mat.out()));
   return mat;

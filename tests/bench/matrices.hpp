@@ -15,7 +15,7 @@ struct HostMatrix {
   std::vector<PetscReal> coordinates;  ///< If given, each node has three rows and three of these.
 
   PetscInt rows() const { return static_cast<PetscInt>(row_start.size()) - 1; }
-  /// With the given type, on these arrays.
+  /// A copy with the given type. One of ours on these arrays would send their values to the GPU in every call.
   OwnedMat as(const char* type);
 };
 
