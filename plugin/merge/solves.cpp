@@ -12,6 +12,7 @@
 #include "pc/known_code.hpp"
 #include "pc/late_factorisations.hpp"
 #include "petsc/logging.hpp"
+#include "petsc/versions.hpp"
 #include "petsccudamanaged.h"
 #include "vec/type.hpp"
 
@@ -129,7 +130,7 @@ PetscErrorCode solve(KSP ksp, Vec b, Vec x) {
   const PetscErrorCode code = guard("KSPSolve", [&] {
     if (!ksp || running.outer) return;
     is_setting_up_merged_solve = size_of(comm_of(ksp)) > 1 && merges_ranks();
-    if (MergedSolver::was_whole(ksp) && !ksp->dscale) late.emplace();
+    if (MergedSolver::was_whole(ksp) && ksp->pc && !petsc_version::scales_diagonally(ksp)) late.emplace();
   });
   return code == PETSC_SUCCESS ? onward<Solve>(ksp, b, x) : code;
 }

@@ -26,12 +26,14 @@ bool has_same_pivoting(PC pc, const MatFactorInfo& info) {
 /// Null unless all that the set-up would do is to factor new values by PETSc's own code.
 Mat factor_to_refill(KSP ksp) {
   PC pc = ksp->pc;
-  if (ksp->setupstage != KSP_SETUP_NEWMATRIX || !has_type(ksp, KSPPREONLY) || ksp->dmActive || ksp->dscale || !pc ||
-      !(has_type(pc, PCILU) || has_type(pc, PCICC)) || !pc->setupcalled || pc->reusepreconditioner || pc->failedreason)
+  if (ksp->setupstage != KSP_SETUP_NEWMATRIX || !has_type(ksp, KSPPREONLY) || ksp->dmActive || !pc ||
+      petsc_version::scales_diagonally(ksp) || !(has_type(pc, PCILU) || has_type(pc, PCICC)) || !pc->setupcalled ||
+      pc->reusepreconditioner || pc->failedreason)
     return nullptr;
   Mat mat = pc->pmat;
   const PetscObjectState known = petsc_version::state_at_set_up(pc);
-  if (is_ours(mat) || known < 0 || known == state_number(mat) || mat->nonzerostate != pc->matnonzerostate)
+  if (is_ours(mat) || known < 0 || known == state_number(mat) ||
+      mat->nonzerostate != petsc_version::nonzero_state_at_set_up(pc))
     return nullptr;
   Mat factor = nullptr;
   call(PCFactorGetMatrix(pc, &factor));

@@ -68,6 +68,14 @@ inline PetscObjectState& state_at_set_up(PC pc) {
 #endif
 }
 
+inline PetscObjectState nonzero_state_at_set_up(PC pc) {
+#if PETSC_VERSION_GE(3, 26, 0)
+  return pc->matstate.nonzerostate;
+#else
+  return pc->matnonzerostate;
+#endif
+}
+
 /// Gives FGMRES a function that it calls before each application of the preconditioner.
 inline PetscErrorCode set_modification(KSP fgmres,
                                        PetscErrorCode (*modify)(KSP, PetscInt, PetscInt, PetscReal, void*)) {
