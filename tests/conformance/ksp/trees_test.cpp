@@ -74,7 +74,7 @@ TEST_F(Trees, KeepNoDenseInverseOfASparseChain) {
   const Solver solver(make_mat(MATAIJCUDAMANAGED, rows, rows, stencil(2)), "-ksp_type fusedbcgs -pc_type sor");
   const Counters::Count before = counters().bytes_in_use;
   solver.solve();
-  EXPECT_LT(counters().bytes_in_use - before, rows * rows * sizeof(PetscScalar) / 4);
+  EXPECT_LT(counters().bytes_in_use - before, sizeof(PetscScalar) * rows * rows / 4);
 }
 
 TEST_F(Trees, IncludeSplitsOfANest) {
