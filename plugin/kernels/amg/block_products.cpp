@@ -16,7 +16,7 @@ NodePattern product_of(const DevicePtr& device, const BlockRows& a, const BlockR
 }
 
 NodePattern with_transpose(const DevicePtr& device, NodePattern pattern) {
-  pattern.transposed = std::make_shared<RearrangedPattern>(transpose(device, pattern.nodes.view()));
+  pattern.prepare_transpose(device);
   return pattern;
 }
 

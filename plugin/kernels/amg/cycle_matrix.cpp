@@ -39,9 +39,8 @@ const RearrangedPattern& CycleMatrix::transposed_pattern() {
 }
 
 void CycleMatrix::prepare_transpose() {
-  if (nodes_ && !nodes_->transposed)
-    nodes_->transposed = std::make_shared<RearrangedPattern>(transpose(device_, nodes_->nodes.view()));
-  if (nodes_ || is_transpose_current_) return;
+  if (nodes_) return nodes_->prepare_transpose(device_);
+  if (is_transpose_current_) return;
   const RearrangedPattern& flipped = transposed_pattern();
   if (!transposed_)
     transposed_ =

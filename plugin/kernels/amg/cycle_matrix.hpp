@@ -14,7 +14,10 @@ struct NodePattern {
   std::shared_ptr<const RearrangedPattern> transposed = nullptr;
 
   BlockRows view() const { return {shape, nodes.view()}; }
-  /// Requires `transposed`.
+  void prepare_transpose(const DevicePtr& device) {
+    if (!transposed) transposed = std::make_shared<RearrangedPattern>(transpose(device, nodes.view()));
+  }
+  /// Comes after prepare_transpose().
   template <class Value>
   BlockValues<Value> transpose_of(const Value* values) const {
     return {{{shape.width, shape.height}, transposed->pattern.view()}, values, view(), transposed->value_index.data()};

@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(block_threads) sweep_by_inverse(const SweepByI
   const std::int32_t last = kernel.sweep.rows.size - 1 - static_cast<std::int32_t>(blockIdx.x) * block_warps;
 #pragma unroll 4
   for (auto at = static_cast<std::int32_t>(threadIdx.x); at <= last; at += block_threads)
-    b[at] = kernel.right_side(column, at);
+    b[at] = kernel.sweep.right_side(column, at);
   __syncthreads();
   const auto warp = static_cast<int>(threadIdx.x / warp_threads);
   const auto lane = static_cast<int>(threadIdx.x % warp_threads);
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(block_threads) sweep_by_inverse(const SweepByI
 #pragma unroll 16
   for (std::int32_t k = lane; k <= at; k += warp_threads) sum += row[k] * b[k];
   sum = WarpSum(rooms[warp]).Sum(sum);
-  if (lane == 0) kernel.store(column, at, sum);
+  if (lane == 0) kernel.sweep.store(column, at, sum);
 }
 
 }  // namespace

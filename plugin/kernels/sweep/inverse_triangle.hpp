@@ -38,14 +38,6 @@ struct SweepByInverse {
   std::vector<Operand> operands() const {
     return joined(sweep.operands(), {reading(inverse.values, InverseTriangle::entries_before(sweep.rows.size))});
   }
-  CUDAMANAGED_INLINE Scalar right_side(int column, std::int32_t at) const {
-    const Scalar b = sweep.ends.weight * sweep.columns.x[column * sweep.columns.x_stride + sweep.ends.b_index[at]];
-    return sweep.factors ? b * sweep.factors[at] : b;
-  }
-  CUDAMANAGED_INLINE void store(int column, std::int32_t at, Scalar result) const {
-    Scalar& x = sweep.columns.y[column * sweep.columns.y_stride + (sweep.ends.x_index ? sweep.ends.x_index[at] : at)];
-    x = sweep.ends.adds ? x + result : result;
-  }
 };
 
 inline void run_serial(const InvertTriangle& kernel) {
@@ -66,8 +58,9 @@ inline void run_serial(const SweepByInverse& kernel) {
   for (int column = 0; column < kernel.sweep.columns.count; ++column) {
     if (kernel.sweep.columns.is_shut(column)) continue;
     for (std::int32_t at = 0; at < kernel.sweep.rows.size; ++at) {
-      b[at] = kernel.right_side(column, at);
-      kernel.store(column, at, std::inner_product(b.data(), b.data() + at + 1, kernel.inverse.row(at), Scalar(0)));
+      b[at] = kernel.sweep.right_side(column, at);
+      kernel.sweep.store(column, at,
+                         std::inner_product(b.data(), b.data() + at + 1, kernel.inverse.row(at), Scalar(0)));
     }
   }
 }

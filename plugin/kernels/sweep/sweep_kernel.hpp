@@ -52,6 +52,15 @@ struct RunSweep {
   /// The right-hand sides as x, and the results as y. Each column has halves and tickets of its own.
   Columns columns;
 
+  CUDAMANAGED_INLINE Scalar right_side(int column, std::int32_t at) const {
+    const Scalar b = ends.weight * columns.x[column * columns.x_stride + ends.b_index[at]];
+    return factors ? b * factors[at] : b;
+  }
+  CUDAMANAGED_INLINE void store(int column, std::int32_t at, Scalar result) const {
+    Scalar& x = columns.y[column * columns.y_stride + (ends.x_index ? ends.x_index[at] : at)];
+    x = ends.adds ? x + result : result;
+  }
+
   std::vector<Operand> operands() const {
     const auto size = static_cast<std::size_t>(rows.size);
     const std::size_t more = columns.count - 1;
@@ -72,19 +81,14 @@ struct RunSweep {
 
 inline void run_serial(const RunSweep& kernel) {
   const SweepRows& rows = kernel.rows;
-  const SweepEnds& ends = kernel.ends;
   std::vector<Scalar> results(rows.size);
   for (int column = 0; column < kernel.columns.count; ++column) {
     if (kernel.columns.is_shut(column)) continue;
-    const Scalar* const b = kernel.columns.x + column * kernel.columns.x_stride;
-    Scalar* const all_x = kernel.columns.y + column * kernel.columns.y_stride;
     for (std::int32_t at = 0; at < rows.size; ++at) {
-      Scalar sum = ends.weight * b[ends.b_index[at]];
-      if (kernel.factors) sum *= kernel.factors[at];
+      Scalar sum = kernel.right_side(column, at);
       for (std::int32_t k = rows.start[at]; k < rows.start[at + 1]; ++k)
         sum -= rows.values[k] * results[rows.source[k]];
-      Scalar& x = all_x[ends.x_index ? ends.x_index[at] : at];
-      x = ends.adds ? x + sum : sum;
+      kernel.store(column, at, sum);
       results[at] = sum;
     }
   }
